@@ -1,0 +1,1 @@
+"""Shows Ploomy's plans and runs in Plancia."""

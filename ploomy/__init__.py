@@ -1,0 +1,1 @@
+"""Ploomy turns a labelled GitHub issue into a reviewed implementation plan."""

@@ -1,0 +1,3 @@
+from ploomy.cli.app import main
+
+main()

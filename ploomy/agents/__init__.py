@@ -1,0 +1,1 @@
+"""Guarded runs of the claude and codex CLIs."""

@@ -1,0 +1,1 @@
+"""Ploomy as a GitHub App: what it reads and what it writes."""

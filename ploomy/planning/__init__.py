@@ -1,0 +1,1 @@
+"""The rules of planning, as pure functions on typed values."""

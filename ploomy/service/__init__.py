@@ -1,0 +1,1 @@
+"""Getting and staying up: App set-up, the doctor's checks, the login service."""

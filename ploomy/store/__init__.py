@@ -1,0 +1,1 @@
+"""The SQLite database: plans, runs, pauses and the journal."""

@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+USERS_OWN = ("PLANNER_", "ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "PLANCIA_HOME", "XDG_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """A scratch HOME, and none of the user's settings or credentials."""
+    scratch = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(scratch))
+    for name in list(os.environ):
+        if name.startswith(USERS_OWN) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    return scratch
