@@ -1,0 +1,189 @@
+"""Issues, comments and pull requests, and what people do to them."""
+
+from functools import wraps
+from typing import NamedTuple
+
+
+def atomic(method):
+    """No request sees the change half made."""
+
+    @wraps(method)
+    def run(self, *args, **kwargs):
+        with self.hub.lock:
+            return method(self, *args, **kwargs)
+
+    return run
+
+
+class Event(NamedTuple):
+    id: int
+    kind: str
+    actor: str | None
+    at: object
+    fields: dict
+
+
+class Comment:
+    """`reactions` holds the App's, by name. `edits` holds the bodies that were replaced."""
+
+    def __init__(self, issue, body, author):
+        self.hub, self.issue = issue.hub, issue
+        self.id = self.hub.next_id()
+        self.body, self.author = body, author
+        self.created_at = self.updated_at = self.hub.now()
+        self.reactions = []
+        self.edits = []
+
+    def __repr__(self):
+        return f"<comment by {self.author}: {self.body!r}>"
+
+    @atomic
+    def edit(self, body):
+        self.edits.append(self.body)
+        self.body, self.updated_at = body, self.hub.now()
+
+    @atomic
+    def delete(self):
+        self.issue.comments.remove(self)
+        del self.issue.repo.comments[self.id]
+
+
+class Issue:
+    def __init__(self, repo, title, body, author):
+        self.hub, self.repo = repo.hub, repo
+        self.id, self.number = self.hub.next_id(), len(repo.issues) + 1
+        self.title, self.body, self.author = title, body, author
+        self.created_at = self.updated_at = self.hub.now()
+        self.state, self.state_reason = "open", None
+        self.closed_at = self.closed_by = self.moved_to = None
+        self.locked = self.deleted = False
+        self.labels, self.comments, self.events = [], [], []
+        repo.issues[self.number] = self
+
+    @property
+    def gone(self):
+        return self.deleted or self.moved_to is not None
+
+    @atomic
+    def label(self, name="plan-request", by="maintainer", event=True):
+        """With `event=False` the event lags: a second call delivers it."""
+        label = self.repo.label(name)
+        if label not in self.labels:
+            self.labels.append(label)
+            self.updated_at = self.hub.now()
+        if event:
+            self._record("labeled", by, label={"name": label.name, "color": label.color})
+        return self
+
+    @atomic
+    def unlabel(self, name="plan-request", by="maintainer"):
+        label = self.repo.labels.get(name.casefold())
+        if label in self.labels:
+            self.labels.remove(label)
+            self._record("unlabeled", by, label={"name": label.name, "color": label.color})
+
+    @atomic
+    def say(self, body, by="maintainer"):
+        comment = Comment(self, body, by)
+        self.comments.append(comment)
+        self.repo.comments[comment.id] = comment
+        self.updated_at = comment.created_at
+        return comment
+
+    @atomic
+    def edit(self, body=..., title=..., by="maintainer"):
+        if title is not ...:
+            self._record("renamed", by, rename={"from": self.title, "to": title})
+            self.title = title
+        if body is not ...:
+            self.body, self.updated_at = body, self.hub.now()
+
+    @atomic
+    def close(self, by="maintainer", reason="completed"):
+        if self.state == "open":
+            self.state, self.state_reason = "closed", reason
+            self.closed_at, self.closed_by = self.hub.now(), by
+            self._record("closed", by)
+
+    @atomic
+    def reopen(self, by="maintainer"):
+        if self.state == "closed":
+            self.state, self.state_reason, self.closed_at = "open", "reopened", None
+            self._record("reopened", by)
+
+    @atomic
+    def transfer(self, to=None):
+        """The issue in its new home, with its comments and without its labels."""
+        elsewhere = f"{self.repo.owner}/elsewhere"
+        to = to or self.hub.repo_named(elsewhere) or self.hub.repo(elsewhere)
+        self.moved_to = to.issue(self.title, self.body, self.author)
+        for comment in self.comments:
+            self.moved_to.say(comment.body, comment.author)
+        return self.moved_to
+
+    def delete(self):
+        self.deleted = True
+
+    def _record(self, kind, actor, **fields):
+        self.updated_at = self.hub.now()
+        self.events.append(Event(self.hub.next_id(), kind, actor, self.updated_at, fields))
+
+
+class Change(NamedTuple):
+    path: str
+    status: str
+    sha: str
+    before: bytes
+    after: bytes
+    previous: str | None = None
+
+
+class Pull(Issue):
+    """Its files are as for `Repo.push`. A file deleted and added unchanged is a rename."""
+
+    def __init__(self, repo, title, body, author, files):
+        super().__init__(repo, title, body, author)
+        self.base_branch = repo.default_branch
+        self.base = self.head = repo.head()
+        self.files, self.commits, self.draft = {}, 0, False
+        self.merged_at = self.merge_sha = None
+        self.update(files)
+
+    @atomic
+    def update(self, files):
+        self.files |= files
+        self.commits += 1
+        self.updated_at = self.hub.now()
+        self.head = self.repo.git.refs[f"refs/pull/{self.number}/head"] = self.repo.git.commit(
+            self.head,
+            files,
+            parents=[self.head],
+            message=self.title,
+            author=self.author or "ghost",
+            time=self.updated_at,
+        )
+
+    @atomic
+    def merge(self, by="maintainer"):
+        """Squashes onto the base branch. The issues that it names stay open."""
+        message = f"{self.title} (#{self.number})"
+        self.merge_sha = self.repo.push(self.files, self.base_branch, message=message)
+        self.merged_at = self.hub.now()
+        self.close(by, reason=None)
+        return self.merge_sha
+
+    def changes(self):
+        git = self.repo.git
+        pairs = {
+            path: (git.find(self.base, path), git.find(self.head, path)) for path in self.files
+        }
+        removed = {old.sha: path for path, (old, new) in pairs.items() if old and not new}
+        changes = []
+        for path, (old, new) in sorted(pairs.items()):
+            if new and not old and new.sha in removed:
+                changes.append(Change(path, "renamed", new.sha, b"", b"", removed.pop(new.sha)))
+            elif old != new:
+                status = "modified" if old and new else "added" if new else "removed"
+                changes.append(Change(path, status, (new or old).sha, git.read(old), git.read(new)))
+        renamed = {change.previous for change in changes}
+        return [change for change in changes if change.path not in renamed]

@@ -1,0 +1,57 @@
+"""Clones and fetches, answered by the real `git upload-pack`. Pushes are refused."""
+
+import base64
+import gzip
+import os
+import re
+import subprocess
+
+from ..auth import live_token
+from ..wire import Refusal, Response
+
+PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack)")
+OPTIONS = ["-c", "uploadpack.allowAnySHA1InWant=true", "-c", "uploadpack.allowFilter=true"]
+
+
+def serve(hub, request, name, step):
+    with hub.lock:
+        repo = _readable_repo(hub, request, name)
+        folder = hub.root / f"{repo.id}.git"
+        repo.git.save(folder, repo.default_branch)
+    protocol = request.headers.get("git-protocol", "")
+    if step == "info/refs":
+        if request.query.get("service") != "git-upload-pack":
+            raise Refusal(403, "Write access to repository not granted.")
+        banner = b"" if "version=2" in protocol else b"001e# service=git-upload-pack\n0000"
+        body = banner + _upload_pack(folder, protocol, b"", "--advertise-refs")
+        return Response(200, body, {"content-type": "application/x-git-upload-pack-advertisement"})
+    zipped = request.headers.get("content-encoding") == "gzip"
+    body = _upload_pack(folder, protocol, gzip.decompress(request.body) if zipped else request.body)
+    return Response(200, body, {"content-type": "application/x-git-upload-pack-result"})
+
+
+def _readable_repo(hub, request, name):
+    scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
+    try:
+        user, _, secret = base64.b64decode(encoded).decode().partition(":")
+        basic = (scheme.lower(), user) == ("basic", "x-access-token")
+        request.token = live_token(hub, secret if basic else None)
+    except (ValueError, Refusal):
+        challenge = {"www-authenticate": 'Basic realm="GitHub"'}
+        raise Refusal(401, "Invalid username or token.", challenge) from None
+    repo = hub.repo_named(name)
+    if not (repo and request.token.covers(repo)):
+        raise Refusal(404, "Repository not found.")
+    if not request.token.may("contents", "read"):
+        raise Refusal(403, "Write access to repository not granted.")
+    return repo
+
+
+def _upload_pack(folder, protocol, sent, *flags):
+    # It tells the client of a bad request on stdout, so its exit status adds nothing.
+    return subprocess.run(
+        ["git", *OPTIONS, "upload-pack", "--stateless-rpc", *flags, folder],
+        input=sent,
+        capture_output=True,
+        env={"PATH": os.environ["PATH"], "GIT_PROTOCOL": protocol, "GIT_CONFIG_NOSYSTEM": "1"},
+    ).stdout
