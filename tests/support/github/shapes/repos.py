@@ -96,6 +96,8 @@ def label(repo, it):
         "color": it.color,
         "default": False,
         "description": it.description,
+        "archived_at": None,
+        "archived_by": None,
     }
 
 
