@@ -1,0 +1,38 @@
+"""What the rest of Ploomy asks of an agent CLI."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from ploomy.planning.answers import Answer
+from ploomy.planning.outcomes import Paused, Report
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    answer_type: type[Answer]
+    checkout: Path
+    folder: Path
+    """This run's private folder, for its input and output. The caller makes and deletes it."""
+    timeout: float
+    resume: str | None = None
+    """The Claude conversation to continue."""
+    images: Path | None = None
+    """Screenshots: the one folder outside the checkout that Claude may read."""
+    on_activity: Callable[[str], None] | None = None
+    """Told what the agent is doing, in one printable line, such as "reading src/app.py"."""
+
+
+class Agent(Protocol):
+    async def check(self) -> Paused | None:
+        """Why no run could work just now, found without running a model."""
+
+    async def run(self, request: Request) -> Report: ...
+
+    def report(self, folder: Path, answer_type: type[Answer]) -> Report:
+        """Judge what a run left in its folder, even one that was cancelled or lost its daemon."""
+
+    async def secrets(self) -> frozenset[str]:
+        """What this CLI could let slip, for the publishing filter."""

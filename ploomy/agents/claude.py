@@ -1,0 +1,130 @@
+"""Claude Code, able to read its checkout and nothing else."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ploomy.agents import claude_events
+from ploomy.agents.agent import Request
+from ploomy.agents.claude_events import FAULTS
+from ploomy.agents.cli_agent import Call, CliAgent, Unavailable
+from ploomy.agents.environment import allowed, secrets_in, settings_file
+from ploomy.agents.faults import last_line
+from ploomy.agents.process import Command
+from ploomy.agents.schema import schema_of
+from ploomy.agents.spool import json_object
+from ploomy.planning.outcomes import Paused
+
+# A resumed conversation remembers none of these.
+GUARDS = (
+    *("--restricted", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands"),
+    *("--tools", "Read,Grep,Glob"),
+    *("--permission-mode", "dontAsk", "--permission-prompts", "none"),
+)
+OUR_VARIABLES = {
+    # Otherwise `@file` in an issue's text would inline that file.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    # The default is to retry in silence for three minutes. Ploomy pauses and says why instead.
+    "CLAUDE_CODE_MAX_RETRIES": "3",
+}
+USERS_VARIABLES = (
+    *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"),
+    *("CLAUDE_CODE_USE_*", "CLAUDE_CODE_SKIP_*_AUTH", "CLAUDE_CODE_CLIENT_*"),
+    *("CLAUDE_CODE_MAX_OUTPUT_TOKENS", "CLAUDE_CODE_EFFORT_LEVEL", "API_TIMEOUT_MS"),
+    *("CLAUDE_CODE_DISABLE_*", "DISABLE_*"),
+)
+CLOUD_VARIABLES = {
+    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
+    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_*", "GCLOUD_*", "CLOUD_ML_REGION", "VERTEX_REGION_*"),
+    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
+}
+# The rest of the user's file holds hooks, and permissions that reopen reads outside the checkout.
+USERS_SETTINGS = ("model", "effortLevel", "apiKeyHelper")
+
+
+@dataclass(frozen=True)
+class SignIn:
+    signed_in: bool
+    method: str
+    """Claude's own word for it: `claude.ai` (a subscription), `api_key`, `none` and others."""
+    key_overrides_subscription: bool
+    email: str | None
+
+
+class Claude(CliAgent):
+    program = "claude"
+    dialect = claude_events
+
+    async def sign_in(self) -> SignIn:
+        """How a run would sign in. Raises PloomyError if Claude cannot be asked."""
+        with self._scratch() as folder:
+            command = self._command(folder, folder, "--restricted", "auth", "status")
+            probe = await self._probe(command)
+        if (status := json_object(probe.output)) is None:
+            raise Unavailable(FAULTS.broken(last_line(probe.errors)))
+        subscribed = (
+            status.get("storedClaudeAiLogin") or "CLAUDE_CODE_OAUTH_TOKEN" in command.environment
+        )
+        return SignIn(
+            signed_in=bool(status.get("loggedIn")),
+            method=str(status.get("authMethod")),
+            key_overrides_subscription=bool(subscribed and status.get("apiKeySource")),
+            email=status.get("email"),
+        )
+
+    async def secrets(self) -> frozenset[str]:
+        found = secrets_in(allowed(self._environment, _patterns(self._environment)))
+        with suppress(Unavailable):
+            variables, settings = self._setup()
+            found |= secrets_in(variables) | secrets_in(settings["env"])
+            # With a subscription, Claude tells the model this address.
+            if email := (await self.sign_in()).email:
+                found.add(email)
+        return frozenset(found)
+
+    async def _check_access(self) -> Paused | None:
+        return None if (await self.sign_in()).signed_in else FAULTS.signed_out()
+
+    async def _call(self, request: Request) -> Call:
+        arguments = ["-p", "--output-format", "stream-json", "--verbose", *GUARDS]
+        arguments += ["--json-schema", schema_of(request.answer_type)]
+        if self._model:
+            arguments += ["--model", self._model]
+        if request.resume:
+            arguments += ["--resume", request.resume]
+        if request.images:
+            arguments += ["--add-dir", str(request.images.absolute())]
+        return Call(self._command(request.checkout, request.folder, *arguments), self._model)
+
+    def _command(self, cwd: Path, folder: Path, *arguments: str) -> Command:
+        executable = self._executable()
+        variables, settings = self._setup()
+        file = folder.absolute() / "settings.json"
+        file.touch(0o600)
+        file.write_text(json.dumps(settings), encoding="utf-8")
+        return Command((executable, "--settings", str(file), *arguments), variables, cwd)
+
+    def _setup(self) -> tuple[dict[str, str], dict[str, Any]]:
+        """The environment to give Claude, and the harmless part of the user's settings."""
+        try:
+            text = settings_file(self._environment, "CLAUDE_CONFIG_DIR", ".claude", "settings.json")
+            users = json.loads(text.strip() or b"{}")
+            users_env = {name: str(value) for name, value in users.get("env", {}).items()}
+        except (OSError, ValueError, AttributeError):
+            raise Unavailable(FAULTS.bad_settings("settings.json", "cannot be read")) from None
+        patterns = _patterns({**self._environment, **users_env})
+        settings = {name: users[name] for name in USERS_SETTINGS if name in users}
+        settings["env"] = allowed(users_env, patterns) | OUR_VARIABLES
+        return allowed(self._environment, patterns) | OUR_VARIABLES, settings
+
+
+def _patterns(environment: Mapping[str, str]) -> list[str]:
+    """A cloud's credentials are Claude's own only where it is told to use that cloud."""
+    patterns = list(USERS_VARIABLES)
+    for switch, variables in CLOUD_VARIABLES.items():
+        if environment.get(switch, "").lower() not in ("", "0", "false"):
+            patterns += variables
+    return patterns

@@ -1,0 +1,162 @@
+"""The course of a run, which is the same for both CLIs."""
+
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+from pydantic import ValidationError
+
+from ploomy.agents.agent import Request
+from ploomy.agents.environment import allowed
+from ploomy.agents.faults import CANNOT_EXECUTE, Faults, last_line, one_line
+from ploomy.agents.process import Command, run_process
+from ploomy.agents.spool import Event, EventReader, Spool
+from ploomy.clock import Clock
+from ploomy.errors import PloomyError
+from ploomy.planning.answers import Answer, Review
+from ploomy.planning.outcomes import Interrupted, Outcome, Paused, Report
+from ploomy.planning.values import Value
+
+PROBE_TIMEOUT = 20.0
+START_FILE = "start.json"
+
+
+class Unavailable(PloomyError):
+    """The CLI cannot even be called."""
+
+    def __init__(self, paused: Paused) -> None:
+        super().__init__(paused.cause, paused.remedy)
+        self.paused = paused
+
+
+class Start(Value):
+    """What it takes to judge a run's output, kept beside it for a later daemon."""
+
+    at: datetime
+    resumed: bool
+    model: str | None
+
+
+@dataclass(frozen=True)
+class Call:
+    command: Command
+    model: str | None
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The result of a call that runs no model."""
+
+    code: int
+    output: str
+    errors: str
+
+
+class Dialect(Protocol):
+    """A module that understands one CLI's events."""
+
+    FAULTS: Faults
+
+    def is_final(self, event: Event) -> bool: ...
+
+    def activities(self, event: Event, checkout: Path) -> Iterable[str]: ...
+
+    def judge(
+        self,
+        events: Iterable[Event],
+        stderr: str,
+        answer_type: type[Answer],
+        start: Start,
+        now: datetime,
+        otherwise: Outcome,
+    ) -> Report: ...
+
+
+class CliAgent(ABC):
+    program: str
+    dialect: Dialect
+
+    def __init__(self, environment: Mapping[str, str], model: str | None, clock: Clock) -> None:
+        self._environment = environment
+        self._model = model
+        self._clock = clock
+
+    async def check(self) -> Paused | None:
+        try:
+            with self._scratch() as folder:
+                # Given no prompt, a CLI checks all its arguments and then gives up.
+                call = await self._call(Request("", Review, folder, folder, PROBE_TIMEOUT))
+                probe = await self._probe(call.command)
+            return self.dialect.FAULTS.rejected_call(probe.errors) or await self._check_access()
+        except Unavailable as error:
+            return error.paused
+
+    async def run(self, request: Request) -> Report:
+        try:
+            call = await self._call(request)
+        except Unavailable as error:
+            return Report(error.paused)
+        start = Start(at=self._clock.now(), resumed=bool(request.resume), model=call.model)
+        (request.folder / START_FILE).write_text(start.model_dump_json(), encoding="utf-8")
+        spool = Spool(request.folder)
+        spool.stdin.write_text(request.prompt, encoding="utf-8", errors="replace")
+
+        def watch(event: Event) -> bool:
+            if request.on_activity:
+                for activity in self.dialect.activities(event, request.checkout):
+                    request.on_activity(one_line(activity))
+            return self.dialect.is_final(event)
+
+        code = await run_process(call.command, spool, request.timeout, watch)
+        otherwise = self.dialect.FAULTS.unexplained(code, spool.errors(), request.timeout)
+        return self._judge(spool, request.answer_type, start, otherwise)
+
+    def report(self, folder: Path, answer_type: type[Answer]) -> Report:
+        try:
+            start = Start.model_validate_json((folder / START_FILE).read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return Report(Interrupted())
+        return self._judge(Spool(folder), answer_type, start, Interrupted())
+
+    @abstractmethod
+    async def _call(self, request: Request) -> Call:
+        """The guarded call, with the files that it names written to the run's folder."""
+
+    @abstractmethod
+    async def _check_access(self) -> Paused | None:
+        """Whether the CLI can reach a model and the code."""
+
+    def _judge(
+        self, spool: Spool, answer_type: type[Answer], start: Start, otherwise: Outcome
+    ) -> Report:
+        stderr = spool.errors()
+        otherwise = self.dialect.FAULTS.rejected_call(stderr) or otherwise
+        events = EventReader(spool.stdout).new_events()
+        return self.dialect.judge(events, stderr, answer_type, start, self._clock.now(), otherwise)
+
+    def _executable(self) -> str:
+        path = allowed(self._environment, ()).get("PATH", "")
+        if not (found := shutil.which(self.program, path=path)):
+            raise Unavailable(self.dialect.FAULTS.missing())
+        return found
+
+    async def _probe(self, command: Command) -> Probe:
+        with self._scratch() as folder:
+            spool = Spool(folder)
+            code = await run_process(command, spool, PROBE_TIMEOUT)
+            if code is None:
+                raise Unavailable(self.dialect.FAULTS.unresponsive())
+            if code in CANNOT_EXECUTE:
+                raise Unavailable(self.dialect.FAULTS.broken(last_line(spool.errors())))
+            return Probe(code, spool.output(), spool.errors())
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        with TemporaryDirectory(prefix=f"ploomy-{self.program}-") as folder:
+            yield Path(folder).resolve()

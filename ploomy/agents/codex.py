@@ -1,0 +1,125 @@
+"""Codex, with a shell that can read its checkout and the system's folders, and has no network."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import jwt
+
+from ploomy.agents import codex_events
+from ploomy.agents.agent import Request
+from ploomy.agents.cli_agent import Call, CliAgent, Unavailable
+from ploomy.agents.codex_config import Config, toml, users_config
+from ploomy.agents.codex_events import FAULTS
+from ploomy.agents.environment import allowed, secrets_in, settings_file
+from ploomy.agents.faults import last_line
+from ploomy.agents.process import Command
+from ploomy.agents.schema import schema_of
+from ploomy.agents.spool import json_object
+from ploomy.planning.outcomes import Paused
+
+PROFILE = "ploomy"
+# Never add `--sandbox read-only`: it overrides the profile, and the whole disk is readable again.
+GUARDS = ("--ephemeral", "--ignore-user-config", "--ignore-rules")
+GUARD_SETTINGS = {
+    "approval_policy": "never",
+    "default_permissions": PROFILE,
+    "shell_environment_policy.inherit": "core",
+    "allow_login_shell": False,
+    "web_search": "disabled",
+    "project_doc_max_bytes": 0,
+    "skills.include_instructions": False,
+    "agents.enabled": False,
+    "analytics.enabled": False,
+}
+DISABLED_FEATURES = (
+    *("apps", "plugins", "hooks", "shell_snapshot", "goals", "image_generation", "view_image"),
+    "unbounded_connection_retries",
+)
+USERS_VARIABLES = (
+    *("CODEX_HOME", "CODEX_API_KEY", "CODEX_CA_CERTIFICATE"),
+    *("OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"),
+)
+
+
+class Codex(CliAgent):
+    program = "codex"
+    dialect = codex_events
+
+    async def secrets(self) -> frozenset[str]:
+        found = secrets_in(allowed(self._environment, (*USERS_VARIABLES, "OPENAI_API_KEY")))
+        with suppress(Unavailable):
+            credentials = users_config(self._environment).credentials.values()
+            found = found.union(*(secrets_in({"KEY": value}) for value in credentials))
+        with suppress(OSError, jwt.PyJWTError):
+            login = settings_file(self._environment, "CODEX_HOME", ".codex", "auth.json")
+            match json_object(login.decode(errors="replace")):
+                case {"tokens": {"id_token": str(token)}}:
+                    claims = jwt.decode(token, options={"verify_signature": False})
+                    found |= {claims["email"]} if claims.get("email") else set()
+        return frozenset(found)
+
+    async def _call(self, request: Request) -> Call:
+        executable = self._executable()
+        config = users_config(self._environment)
+        schema = request.folder.absolute() / "schema.json"
+        schema.write_text(schema_of(request.answer_type), encoding="utf-8")
+        argv = [executable, "exec", "--json", "--output-schema", str(schema), *GUARDS]
+        argv += ["--skip-git-repo-check", "-c", self._readable_folders()]
+        for name, value in (config.settings | GUARD_SETTINGS).items():
+            argv += ["-c", f"{name}={toml(value)}"]
+        for feature in DISABLED_FEATURES:
+            argv += ["--disable", feature]
+        if model := self._model or config.model:
+            argv += ["-m", model]
+        return Call(Command((*argv, "-"), await self._variables(config), request.checkout), model)
+
+    async def _check_access(self) -> Paused | None:
+        config = users_config(self._environment)
+        has_key = self._environment.get("CODEX_API_KEY") or self._environment.get("OPENAI_API_KEY")
+        if config.lacks_key or (config.needs_login and not has_key and not await self._has_login()):
+            return FAULTS.signed_out()
+        with self._scratch() as folder:
+            (folder / "file").write_text("readable", encoding="utf-8")
+            sandbox = ("sandbox", "-c", self._readable_folders(), "-P", PROFILE, "-C", str(folder))
+            probe = await self._probe(self._plain(folder, *sandbox, "--", "cat", "file"))
+        if probe.output == "readable":
+            return None
+        return FAULTS.rejected_call(probe.errors) or FAULTS.no_sandbox(last_line(probe.errors))
+
+    async def _variables(self, config: Config) -> dict[str, str]:
+        # Codex gives the end of a usage limit in local time, without naming the zone.
+        variables = allowed(self._environment, USERS_VARIABLES) | config.credentials | {"TZ": "UTC"}
+        # A key wins over a login, and would bill a subscriber who exports one for other tools.
+        key = self._environment.get("OPENAI_API_KEY")
+        wants_key = config.needs_login and "CODEX_API_KEY" not in variables
+        if key and wants_key and not await self._has_login():
+            variables["CODEX_API_KEY"] = key
+        return variables
+
+    async def _has_login(self) -> bool:
+        with self._scratch() as folder:
+            return (await self._probe(self._plain(folder, "login", "status"))).code == 0
+
+    def _plain(self, cwd: Path, *arguments: str) -> Command:
+        variables = allowed(self._environment, ("CODEX_HOME",))
+        return Command((self._executable(), *arguments), variables, cwd)
+
+    def _readable_folders(self) -> str:
+        installed = _installed_files(Path(self._executable()).resolve())
+        readable = dict.fromkeys((":minimal", ":workspace_roots", *map(str, installed)), "read")
+        return f"permissions.{PROFILE}.filesystem={toml(readable)}"
+
+
+def _installed_files(executable: Path) -> list[Path]:
+    """Codex starts itself inside the sandbox, so its own files must be readable there."""
+    package = executable.parent.parent
+    if (package / "codex-package.json").exists():
+        return [package]
+    if executable.suffix == ".js":
+        return [
+            *package.glob("vendor"),
+            *package.glob("node_modules/@openai/codex-*/vendor"),
+            *(vendor.resolve() for vendor in package.parent.glob("codex-*/vendor")),
+        ]
+    # Its folder may be one of the user's own, such as ~/bin.
+    return [executable]

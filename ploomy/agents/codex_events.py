@@ -1,0 +1,108 @@
+"""What Codex's events mean. Its failures come as prose only."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ploomy.agents.cli_agent import Start
+from ploomy.agents.faults import Faults
+from ploomy.agents.spool import Event
+from ploomy.planning.answers import Answer
+from ploomy.planning.outcomes import Interrupted, Outcome, Report
+
+FAULTS = Faults(
+    name="Codex",
+    package="@openai/codex",
+    login_command="codex login",
+    key_variable="OPENAI_API_KEY",
+    model_setting="PLANNER_CODEX_MODEL",
+)
+KNOWN_FAILURES: dict[str, Outcome] = {
+    r"status:? 401|sign in again|Missing environment variable": FAULTS.signed_out(),
+    r"Quota exceeded": FAULTS.no_credit(),
+    r"status:? 429": FAULTS.rate_limit(),
+    r"ran out of room": FAULTS.too_long(),
+    r"\bmodel\b.*(does not exist|not supported|not found)": FAULTS.unknown_model(),
+    r"status:? 5\d\d|high demand|at capacity|Connection failed|stream disconnected|timed out": (
+        FAULTS.outage()
+    ),
+    r"flagged .*(policy|risk)": FAULTS.refusal(),
+}
+SANDBOX_ERRORS = ("bwrap:", "sandbox-exec:")
+RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
+SHELL_WRAPPER = re.compile(r"""\S+ -l?c (['"]?)(.*)\1""", re.DOTALL)
+
+
+def is_final(event: Event) -> bool:
+    return event.get("type") in ("turn.completed", "turn.failed")
+
+
+def activities(event: Event, checkout: Path) -> Iterator[str]:
+    match event:
+        case {"type": "item.started", "item": {"command": str(command)}}:
+            wrapped = SHELL_WRAPPER.fullmatch(command)
+            yield f"running {wrapped[2] if wrapped else command}"
+
+
+def judge(
+    events: Iterable[Event],
+    stderr: str,
+    answer_type: type[Answer],
+    start: Start,
+    now: datetime,
+    otherwise: Outcome,
+) -> Report:
+    outcome = _said_on_stderr(stderr) or otherwise
+    session = sandbox_error = None
+    sandbox_worked = False
+    last_message = ""
+    usage: Event = {}
+    for event in events:
+        match event:
+            case {"type": "thread.started", "thread_id": str(thread)}:
+                session = thread
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                last_message = text
+            case {"item": {"exit_code": 0}}:
+                sandbox_worked = True
+            case {"item": {"aggregated_output": str(said)}} if said.startswith(SANDBOX_ERRORS):
+                sandbox_error = said
+            case {"type": "turn.completed"}:
+                usage = event.get("usage") or {}
+                outcome = FAULTS.answer(last_message, answer_type)
+            case {"type": "turn.failed", "error": {"message": str(message)}}:
+                outcome = _failure(message, start, now)
+    # Codex answers even when it could read nothing. One command that worked shows that the
+    # message came from a file in the repository instead.
+    if sandbox_error and not sandbox_worked:
+        outcome = FAULTS.no_sandbox(sandbox_error)
+    tokens = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
+    return Report(outcome, session, start.model, *tokens)
+
+
+def _said_on_stderr(stderr: str) -> Outcome | None:
+    if "input_too_large" in stderr:
+        return FAULTS.too_long()
+    return Interrupted() if "no rollout found" in stderr else None
+
+
+def _failure(message: str, start: Start, now: datetime) -> Outcome:
+    if "hit your usage limit" in message:
+        return FAULTS.usage_limit(_reset(message, start.at), now)
+    for pattern, outcome in KNOWN_FAILURES.items():
+        if re.search(pattern, message):
+            return outcome
+    return FAULTS.other(message)
+
+
+def _reset(message: str, started: datetime) -> datetime | None:
+    """Codex runs with TZ=UTC, and leaves out the date of a reset on the same day."""
+    if not (found := RESET.search(message)):
+        return None
+    day, year, time = found.groups()
+    date = f"{day} {year}" if day else f"{started.astimezone(UTC):%b %d %Y}"
+    try:
+        return datetime.strptime(f"{date} {time} Z", "%b %d %Y %I:%M %p %z")
+    except ValueError:
+        return None

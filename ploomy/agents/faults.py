@@ -1,0 +1,148 @@
+"""The ways a run goes wrong, in words fit for a public issue."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import ValidationError
+
+from ploomy.planning.answers import Answer
+from ploomy.planning.outcomes import Answered, Failed, Paused
+
+LONGEST_LINE = 160
+CANNOT_EXECUTE = (126, 127)
+REJECTED_CALL = re.compile(
+    r"^error(:? (unknown (option|command|configuration field|feature flag)|unexpected argument"
+    r"|unrecognized subcommand|invalid value|option .* is invalid|--json-schema|loading config)).*",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def one_line(text: str) -> str:
+    """A CLI's or a model's text, short and free of control characters."""
+    words = text.split()
+    line = ""
+    for word in words:
+        # Whole words only: half a secret would get past the publishing filter.
+        if len(line) + len(word) > LONGEST_LINE:
+            return f"{line} …".strip()
+        line += " " + "".join(filter(str.isprintable, word))
+    return line.strip()
+
+
+@dataclass(frozen=True)
+class Faults:
+    name: str
+    package: str
+    login_command: str
+    key_variable: str
+    model_setting: str
+
+    def missing(self) -> Paused:
+        return Paused("unusable", f"{self.name} is not installed, or not on PATH.", self._install)
+
+    def broken(self, said: str) -> Paused:
+        return Paused(
+            "unusable", self._quoting(f"{self.name} does not start.", said), self._install
+        )
+
+    def bad_settings(self, file: str, problem: str) -> Paused:
+        return Paused("unusable", f"{self.name}'s {file} {problem}.", "Correct that file.")
+
+    def no_sandbox(self, said: str) -> Paused:
+        return Paused(
+            "unusable",
+            self._quoting(f"{self.name}'s sandbox does not start, so it cannot read code.", said),
+            f"On Linux, allow unprivileged user namespaces. Otherwise reinstall {self.package}.",
+        )
+
+    def signed_out(self) -> Paused:
+        return Paused(
+            "login",
+            f"{self.name} is signed out, or its key was refused.",
+            f"Run `{self.login_command}` where Ploomy runs, or correct {self.key_variable}.",
+        )
+
+    def no_credit(self) -> Paused:
+        return Paused(
+            "login", f"{self.name}'s account has no credit left.", "Add credit to that account."
+        )
+
+    def usage_limit(self, until: datetime | None, now: datetime) -> Paused:
+        # A reset that has passed says nothing about when to try again.
+        until = until if until and until > now else None
+        return Paused("limit", f"{self.name} has reached its usage limit.", until=until)
+
+    def rate_limit(self) -> Paused:
+        return Paused("limit", f"{self.name} is being rate-limited.")
+
+    def outage(self) -> Paused:
+        return Paused("outage", f"{self.name}'s service is overloaded, down or out of reach.")
+
+    def unresponsive(self) -> Paused:
+        return Paused("outage", f"{self.name} does not respond.")
+
+    def unknown_model(self) -> Failed:
+        return Failed(
+            f"{self.name} does not offer the chosen model to this account.",
+            f"Correct or unset {self.model_setting}, then restart Ploomy.",
+            retry=False,
+        )
+
+    def refusal(self) -> Failed:
+        return Failed(f"{self.name} declined this request.", "Reword the request.", retry=False)
+
+    def too_long(self) -> Failed:
+        return Failed(
+            f"The request is too long for {self.name}.",
+            "Shorten it, or split it into smaller ones.",
+            retry=False,
+        )
+
+    def no_answer(self) -> Failed:
+        return Failed(
+            f"{self.name} did not answer in the form that was asked for.",
+            f"If it keeps happening, choose another model with {self.model_setting}.",
+        )
+
+    def other(self, said: str) -> Failed:
+        return Failed(self._quoting(f"{self.name} stopped without an answer.", said), self._doctor)
+
+    def answer(self, text: str, answer_type: type[Answer]) -> Answered | Failed:
+        try:
+            return Answered(answer_type.model_validate_json(text))
+        except ValidationError:
+            return self.no_answer()
+
+    def rejected_call(self, stderr: str) -> Paused | None:
+        if not (rejection := REJECTED_CALL.search(stderr)):
+            return None
+        cause = f"This version of {self.name} does not accept the way Ploomy calls it."
+        return Paused(
+            "unusable", self._quoting(cause, rejection[0]), f"Update {self.package} and Ploomy."
+        )
+
+    def unexplained(self, code: int | None, stderr: str, timeout: float) -> Paused | Failed:
+        """For a run whose events do not say how it ended."""
+        if code is None:
+            return Failed(
+                f"{self.name} did not finish within {timeout:g} seconds.",
+                "Raise PLANNER_AGENT_TIMEOUT, or split the request into smaller ones.",
+            )
+        said = last_line(stderr)
+        return self.broken(said) if code in CANNOT_EXECUTE else self.other(said)
+
+    @property
+    def _install(self) -> str:
+        return f"Install it with `npm install -g {self.package}`."
+
+    @property
+    def _doctor(self) -> str:
+        return "If it keeps happening, run `ploomy doctor`."
+
+    def _quoting(self, cause: str, said: str) -> str:
+        return f"{cause} It said: {line}" if (line := one_line(said)) else cause
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]

@@ -1,0 +1,83 @@
+"""Runs one CLI in a process group that ends with the run, and with the daemon."""
+
+import asyncio
+import os
+import signal
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ploomy.agents.spool import Event, EventReader, Spool
+
+GRACE = 2.0
+"""Seconds that a CLI has to save its transcript and exit after its final event."""
+LOOK_EVERY = 0.1
+
+# Standard input is a pipe that only the daemon can write to. However the daemon dies, the pipe
+# closes, `read` returns and the group is killed. The CLI replaces the shell, reading the file $1.
+LIFELINE = """
+exec 3<&0 <"$1"
+shift
+(read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &
+exec "$@" 3<&-
+"""
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    environment: Mapping[str, str]
+    cwd: Path
+
+
+async def run_process(
+    command: Command,
+    spool: Spool,
+    timeout: float,
+    is_final: Callable[[Event], bool] = lambda _: False,
+) -> int | None:
+    """The exit code, or None if we ended it. `is_final` sees each event soon after it is printed.
+
+    The deadline is on the loop's monotonic clock, which stands still while the machine sleeps.
+    """
+    now = asyncio.get_running_loop().time
+    events = EventReader(spool.stdout)
+    async with _started(command, spool) as exited:
+        deadline = now() + timeout
+        while not exited.done() and now() < deadline:
+            await asyncio.wait([exited], timeout=min(LOOK_EVERY, deadline - now()))
+            for event in events.new_events():
+                if is_final(event):
+                    deadline = min(deadline, now() + GRACE)
+        return exited.result() if exited.done() else None
+
+
+@asynccontextmanager
+async def _started(command: Command, spool: Spool) -> AsyncIterator[asyncio.Task[int]]:
+    spool.stdin.touch()
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "wb"):
+        with (
+            os.fdopen(reading, "rb") as lifeline,
+            spool.stdout.open("wb") as stdout,
+            spool.stderr.open("wb") as stderr,
+        ):
+            process = await asyncio.create_subprocess_exec(
+                *("/bin/sh", "-c", LIFELINE, "ploomy-agent", spool.stdin.absolute()),
+                *command.argv,
+                stdin=lifeline,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=command.cwd,
+                env=command.environment,
+                start_new_session=True,
+            )
+        exited = asyncio.create_task(process.wait())
+        try:
+            yield exited
+        finally:
+            # macOS refuses a signal to a group that holds only zombies.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await exited

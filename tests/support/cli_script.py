@@ -1,0 +1,145 @@
+"""The program behind the stand-in `claude` and `codex`. See clis.py."""
+
+import fcntl
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+from phases import DEFAULT_ANSWERS, phase_of
+
+RECORDINGS = Path(__file__).with_name("recordings")
+EXIT_CODES = {
+    "claude-sigterm": 143,
+    **dict.fromkeys(("claude-sigint", "claude-prose-no-answer", "claude-slash-prompt"), 0),
+    **dict.fromkeys(("claude-success", "claude-resume-success", "claude-usage-warning"), 0),
+    **dict.fromkeys(("codex-success", "codex-recovered", "codex-empty-answer"), 0),
+    **dict.fromkeys(("codex-sandbox-broken", "codex-sandbox-unavailable"), 0),
+    "codex-schema-unsatisfied": 0,
+}
+
+
+def emit(**event):
+    print(json.dumps(event), flush=True)
+
+
+class StandIn:
+    def __init__(self, folder, cli, argv):
+        self.folder, self.cli, self.argv = folder, cli, argv
+        self.signed_in = not (folder / f"{cli}.logged-out").exists()
+        self.session = self.option("--resume") or f"{os.getpid():08x}-0000-4000-8000-" + (
+            os.urandom(6).hex()
+        )
+
+    def option(self, name):
+        return self.argv[self.argv.index(name) + 1] if name in self.argv else None
+
+    def main(self):
+        if self.argv[-2:] == ["auth", "status"]:
+            state = "subscription" if self.signed_in else "logged-out"
+            print((RECORDINGS / f"claude-auth-status-{state}.json").read_text())
+            return int(not self.signed_in)
+        if self.argv[-2:] == ["login", "status"]:
+            self.replay(f"codex-login-status-{'subscription' if self.signed_in else 'logged-out'}")
+            return int(not self.signed_in)
+        if self.argv[0] == "sandbox":
+            command = self.argv[self.argv.index("--") + 1 :]
+            print(Path(self.option("-C"), command[-1]).read_text(), end="")
+            return 0
+        if self.argv == ["--version"]:
+            print("2.1.358 (Claude Code)" if self.cli == "claude" else "codex-cli 0.177.4")
+            return 0
+        if not (prompt := sys.stdin.buffer.read().decode()):
+            print("No prompt provided via stdin.", file=sys.stderr)
+            return 1
+        return self.run(prompt)
+
+    def run(self, prompt):
+        schema = self.option("--json-schema") or Path(self.option("--output-schema")).read_text()
+        phase = phase_of(json.loads(schema))
+        call = {"cli": self.cli, "phase": phase, "argv": self.argv, "env": dict(os.environ)}
+        call |= {"cwd": str(Path.cwd()), "prompt": prompt, "pid": os.getpid()}
+        call |= {"session": self.session, "started": time.time()}
+        with (self.folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            has_access = self.signed_in or "CODEX_API_KEY" in os.environ
+            reply = self.take(phase) if has_access else {"recording": f"{self.cli}-not-logged-in"}
+            self.releases = self.read("releases", 0)
+            name = f"calls/{len(list(self.folder.glob('calls/*.json'))):06}"
+            self.write(name, call)
+        code = self.play(reply)
+        self.write(name, call | {"ended": time.time()})
+        return code
+
+    def take(self, phase):
+        replies = self.read(phase, [{"answer": DEFAULT_ANSWERS[phase]}])
+        if len(replies) > 1:
+            self.write(phase, replies[1:])
+        return replies[0]
+
+    def play(self, reply):
+        if "answer" in reply:
+            self.begin()
+        time.sleep(reply.get("delay", 0))
+        while reply.get("held") and self.read("releases", 0) == self.releases:
+            time.sleep(0.01)
+        if "recording" in reply:
+            self.replay(reply["recording"], reply.get("edits", {}))
+            return EXIT_CODES.get(reply["recording"], 1)
+        self.finish(reply["answer"])
+        return 0
+
+    def replay(self, name, edits=()):
+        for suffix, stream in ((".jsonl", sys.stdout), (".stderr.txt", sys.stderr)):
+            if (file := RECORDINGS / f"{name}{suffix}").exists():
+                text = file.read_bytes()
+                for old in edits:
+                    text = text.replace(old.encode(), edits[old].encode())
+                stream.buffer.write(text)
+
+    def begin(self):
+        if self.cli == "claude":
+            model = self.option("--model") or "claude-stand-in"
+            emit(type="system", subtype="init", session_id=self.session, model=model)
+            read = {"type": "tool_use", "name": "Read", "input": {"file_path": "app.py"}}
+            emit(type="assistant", message={"content": [read]}, session_id=self.session)
+        else:
+            emit(type="thread.started", thread_id=self.session)
+            item = {"type": "command_execution", "command": "/bin/bash -c 'cat app.py'"}
+            emit(type="item.started", item=item | {"aggregated_output": "", "exit_code": None})
+            emit(type="item.completed", item=item | {"aggregated_output": "", "exit_code": 0})
+
+    def finish(self, answer):
+        usage = {"input_tokens": 1000, "output_tokens": 100}
+        if self.cli == "codex":
+            emit(type="item.completed", item={"type": "agent_message", "text": json.dumps(answer)})
+            emit(type="turn.completed", usage=usage)
+            return
+        cost = self.read("cost", 0)
+        total = self.read(f"sessions/{self.session}", 0) + cost
+        self.write(f"sessions/{self.session}", total)
+        emit(
+            type="result",
+            subtype="success",
+            is_error=False,
+            session_id=self.session,
+            result=json.dumps(answer),
+            structured_output=answer,
+            usage=usage,
+            total_cost_usd=total,
+            model_usage_since_last_result={"claude-stand-in": {"costUSD": cost}},
+        )
+
+    def read(self, name, default):
+        file = self.folder / f"{name}.json"
+        return json.loads(file.read_bytes()) if file.exists() else default
+
+    def write(self, name, value):
+        draft = self.folder / f"{os.getpid()}.tmp"
+        draft.write_text(json.dumps(value))
+        draft.replace(self.folder / f"{name}.json")
+
+
+def main(folder, cli, *argv):
+    sys.exit(StandIn(Path(folder), cli, list(argv)).main())

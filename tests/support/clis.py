@@ -1,0 +1,127 @@
+"""Quick stand-ins for `claude` and `codex`, scripted through files so any process can run them.
+
+Put `clis.bin` first on PATH. The phases are questions, draft, review, final and explain.
+"""
+
+import fcntl
+import json
+import shlex
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests.support.phases import DEFAULT_ANSWERS
+
+SUPPORT = Path(__file__).parent
+RECORDINGS = SUPPORT / "recordings"
+LAUNCH = f"""
+import sys
+sys.path.append({str(SUPPORT)!r})
+import cli_script
+cli_script.main(*sys.argv[1:])
+"""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Output of the real CLI, with each key of `edits` replaced by its value."""
+
+    name: str
+    edits: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Slow:
+    seconds: float
+    answer: object
+
+
+@dataclass(frozen=True)
+class Held:
+    """Answers at the first `release()` after its call shows in `calls`."""
+
+    answer: object
+
+
+@dataclass(frozen=True)
+class Call:
+    """One model run. Checks of the login, the flags and the sandbox are not listed."""
+
+    cli: str
+    phase: str
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+    prompt: str
+    pid: int
+    session: str
+    started: float
+    ended: float | None = None
+
+
+class StandInClis:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.bin = self.folder / "bin"
+        for name in ("bin", "calls", "sessions"):
+            (self.folder / name).mkdir(parents=True, exist_ok=True)
+        self.cost = 0.25
+        self.install("claude")
+        self.install("codex")
+
+    def install(self, cli):
+        command = shlex.join([sys.executable, "-IS", "-c", LAUNCH, str(self.folder), cli])
+        (self.bin / cli).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        (self.bin / cli).chmod(0o755)
+
+    def remove(self, cli):
+        (self.bin / cli).unlink()
+
+    def logged_out(self, cli, out=True):
+        marker = self.folder / f"{cli}.logged-out"
+        if out:
+            marker.touch()
+        else:
+            marker.unlink(missing_ok=True)
+
+    def answer(self, phase, *replies):
+        """Replace this phase's replies. They are given in order, and the last one from then on."""
+        assert phase in DEFAULT_ANSWERS and replies
+        self._write(phase, [_encoded(reply) for reply in replies])
+
+    def release(self):
+        """Let every call that is now held go on."""
+        self._write("releases", len(self.calls))
+
+    @property
+    def calls(self):
+        files = sorted(self.folder.glob("calls/*.json"))
+        return [Call(**json.loads(file.read_bytes())) for file in files]
+
+    @property
+    def cost(self):
+        """Dollars that each of Claude's answers costs."""
+        return json.loads((self.folder / "cost.json").read_bytes())
+
+    @cost.setter
+    def cost(self, dollars):
+        self._write("cost", dollars)
+
+    def _write(self, name, value):
+        with (self.folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            draft = self.folder / "script.tmp"
+            draft.write_text(json.dumps(value))
+            draft.replace(self.folder / f"{name}.json")
+
+
+def _encoded(reply):
+    match reply:
+        case Recording(name, edits):
+            assert any(RECORDINGS.glob(f"{name}.*")), f"no recording is called {name}"
+            return {"recording": name, "edits": edits}
+        case Slow(seconds, answer):
+            return _encoded(answer) | {"delay": seconds}
+        case Held(answer):
+            return _encoded(answer) | {"held": True}
+    return {"answer": reply}
