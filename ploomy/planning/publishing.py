@@ -1,0 +1,154 @@
+"""The one filter that all published text passes."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ploomy.planning.defusing import defuse_block, defuse_line, printable, without_markers
+from ploomy.planning.markdown import as_fence, as_span, blocks
+from ploomy.planning.redaction import secret_patterns, without_paths, without_secrets
+
+ELLIPSIS = "…"
+
+_MAX_PASSES = 8
+_HALF_AN_ESCAPE = re.compile(r"(?:&#?\w{0,8}|\\)\Z")
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Each result stands alone, and is unchanged by a second pass through `block` or `line`."""
+
+    secrets: frozenset[str] = field(repr=False)
+    checkouts: str
+    private_folders: tuple[str, ...]
+
+    def redact(self, text: str) -> str:
+        """Plain text without secrets and local paths, for logs and the terminal."""
+        text = without_secrets(text, self._secret_patterns)
+        return without_paths(text, self.checkouts, self.private_folders)
+
+    def block(self, markdown: str, limit: int | None = None) -> str:
+        """A run of Markdown blocks, to be set off by blank lines."""
+        return _fit(markdown, limit, self._block)
+
+    def line(self, markdown: str, limit: int | None = None) -> str:
+        """One line of inline Markdown, for a list item, a heading or the rest of a line."""
+        return _fit(markdown, limit, self._line)
+
+    def code(self, text: str) -> str:
+        """Any text as one code span."""
+        return as_span(self._plain(self._plain(text).replace("\n", " ")))
+
+    def fenced(self, text: str) -> str:
+        """Any text as one fenced block."""
+        return as_fence(self._plain(text))
+
+    @cached_property
+    def _secret_patterns(self) -> list[re.Pattern[str]]:
+        return secret_patterns(self.secrets)
+
+    def _plain(self, text: str) -> str:
+        return without_markers(self.redact(printable(text)))
+
+    def _block(self, text: str) -> str:
+        settled = _settle(text, lambda text: defuse_block(self._plain(text)))
+        return self.fenced(text) if settled is None else settled
+
+    def _line(self, text: str) -> str:
+        settled = _settle(text, lambda text: defuse_line(self._plain(text)))
+        return self.code(text.replace("`", "'")) if settled is None else settled
+
+
+def _settle(text: str, one_pass: Callable[[str], str]) -> str | None:
+    """None for text so contrived that every pass uncovers more. It is then shown as code."""
+    for _ in range(_MAX_PASSES):
+        before, text = text, one_pass(text)
+        if text == before:
+            return text
+    return None
+
+
+def _fit(text: str, limit: int | None, clean: Callable[[str], str]) -> str:
+    # Cleaned before the cut, so that no secret is halved, and after it, since code may be opened.
+    whole = clean(text)
+    if limit is None or len(whole) <= limit:
+        return whole
+    room = limit - len(ELLIPSIS)
+    while room > 0:
+        head = _HALF_AN_ESCAPE.sub("", whole[: _cut(whole, room)]).rstrip()
+        ends_in_fence_mark = head.endswith(("```", "~~~"))
+        fitted = clean(head + "\n" * ends_in_fence_mark + ELLIPSIS)
+        if len(fitted) <= limit:
+            return fitted
+        room = _less_room(room, len(fitted), limit)
+    return ELLIPSIS if limit > 0 else ""
+
+
+def _cut(text: str, room: int) -> int:
+    """The end of a line or else of a word, if that gives up little of the room."""
+    for gap in "\n ":
+        if (found := text.rfind(gap, room * 3 // 4, room + 1)) > 0:
+            return found
+    return room
+
+
+def _less_room(room: int, length: int, limit: int) -> int:
+    return min(room - 1, room * limit // length)
+
+
+def split(markdown: str, limit: int) -> list[str]:
+    """Filtered Markdown in parts of at most `limit` characters, cut between blocks if possible."""
+    if len(markdown) <= limit:
+        return [markdown] if markdown.strip() else []
+    starts = [block.start for block in blocks(markdown, html=False) if block.token.level == 0]
+    parts = [""]
+    for start, end in zip([0, *starts[1:]], [*starts[1:], len(markdown)], strict=True):
+        block = markdown[start:end]
+        length = len(block.rstrip("\n"))
+        if len(parts[-1]) + length <= limit:
+            parts[-1] += block
+        elif length <= limit:
+            parts.append(block)
+        else:
+            parts += (piece + "\n\n" for piece in _pieces(block.rstrip("\n"), limit))
+    return [part.strip("\n") for part in parts if part.strip()]
+
+
+def _pieces(block: str, limit: int) -> Iterator[str]:
+    """One block that is too long. A cut can turn code into prose, so each piece is filtered."""
+    refilter = Filter(frozenset(), "", ()).block
+    while block:
+        room = limit
+        while True:
+            cut = len(block) if len(block) <= room else _cut(block, room)
+            piece = refilter(block[:cut] + "\n")
+            if len(piece) <= limit or room == 1:
+                break
+            room = max(1, _less_room(room, len(piece), limit))
+        yield piece
+        block = _continued(block[:cut], block[cut:])
+
+
+def _continued(head: str, rest: str) -> str:
+    """The rest of a block, made to stand alone: under its fence's opening or its table's header."""
+    found = blocks(head, html=False)
+    if not rest or not found:
+        return rest
+    start, _, token = found[-1]
+    lines = head[start:].split("\n")
+    opening = []
+    if token.type == "table" and rest.startswith("\n"):
+        opening = lines[:2]
+    elif token.type == "fence" and len(lines) == token.content.count("\n") + 1:
+        opening = lines[:1]
+    # Repeating more than was used up would never come to an end.
+    if len("\n".join(opening)) + 1 >= len(head):
+        opening = []
+    rest = "\n".join([*opening, rest.removeprefix("\n")])
+    indent = len(rest) - len(rest.lstrip(" "))
+    if token.type == "code_block" or not indent:
+        return rest
+    nested = re.match(rf"(?: {{{indent}}}.*+|\n)*+", rest)
+    end = nested.end() if nested else 0
+    return re.sub(rf"(?m)^ {{{indent}}}", "", rest[:end]) + rest[end:]

@@ -1,0 +1,74 @@
+"""The issues and images that a Markdown text points to."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from ploomy.planning.markdown import MASK, code_and_comments, normalise, parser, replace_spans
+
+CLOSING_KEYWORD = r"(?<![A-Za-z0-9])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?![A-Za-z0-9])"
+
+_NUMBER = r"[1-9][0-9]{0,9}(?![A-Za-z0-9])"
+_URL = r"https?://[^\s<>()\[\]\"\0\x80-\U0010ffff]++"
+# Every link and URL is matched whole, so that a "#12" within one is not taken for an issue.
+_REFERENCE = re.compile(
+    rf"(?P<closing>{CLOSING_KEYWORD}[*_]*+[ \t]*+:?[*_ \t]*+)?"
+    rf"(?:(?:\[[^\[\]]*+\]\(|<)?(?P<url>{_URL})|\]\(#"
+    rf"|(?<![A-Za-z0-9&/.-])(?:(?P<repo>[A-Za-z0-9][\w-]{{0,38}}/[\w.-]{{1,100}})?#|GH-)"
+    rf"(?P<number>{_NUMBER}))",
+    re.IGNORECASE | re.ASCII,
+)
+
+_PARSER = parser(html=True)
+_RENDERED_CODE = re.compile(r"(?:^|(?<=>))<pre\b(?:(?!</?pre\b).)*+</pre>", re.M | re.S)
+_IMG = re.compile(
+    r"<!--.*?(?:-->|\Z)|<img\s((?:[^<>\"']|\"[^\"]*+\"|'[^']*+')*+)", re.IGNORECASE | re.DOTALL
+)
+_ATTRIBUTE = re.compile(r"([^\s=]++)(?:\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)'|(\S++)))?")
+
+
+def issues_named(markdown: str, repo: str, repo_url: str) -> tuple[int, ...]:
+    """This repository's issues that the text refers to, in order and once each."""
+    return tuple(dict.fromkeys(number for number, _ in _references(markdown, repo, repo_url)))
+
+
+def issues_closed(markdown: str, repo: str, repo_url: str) -> frozenset[int]:
+    """This repository's issues that a pull request with this body closes."""
+    return frozenset(number for number, closes in _references(markdown, repo, repo_url) if closes)
+
+
+def _references(markdown: str, repo: str, repo_url: str) -> Iterator[tuple[int, bool]]:
+    text = normalise(markdown)
+    prose = replace_spans(
+        text, ((span, " " if span.kind == "comment" else MASK) for span in code_and_comments(text))
+    )
+    address = re.escape(repo_url.partition("://")[2].rstrip("/"))
+    own_url = re.compile(rf"https?://(?:www\.)?{address}/issues/({_NUMBER})", re.IGNORECASE)
+    for match in _REFERENCE.finditer(prose):
+        if match["url"] and (issue := own_url.match(match["url"])):
+            yield int(issue[1]), bool(match["closing"])
+        elif match["number"] and (match["repo"] or repo).casefold() == repo.casefold():
+            yield int(match["number"]), bool(match["closing"])
+
+
+def images_in(markdown: str) -> tuple[str, ...]:
+    """The URLs of the images in Markdown or in GitHub's HTML of it, in order and once each."""
+    if "![" not in markdown and "<img" not in markdown.lower():
+        return ()
+    urls: list[str] = []
+    # A blank line within rendered code would end the HTML, and what follows be read as Markdown.
+    for block in _PARSER.parse(_RENDERED_CODE.sub("", markdown)):
+        for token in block.children or [block]:
+            if token.type == "image":
+                urls.append(str(token.attrs["src"]))
+            elif token.type in ("html_block", "html_inline"):
+                urls += _sources(token.content)
+    return tuple(dict.fromkeys(filter(None, urls)))
+
+
+def _sources(raw_html: str) -> Iterator[str]:
+    for attributes in _IMG.findall(raw_html):
+        for name, *values in _ATTRIBUTE.findall(attributes):
+            if name.lower() == "src":
+                # Only whole entities: in a URL, "&copy=1" is a parameter.
+                yield re.sub(r"&#?\w+;", lambda m: html.unescape(m[0]), "".join(values)).strip()
