@@ -43,15 +43,15 @@ CLOUD_VARIABLES = {
 }
 # The rest of the user's file holds hooks, and permissions that reopen reads outside the checkout.
 USERS_SETTINGS = ("model", "effortLevel", "apiKeyHelper")
+SUBSCRIPTIONS = ("claude.ai", "oauth_token")
 
 
 @dataclass(frozen=True)
 class SignIn:
     signed_in: bool
     method: str
-    """Claude's own word for it: `claude.ai` (a subscription), `api_key`, `none` and others."""
+    """Claude's own word for it: `claude.ai` (a subscription), `oauth_token`, `api_key`, `none`."""
     key_overrides_subscription: bool
-    email: str | None
 
 
 class Claude(CliAgent):
@@ -60,33 +60,38 @@ class Claude(CliAgent):
 
     async def sign_in(self) -> SignIn:
         """How a run would sign in. Raises PloomyError if Claude cannot be asked."""
-        with self._scratch() as folder:
-            command = self._command(folder, folder, "--restricted", "auth", "status")
-            probe = await self._probe(command)
-        if (status := json_object(probe.output)) is None:
-            raise Unavailable(FAULTS.broken(last_line(probe.errors)))
-        subscribed = (
-            status.get("storedClaudeAiLogin") or "CLAUDE_CODE_OAUTH_TOKEN" in command.environment
-        )
-        return SignIn(
-            signed_in=bool(status.get("loggedIn")),
-            method=str(status.get("authMethod")),
-            key_overrides_subscription=bool(subscribed and status.get("apiKeySource")),
-            email=status.get("email"),
-        )
+        variables, settings = self._setup()
+        status = await self._status(variables, settings)
+        overrides = False
+        if status.get("apiKeySource"):
+            # With a key, Claude does not mention the subscription that it passes over.
+            keyless = allowed(variables, ("CLAUDE_*", "DISABLE_*"))
+            overrides = (await self._status(keyless, {})).get("authMethod") in SUBSCRIPTIONS
+        return SignIn(bool(status.get("loggedIn")), str(status.get("authMethod")), overrides)
 
     async def secrets(self) -> frozenset[str]:
         found = secrets_in(allowed(self._environment, _patterns(self._environment)))
         with suppress(Unavailable):
             variables, settings = self._setup()
             found |= secrets_in(variables) | secrets_in(settings["env"])
-            # With a subscription, Claude tells the model this address.
-            if email := (await self.sign_in()).email:
-                found.add(email)
+        # With a subscription, Claude tells the model this address.
+        with suppress(OSError):
+            state = settings_file(self._environment, "CLAUDE_CONFIG_DIR", "", ".claude.json")
+            match json_object(state.decode(errors="replace")):
+                case {"oauthAccount": {"emailAddress": str(email)}} if email:
+                    found.add(email)
         return frozenset(found)
 
     async def _check_access(self) -> Paused | None:
-        return None if (await self.sign_in()).signed_in else FAULTS.signed_out()
+        return None if (await self._status(*self._setup())).get("loggedIn") else FAULTS.signed_out()
+
+    async def _status(self, variables: dict[str, str], settings: dict[str, Any]) -> dict[str, Any]:
+        with self._scratch() as folder:
+            argv = (*self._program_with(settings, folder), "--restricted", "auth", "status")
+            probe = await self._probe(Command(argv, variables, folder))
+        if (status := json_object(probe.output)) is None:
+            raise Unavailable(FAULTS.broken(last_line(probe.errors)))
+        return status
 
     async def _call(self, request: Request) -> Call:
         arguments = ["-p", "--output-format", "stream-json", "--verbose", *GUARDS]
@@ -97,15 +102,15 @@ class Claude(CliAgent):
             arguments += ["--resume", request.resume]
         if request.images:
             arguments += ["--add-dir", str(request.images.absolute())]
-        return Call(self._command(request.checkout, request.folder, *arguments), self._model)
-
-    def _command(self, cwd: Path, folder: Path, *arguments: str) -> Command:
-        executable = self._executable()
         variables, settings = self._setup()
+        argv = (*self._program_with(settings, request.folder), *arguments)
+        return Call(Command(argv, variables, request.checkout), self._model)
+
+    def _program_with(self, settings: dict[str, Any], folder: Path) -> tuple[str, ...]:
         file = folder.absolute() / "settings.json"
         file.touch(0o600)
         file.write_text(json.dumps(settings), encoding="utf-8")
-        return Command((executable, "--settings", str(file), *arguments), variables, cwd)
+        return self._executable(), "--settings", str(file)
 
     def _setup(self) -> tuple[dict[str, str], dict[str, Any]]:
         """The environment to give Claude, and the harmless part of the user's settings."""

@@ -6,6 +6,7 @@ import pytest
 from ploomy.agents.agent import Request
 from ploomy.planning.answers import Review
 from tests.support.clis import StandInClis
+from tests.support.models import ScriptedModels
 
 
 @pytest.fixture
@@ -16,6 +17,18 @@ def clis(tmp_path):
 @pytest.fixture
 def environment(clis, home):
     return {"HOME": str(home), "PATH": str(clis.bin)}
+
+
+@pytest.fixture
+def models():
+    with ScriptedModels() as models:
+        yield models
+
+
+@pytest.fixture
+def real(models, home):
+    """An environment in which the real CLIs talk to `models`."""
+    return models.environment(home)
 
 
 @pytest.fixture

@@ -1,0 +1,192 @@
+"""The real CLIs accept our calls, against a scripted model."""
+
+import base64
+import json
+
+import pytest
+
+from ploomy.agents import claude, codex
+from ploomy.agents.claude import Claude
+from ploomy.agents.codex import Codex
+from ploomy.clock import Clock
+from ploomy.planning.answers import Draft, Explanation, Final, Questions, Review
+from ploomy.planning.outcomes import Answered, Interrupted
+from tests.support.models import CLAUDE_KEY, CODEX_KEY, Tool, shell
+from tests.support.phases import DRAFT
+
+QUESTION = {"question": "Which?", "options": ["This", "That"], "recommended": 2, "why": "Small."}
+FINDING = {"id": "1", "severity": "low", "problem": "é\u2028", "evidence": "e", "suggestion": "s"}
+VERDICT = {"finding_id": "1", "decision": "accept", "reason": "True."}
+ANSWERS = {
+    "questions": (Questions, {"questions": [QUESTION]}),
+    "draft": (Draft, DRAFT),
+    "review": (Review, {"findings": [FINDING]}),
+    "final": (Final, DRAFT | {"triage": [VERDICT], "questions": [], "decisions": ["That."]}),
+    "explain": (Explanation, {"answer": "Because."}),
+}
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501
+both = pytest.mark.parametrize("cli", [Claude, Codex])
+
+
+def subscribe(home):
+    login = {"accessToken": "dummy-login", "refreshToken": "dummy-refresh", "expiresAt": 2**42}
+    login |= {"scopes": ["user:inference", "user:profile"], "subscriptionType": "max"}
+    account = {"emailAddress": "maintainer@example.com", "accountUuid": "1"}
+    (home / ".claude").mkdir(exist_ok=True)
+    (home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+    (home / ".claude.json").write_text(json.dumps({"oauthAccount": account}))
+
+
+async def test_claude_gives_every_kind_of_answer_in_one_conversation(real, models, ask):
+    agent = Claude(real, None, Clock())
+    reports = []
+    for phase, (answer_type, answer) in ANSWERS.items():
+        models.answer(phase, answer)
+        resume = reports[-1].session if reports else None
+        reports.append(await agent.run(ask(answer_type, f"Now the {phase} phase.", resume=resume)))
+        assert reports[-1].outcome == Answered(answer_type(**answer))
+    assert "Now the questions phase." in models.requests[-1].text
+    assert models.requests[-1].headers["x-api-key"] == CLAUDE_KEY
+    first = reports[0]
+    assert first.cost > 0 and first.model == models.requests[0].body["model"]
+    used = {(r.session, r.cost, r.input_tokens, r.output_tokens) for r in reports}
+    assert used == {(first.session, first.cost, 1000, 100)}
+
+
+async def test_a_plan_of_a_megabyte_comes_through_claude_whole(real, models, ask):
+    plan = '"é\\\n' * 250_000
+    models.answer("draft", DRAFT | {"plan": plan})
+    report = await Claude(real, None, Clock()).run(ask(Draft))
+    assert report.outcome.answer.plan == plan
+
+
+async def test_a_lost_conversation_starts_afresh(real, ask):
+    request = ask(resume="11111111-1111-4111-8111-111111111111")
+    report = await Claude(real, None, Clock()).run(request)
+    assert (report.outcome, report.session) == (Interrupted(), None)
+
+
+async def test_codex_reads_a_worktree_and_reviews(real, models, ask, worktree):
+    models.use_tools("review", shell("rg greet"))
+    models.answer("review", ANSWERS["review"][1])
+    seen = []
+    report = await Codex(real, "chosen", Clock()).run(ask(on_activity=seen.append))
+    assert report.outcome == Answered(Review(findings=[FINDING]))
+    assert (report.model, report.input_tokens, report.cost) == ("chosen", 2000, None)
+    assert seen == ["running rg greet"]
+    last = models.requests[-1]
+    assert "def greet()" in last.text
+    assert (last.body["model"], last.headers["authorization"]) == ("chosen", f"Bearer {CODEX_KEY}")
+
+
+async def test_codex_works_without_npms_launcher(real, home):
+    launcher = (home / "bin/codex").resolve()
+    native = next(launcher.parents[2].glob("codex-*/vendor/*/bin/codex"))
+    (home / "bin/codex").unlink()
+    (home / "bin/codex").symlink_to(native)
+    assert await Codex(real, None, Clock()).check() is None
+
+
+async def test_claude_sees_screenshots_but_not_what_lies_beside_them(real, models, ask, tmp_path):
+    images = tmp_path / "images"
+    images.mkdir()
+    (images / "1.png").write_bytes(base64.b64decode(PIXEL))
+    (tmp_path / "beside").write_text("CANARY")
+    paths = (images / "1.png", images / "../beside")
+    models.use_tools("review", *(Tool("Read", {"file_path": str(path)}) for path in paths))
+    agent = Claude(real, None, Clock())
+    await agent.run(ask(images=images))
+    assert '"media_type": "image/png"' in models.requests[-1].text
+    assert "CANARY" not in models.requests[-1].text
+    await agent.run(ask())
+    assert '"media_type": "image/png"' not in models.requests[-1].text
+
+
+@both
+async def test_the_check_passes_without_running_a_model(real, models, cli):
+    assert await cli(real, None, Clock()).check() is None
+    assert models.requests == []
+
+
+@both
+async def test_the_check_finds_a_cli_that_is_signed_out(real, cli):
+    del real["ANTHROPIC_API_KEY"], real["OPENAI_API_KEY"]
+    assert (await cli(real, None, Clock()).check()).kind == "login"
+
+
+@pytest.mark.parametrize(
+    ("cli", "module", "name", "value"),
+    [
+        (Claude, claude, "GUARDS", ("--from-the-future",)),
+        (Codex, codex, "GUARDS", ("--from-the-future",)),
+        (Codex, codex, "GUARD_SETTINGS", codex.GUARD_SETTINGS | {"from_the_future": 1}),
+        (Codex, codex, "DISABLED_FEATURES", ("from_the_future",)),
+    ],
+)
+async def test_a_version_that_lacks_a_guard_is_unusable(
+    real, models, ask, monkeypatch, cli, module, name, value
+):
+    monkeypatch.setattr(module, name, value)
+    agent = cli(real, None, Clock())
+    paused = await agent.check()
+    assert paused.kind == "unusable" and "future" in paused.cause
+    assert (await agent.run(ask())).outcome == paused
+    assert models.requests == []
+
+
+async def test_the_check_finds_a_sandbox_that_cannot_start(real, monkeypatch):
+    monkeypatch.setattr(codex, "_installed_files", lambda _: [])
+    paused = await Codex(real, None, Clock()).check()
+    assert paused.kind == "unusable" and "sandbox" in paused.cause
+
+
+async def test_a_key_that_overrides_a_subscription_is_noticed(real, home):
+    assert not (await Claude(real, None, Clock()).sign_in()).key_overrides_subscription
+    subscribe(home)
+    assert (await Claude(real, None, Clock()).sign_in()).key_overrides_subscription
+    del real["ANTHROPIC_API_KEY"]
+    sign_in = await Claude(real, None, Clock()).sign_in()
+    assert (sign_in.method, sign_in.key_overrides_subscription) == ("claude.ai", False)
+
+
+async def test_the_address_that_claude_tells_the_model_is_a_secret(real, models, ask, home):
+    subscribe(home)
+    del real["ANTHROPIC_API_KEY"]
+    agent = Claude(real, None, Clock())
+    await agent.run(ask())
+    assert "maintainer@example.com" in models.requests[-1].text
+    assert "maintainer@example.com" in await agent.secrets()
+
+
+async def test_the_users_claude_model_and_gateway_still_apply(real, models, ask, home):
+    gateway = {"ANTHROPIC_BASE_URL": real["ANTHROPIC_BASE_URL"], "ANTHROPIC_CUSTOM_HEADERS": "A: b"}
+    settings = {"model": "claude-chosen", "env": gateway, "apiKeyHelper": "echo from-the-helper"}
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text(json.dumps(settings))
+    del real["ANTHROPIC_API_KEY"]
+    agent = Claude(real, None, Clock())
+    assert await agent.check() is None
+    assert (await agent.run(ask())).model == "claude-chosen"
+    headers = models.requests[-1].headers
+    assert (headers["x-api-key"], headers["a"]) == ("from-the-helper", "b")
+
+
+async def test_the_users_codex_provider_still_applies(real, models, ask, home):
+    (home / ".codex/config.toml").write_text(f"""
+        model = "their-model"
+        model_reasoning_effort = "high"
+        model_provider = "our.gateway"
+        [model_providers."our.gateway"]
+        name = "Gateway"
+        base_url = "{models.url}/v1"
+        experimental_bearer_token = "inline-token"
+        http_headers = {{ X-Team = "inline-header" }}
+    """)
+    del real["OPENAI_API_KEY"]
+    agent = Codex(real, None, Clock())
+    assert await agent.check() is None
+    assert isinstance((await agent.run(ask())).outcome, Answered)
+    sent = models.requests[-1]
+    assert (sent.body["model"], sent.body["reasoning"]["effort"]) == ("their-model", "high")
+    assert sent.headers["authorization"] == "Bearer inline-token"
+    assert sent.headers["x-team"] == "inline-header"
