@@ -1,0 +1,225 @@
+"""Every read that a view or a terminal command makes. It changes nothing and imports little."""
+
+import re
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, Json, ValidationError
+
+from ploomy.errors import PloomyError
+from ploomy.planning.pauses import FORGOTTEN_AFTER, Hold, Pause
+from ploomy.planning.states import State
+from ploomy.planning.values import Value
+
+T = TypeVar("T")
+
+_KEY = re.compile(r"terminal-[0-9a-f]{8}|[0-9]+-[0-9]+")
+_NAME = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]{1,15})", re.ASCII)
+_URL = re.compile(
+    r"(?:https?://)?(?:[^/\s]+/)?([\w.-]+/[\w.-]+)/issues/([0-9]{1,15})/?(?:[?#]\S*)?", re.ASCII
+)
+_FINISHED = "state IN ('DONE', 'CANCELLED')"
+
+# SQLite holds UTC with no zone written.
+_Utc = Annotated[
+    datetime, AfterValidator(lambda at: at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))
+]
+
+
+class CardFailure(Value):
+    cause: str
+    remedy: str
+    sweeps_left: int | None  # None: it waits for `retry`
+
+
+class Card(Value):
+    """A plan in brief, as `journal.card` writes it."""
+
+    key: str
+    repo: str
+    number: int | None
+    url: str
+    repo_url: str
+    folder: str | None
+    title: str
+    author_can_write: bool
+    state: State
+    since: _Utc
+    version: int
+    cost: float
+    needs_person: bool
+    hold: Hold | None
+    failure: CardFailure | None
+    cancelled_because: str | None
+    closed: bool
+    plan_url: str | None
+    stale: tuple[str, ...]
+    pulls: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.repo}#{self.number}" if self.number else f"{self.repo} (terminal)"
+
+    @property
+    def ref(self) -> str:
+        """What to type as REF."""
+        return self.name if self.number else self.key
+
+
+class Entry(Value):
+    id: int
+    uid: str
+    at: _Utc
+    plan_key: str
+    kind: str
+    card: Json[Card]
+    detail: Json[dict[str, Any]]
+
+
+class Run(Value):
+    id: str
+    plan_key: str
+    task: str
+    agent: str
+    started_at: _Utc
+    ended_at: _Utc | None
+    outcome: str | None
+    detail: str
+    session: str | None
+    model: str | None
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+
+
+class Reader:
+    """Each call opens a connection of its own, so any thread may make it."""
+
+    def __init__(self, db_path: Path) -> None:
+        self.path = db_path
+
+    def exists(self) -> bool:
+        """Whether Ploomy has made its tables."""
+        return bool(self._read(tuple, "SELECT 1"))
+
+    def entries(self, after: int, limit: int) -> list[Entry]:
+        return self._entries("id > ? ORDER BY id LIMIT ?", after, limit)
+
+    def entries_of(self, key: str) -> list[Entry]:
+        return self._entries("plan_key = ? ORDER BY id", key)
+
+    def entries_between(self, start: datetime, end: datetime) -> list[Entry]:
+        return self._entries("at >= ? AND at < ? ORDER BY id", _stored(start), _stored(end))
+
+    def last_id(self) -> int:
+        return self._number("SELECT max(id) FROM journal")
+
+    def open_cards(self) -> list[Card]:
+        """Unfinished plans (held issues too), and delivered ones whose issue is still open."""
+        return self._cards(f"NOT {_FINISHED} OR followed ORDER BY since")
+
+    def unfinished_cards(self) -> list[Card]:
+        return self._cards(f"NOT {_FINISHED} ORDER BY since")
+
+    def stale_cards(self) -> list[Card]:
+        return self._cards("followed AND json_array_length(card, '$.stale') ORDER BY since DESC")
+
+    def finished_cards(self, limit: int | None) -> list[Card]:
+        """The latest first."""
+        latest = f"SELECT rowid FROM plans WHERE {_FINISHED} ORDER BY since DESC LIMIT ?"
+        return self._cards(f"rowid IN ({latest}) ORDER BY since DESC, key", limit or -1)
+
+    def finished_count(self) -> int:
+        return self._number(f"SELECT count(*) FROM plans WHERE {_FINISHED}")
+
+    def runs_of(self, key: str) -> list[Run]:
+        return self._runs("plan_key = ?", key)
+
+    def runs_between(self, start: datetime, end: datetime) -> list[Run]:
+        return self._runs("started_at >= ? AND started_at < ?", _stored(start), _stored(end))
+
+    def pauses(self, now: datetime) -> list[Pause]:
+        """The service-wide pauses that are in force."""
+        query = "SELECT record FROM pauses ORDER BY service DESC"
+        stored = self._read(lambda row: Pause.model_validate_json(row[0]), query)
+        return [
+            pause
+            for pause in stored
+            if pause.hold.kind == "user"
+            or now < (pause.hold.until or pause.retry_at + FORGOTTEN_AFTER)
+        ]
+
+    def find(self, ref: str) -> Card:
+        text = ref.strip().strip("<>").lower()
+        if _KEY.fullmatch(text):
+            found = self._cards("key = ?", text)
+        elif issue := _NAME.fullmatch(text) or _URL.fullmatch(text):
+            found = self._by_name(issue[1], int(issue[2]))
+        else:
+            raise PloomyError(
+                f"{ref!r} does not name an issue.", "Write owner/repo#42, or paste the issue's URL."
+            )
+        if not found:
+            raise PloomyError(
+                f"Ploomy has no plan for {ref!r}.", "`ploomy board --all` lists those it has."
+            )
+        return found[0]
+
+    def _by_name(self, repo: str, number: int) -> list[Card]:
+        # A name can pass to another repository, so its latest holder wins.
+        named = "repo = ? COLLATE NOCASE ORDER BY since DESC LIMIT 1"
+        renamed = """
+            SELECT repo_id FROM journal JOIN plans ON key = plan_key
+            WHERE kind = 'renamed' AND json_extract(detail, '$.from') = ? COLLATE NOCASE
+            ORDER BY id DESC LIMIT 1"""
+        holder = f"coalesce((SELECT repo_id FROM plans WHERE {named}), ({renamed}))"
+        return self._cards(f"number = ? AND {named}", number, repo) or self._cards(
+            f"number = ? AND repo_id = {holder}", number, repo, repo
+        )
+
+    def _cards(self, where: str, *values: object) -> list[Card]:
+        query = f"SELECT card FROM plans WHERE {where}"
+        return self._read(lambda row: Card.model_validate_json(row[0]), query, *values)
+
+    def _entries(self, where: str, *values: object) -> list[Entry]:
+        query = f"SELECT * FROM journal WHERE {where}"
+        return self._read(lambda row: Entry.model_validate(dict(row)), query, *values)
+
+    def _runs(self, where: str, *values: object) -> list[Run]:
+        query = f"SELECT * FROM runs WHERE {where} ORDER BY started_at"
+        return self._read(lambda row: Run.model_validate(dict(row)), query, *values)
+
+    def _number(self, query: str) -> int:
+        return sum(self._read(lambda row: int(row[0] or 0), query))
+
+    def _read(self, parse: Callable[[sqlite3.Row], T], query: str, *values: object) -> list[T]:
+        try:
+            if not self.path.exists():
+                return []
+            with closing(self._connect()) as db:
+                db.execute("PRAGMA query_only = ON")
+                ours = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'journal'").fetchall()
+                return [parse(row) for row in db.execute(query, values)] if ours else []
+        except (sqlite3.DatabaseError, OSError, ValidationError) as error:
+            why = "a record is not in a known form" if isinstance(error, ValidationError) else error
+            raise PloomyError(
+                f"The database {self.path} cannot be read: {why}.",
+                "Check PLANNER_DB_PATH and that Ploomy is up to date. If the file is damaged, stop "
+                "Ploomy and move it aside: plans already posted are picked up from their issues.",
+            ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        # Where nobody has the file open, "ro" would leave -wal and -shm files behind.
+        path = self.path.resolve()
+        mode = "ro" if Path(f"{path}-wal").exists() else "rw"
+        db = sqlite3.connect(f"{path.as_uri()}?mode={mode}", uri=True)
+        db.row_factory = sqlite3.Row
+        return db
+
+
+def _stored(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}"
