@@ -1,1 +1,7 @@
-"""The code that agents read: one shallow clone a repository, one worktree a commit."""
+"""One shallow clone a repository, and one worktree a commit in use."""
+
+from ploomy.checkouts.clone import Remote
+from ploomy.checkouts.git import CommitGone, GitFailed, Unreachable
+from ploomy.checkouts.pool import Checkouts
+
+__all__ = ["Checkouts", "CommitGone", "GitFailed", "Remote", "Unreachable"]

@@ -1,0 +1,164 @@
+"""One repository's bare clone and its worktrees. Whoever changes it holds the folder's lock."""
+
+import os
+import re
+from base64 import b64encode
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ploomy.checkouts.folder import Folder, remove
+from ploomy.checkouts.git import Git, GitFailed
+
+CLONE = "clone.git"
+
+_NETWORK_SETTINGS = (
+    r"http\.(.+\.)?(proxy|proxyauthmethod|version|sslbackend|(proxy)?ssl(cainfo|capath|cert|key))"
+)
+_CONFIG = {
+    # A link is written as a plain file, so that none leads an agent out of the checkout.
+    "core.symlinks": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "fetch.unpackLimit": "1",
+    "repack.writeBitmaps": "false",
+    # Git would send the token on to wherever a redirect points.
+    "http.followRedirects": "false",
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "120",
+}
+_AS_COMMITTED = "* -text -ident -filter -working-tree-encoding\n"
+_LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/pack/*tmp[-_]*", "objects/pack/*.keep")
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A clone URL and its token, or the path of a local checkout."""
+
+    url: str
+    token: str | None = field(repr=False)
+
+
+class Clone:
+    def __init__(self, folder: Folder, environment: Mapping[str, str], *locks: int) -> None:
+        self._folder = folder
+        self._path = folder.path / CLONE
+        self._environment = environment
+        self._git = replace(Git.isolated(environment), config=_CONFIG, locks=locks)
+        self._here = f"--git-dir={self._path}"
+
+    def worktree(self, commit: str) -> Path | None:
+        path = self._folder.path / commit
+        return path if self._seal(commit).exists() and (path / ".git").exists() else None
+
+    def distrust(self, commit: str) -> None:
+        """Have the next `add` read the whole commit again."""
+        self._seal(commit).unlink(missing_ok=True)
+
+    async def add(self, commit: str, remote: Remote) -> Path:
+        self._folder.claim(CLONE)
+        if ready := self.worktree(commit):
+            return ready
+        if not (self._path / "info/attributes").exists():
+            await self._create(commit)
+        try:
+            return await self._add(commit, remote)
+        except GitFailed:
+            if await self._git.succeeds(self._here, "fsck", "--no-dangling"):
+                raise
+        await self._create(commit)
+        return await self._add(commit, remote)
+
+    async def keep_only(self, commits: Collection[str]) -> None:
+        """Remove other worktrees, and objects that neither these nor the latest commit need."""
+        await self._drop(*self._folder.claimed() - {CLONE, *commits})
+        # Each fetch adds one pack, so more packs than commits means that some are spent.
+        if len(list(self._path.glob("objects/pack/pack-*.pack"))) > max(1, len(commits)):
+            self._clear_leftovers()
+            if not await self._git.succeeds(self._here, "repack", "-a", "-d", "-q", "-n"):
+                await self._discard()
+
+    async def delete(self) -> None:
+        await self._drop(*self._folder.claimed() - {CLONE})
+        await self._discard()
+
+    async def read(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return await self._git.run(self._here, *arguments, stdin=stdin)
+
+    def _seal(self, commit: str) -> Path:
+        """Written last, and inside the clone, so that it vouches for the files and the objects."""
+        return self._path / "worktrees" / commit / "ploomy-complete"
+
+    async def _discard(self) -> None:
+        if CLONE in self._folder.claimed():
+            # What vouches for the clone goes first, in case we are killed halfway.
+            await remove(self._path / "info")
+            await remove(self._path / "worktrees")
+            await self._folder.discard(CLONE)
+
+    async def _create(self, commit: str) -> None:
+        await self._discard()
+        self._folder.claim(CLONE)
+        hashes = "--object-format=" + ("sha256" if len(commit) == 64 else "sha1")
+        await self._git.run("init", "--quiet", "--bare", "--template=", hashes, self._path)
+        (self._path / "info").mkdir()
+        (self._path / "info/attributes").write_text(_AS_COMMITTED)
+
+    async def _add(self, commit: str, remote: Remote) -> Path:
+        self._clear_leftovers()
+        for other in self._folder.claimed() - {CLONE}:
+            if not self._seal(other).exists():
+                await remove(self._seal(other).parent)  # Half an entry can fail any git command.
+        if not await self._git.succeeds(self._here, "rev-list", "--objects", "--quiet", commit):
+            await self._fetch(commit, remote)
+        # The next fetch offers this ref, and so gets only the difference.
+        await self._git.run(self._here, "update-ref", "refs/heads/latest", commit)
+        await self._drop(commit)
+        self._folder.claim(commit)
+        path = self._folder.path / commit
+        await self._git.run(self._here, "worktree", "add", "--quiet", "--detach", path, commit)
+        self._seal(commit).touch()
+        return path
+
+    async def _drop(self, *commits: str) -> None:
+        # All stop being ready before the first wait, or a plan could take one that is about to go.
+        for commit in commits:
+            self.distrust(commit)
+        for commit in commits:
+            await remove(self._seal(commit).parent)
+            await self._folder.discard(commit)
+
+    def _clear_leftovers(self) -> None:
+        for pattern in _LEFT_BY_A_KILL:
+            for leftover in self._path.glob(pattern):
+                leftover.unlink()
+
+    async def _fetch(self, commit: str, remote: Remote) -> None:
+        fetch = (
+            self._here,
+            "fetch",
+            "--quiet",
+            "--depth=1",
+            "--no-tags",
+            "--recurse-submodules=no",
+        )
+        if re.match(r"https?://", remote.url):
+            git = await self._online(remote.token)
+            await git.run(*fetch, "--", remote.url, commit)
+        else:
+            # The user chose this checkout, and their own list of safe folders is not read here.
+            trusting = "--upload-pack=git -c 'safe.directory=*' upload-pack"
+            source = remote.url if "://" in remote.url else Path(remote.url).absolute()
+            await self._git.run(*fetch, trusting, "--", source, commit)
+
+    async def _online(self, token: str | None) -> Git:
+        """Git with the user's way out to the network, and the token."""
+        found = await Git.as_user(self._environment).settings(_NETWORK_SETTINGS)
+        home = self._environment.get("HOME", "~") + os.sep
+        config = {n: home + v[2:] if v.startswith("~/") else v for n, v in found.items()}
+        secrets: tuple[str, ...] = ()
+        if token:
+            basic = b64encode(f"x-access-token:{token}".encode()).decode()
+            config["http.extraHeader"] = f"Authorization: Basic {basic}"
+            secrets = (basic, token)
+        return replace(self._git.configured(config), secrets=secrets, online=True)

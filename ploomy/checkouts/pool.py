@@ -1,0 +1,75 @@
+"""The checkouts that plans share: made when one is needed, removed when none is."""
+
+import asyncio
+import re
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+
+from ploomy.checkouts.clone import CLONE, Clone, Remote
+from ploomy.checkouts.folder import CLAIMS, Folder
+from ploomy.checkouts.git import GitFailed
+from ploomy.checkouts.objects import read_files, read_tree
+from ploomy.planning.answers import Draft
+from ploomy.planning.citations import Check, check_plan, files_to_read
+
+MAX_IDLE_CLONES = 20
+
+
+class Checkouts:
+    def __init__(self, root: Path, environment: Mapping[str, str]) -> None:
+        self._root = root.absolute()
+        self._environment = environment
+
+    def ready(self, repo_id: int, commit: str) -> Path | None:
+        """The commit's worktree, if it is complete."""
+        return Clone(self._folder(repo_id), self._environment).worktree(_full(commit))
+
+    async def prepare(self, repo_id: int, commit: str, remote: Remote) -> Path:
+        """The commit's worktree, fetched and written if need be."""
+        if ready := self.ready(repo_id, commit):
+            return ready
+        folder = self._folder(repo_id)
+        async with folder.locked() as lock:
+            return await Clone(folder, self._environment, lock).add(commit, remote)
+
+    async def check(self, repo_id: int, commit: str, draft: Draft) -> Check:
+        """Check a tidied draft against a prepared commit. It waits for no fetch."""
+        clone = Clone(self._folder(repo_id), self._environment)
+        try:
+            tree, submodules = await read_tree(clone, _full(commit))
+            wanted = files_to_read(draft, tree) - submodules
+            contents = await read_files(clone, {path: tree[path] for path in wanted})
+        except GitFailed:
+            clone.distrust(_full(commit))
+            raise
+        return await asyncio.to_thread(check_plan, draft, tree, contents)
+
+    async def tidy(self, needed: Callable[[], Mapping[int, Collection[str]]]) -> None:
+        """Keep the listed commits. A repository listed with none keeps only its clone."""
+        idle = 0
+        for repo_id in self._most_recent_first():
+            folder = self._folder(repo_id)
+            async with folder.locked() as lock:
+                clone = Clone(folder, self._environment, lock)
+                commits = needed().get(repo_id)
+                if commits is not None and not commits:
+                    idle += 1
+                if commits is None or (not commits and idle > MAX_IDLE_CLONES):
+                    await clone.delete()
+                else:
+                    await clone.keep_only(commits)
+
+    def _folder(self, repo_id: int) -> Folder:
+        return Folder(self._root / str(repo_id))
+
+    def _most_recent_first(self) -> list[int]:
+        names = (claims.parent.name for claims in self._root.glob(f"*/{CLAIMS}"))
+        ours = [int(name) for name in names if re.fullmatch(r"-?[0-9]+", name)]
+        return sorted(ours, key=lambda repo_id: -self._folder(repo_id).last_claimed(CLONE))
+
+
+def _full(commit: str) -> str:
+    """A commit becomes a folder's name and an argument of git's, so nothing else may pass."""
+    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
+        raise GitFailed(f"{commit!r} is not a full commit id.")
+    return commit
