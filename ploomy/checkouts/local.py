@@ -48,6 +48,7 @@ async def _inspect(git: Git, folder: Path) -> LocalCheckout:
     settings = await git.settings(r"remote\.origin\.url|filter\..+", folder)
     origin = _OWNER_AND_NAME.fullmatch(settings.pop("remote.origin.url", ""))
     # To compare a touched file, git would run its filter, and LFS writes when it runs.
+    # Without it such a file counts as changed, which costs only a needless notice.
     git = git.configured(dict.fromkeys(settings, ""))
     status = await ask(
         "status", "--porcelain=v2", "--branch", "--no-ahead-behind",

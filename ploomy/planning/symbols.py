@@ -44,10 +44,12 @@ def _name(symbol: str) -> str:
 
 
 def _find_member(parts: list[str], text: str) -> int | None:
-    """For `Class.method`, the method that follows the class."""
+    """For `Class.method`, the method that follows the class, else one before it."""
     at = 0
     for part in parts:
         found = _find(part, text, at)
+        if found is None and at:
+            found = _find(part, text, 0)
         if found is None:
             return None
         at = found
