@@ -7,6 +7,7 @@ so the caller repeats a pass until it changes nothing.
 import html
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from ploomy.planning.markdown import (
     MASK,
@@ -39,7 +40,7 @@ _AUTOLINK = (
     r"<(?:(?:https?|ftp|mailto):[^\s<>|`\0]*+"
     r"|[A-Za-z0-9][\w.+-]*+(?<=[A-Za-z0-9])@[A-Za-z0-9]{1,63}(?:[.-][A-Za-z0-9]{1,30}){1,8})>"
 )
-_URL_CHARACTER = r"[^\s<>()\[\]|\"\\\0\x80-\U0010ffff]"
+_URL_CHARACTER = r"(?:(?!&#96;)[^\s<>()\[\]|\"\\\0\x80-\U0010ffff])"
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
 
 _ESCAPE_OR_ENTITY = re.compile(rf"\\.|`|{_ENTITY}")
@@ -54,7 +55,10 @@ _LIVE = re.compile(
     r"|\\?@",
     re.ASCII,
 )
-_WORD_BEFORE_CODE = re.compile(r"(?:://|www\.)[^ \t\n<\0]*+(\0?)", re.IGNORECASE)
+_WORD_BEFORE_CODE = re.compile(
+    rf"\\.|(?<!\])\[[^\[\]\\<|\n]*+\]{_LINK_TAIL}|{_AUTOLINK}|((?:://|www\.)[^ \t\n<\0]*+)(\0?)",
+    re.IGNORECASE,
+)
 _DEFINITION = re.compile(rf"({_LINE_START})(?=\[(?:[^\[\]\\]|\\[\s\S])*+\]:|~~~)", re.MULTILINE)
 _BLOCK_IN_SPAN = re.compile(r"\n[ \t>]*+(?:<|\[\^|[-|:][-|: \t]*+\n)")
 _KEYWORD = re.compile(
@@ -88,7 +92,7 @@ def defuse_block(text: str) -> str:
     found = blocks(text, html=False)
     if (whole := _self_contained(text, found)) != text:
         text, found = whole, blocks(whole, html=False)
-    sure = (block for block in found if not _doubtful_code(text, block))
+    sure = found[:1] + [b for a, b in pairwise(found) if not _doubtful_code(text, a, b)]
     return _around_code(text, spans_in(text, sure, html=False)).strip("\n")
 
 
@@ -120,9 +124,9 @@ def _self_contained(text: str, found: list[Block]) -> str:
     return text[start:]
 
 
-def _doubtful_code(text: str, block: Block) -> bool:
+def _doubtful_code(text: str, before: Block, block: Block) -> bool:
     """Parsers differ on indented code that no blank line sets off, so it is treated as prose."""
-    if block.token.type != "code_block" or block.start == 0:
+    if block.token.type != "code_block" or text.startswith("#", before.start):
         return False
     line_before = text[text.rfind("\n", 0, block.start - 1) + 1 : block.start]
     return bool(line_before.strip("> \t\n"))
@@ -149,7 +153,9 @@ def _defuse_prose(prose: str) -> str:
     prose = _LIVE.sub(_inert, prose)
     # A link's target or a bare URL would take in the backtick that opens a span.
     prose = _UNSURE_LINK.sub(lambda match: "]\\(" if match[0] == "](" else match[0], prose)
-    prose = _WORD_BEFORE_CODE.sub(lambda match: match[0].replace(MASK, " " + MASK), prose)
+    prose = _WORD_BEFORE_CODE.sub(
+        lambda match: f"{match[1]} {MASK}" if match[2] else match[0], prose
+    )
     prose = _DEFINITION.sub(r"\1\\", prose)
     return _KEYWORD.sub(_not_closing, prose)
 

@@ -10,7 +10,7 @@ _MAX_HEADER_LENGTH = 300
 _QUOTED = re.compile(r"[\s\ufeff\u200b]*+>")
 # GitHub replaces each address in an e-mail reply with asterisks.
 _GITHUB = re.compile(r"notifications@|@(?:no)?reply\.|\*\*\*@\*\*\*|\[bot\] ?<")
-_ADDRESS = re.compile(r"<\s?[^\s<>@]++@[^\s<>]++\s?>|\[bot\]")
+_ADDRESS = re.compile(r"<\s?[^\s<>@]++@[^\s<>]++\s?>|\[bot\] ?(?:\S{1,20} ?)?[:\uff1a]$")
 _YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)|\d/\d\d?/\d\d")
 _TIME = re.compile(r"\d[:.h]\d\d(?!\d)")
 _WROTE = re.compile(
@@ -24,10 +24,12 @@ _FOOTER = re.compile(
     r"(?:— ?)?Reply to this email directly(?:,| or) view it on GitHub"
     r"|You are receiving this because you"
 )
-_FOOTER_REST = re.compile(r"—$|--$|<?https?://\S+$|\.$|,? ?or unsubscribe|Message ID: |$")
+_FOOTER_REST = re.compile(
+    r"<?https?://\S+(?:$| or)|\.$|,? ?(?:or )?unsubscribe|(?:Message )?ID:|[^\s@]*@\S*>$"
+)
 _SIGNATURE = re.compile(
     r"(?:(?:sent from|sent with|get outlook for|envoyé (?:de|depuis)|enviado (?:desde|do|de)"
-    r"|inviato da|verstuurd vanaf|von meinem|отправлено с) (?:(?:my|mon|mi|meu|mijn) )?"
+    r"|inviato da|verstuurd vanaf|von meinem|отправлено \u0441) (?:(?:my|mon|mi|meu|mijn) )?"
     r"(?:iphone|ipad|ios|android|(?:mobile |cell |smart)?phone|mobile|samsung|galaxy|pixel"
     r"|outlook|gmail|mail|yahoo mail|proton ?mail)"
     r"(?: (?:for|on|ios|android|iphone|windows|galaxy|smartphone|phone|device|mobile|gesendet))*"

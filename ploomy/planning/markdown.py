@@ -17,7 +17,7 @@ from markdown_it.token import Token
 # Stands in for code while the text around it is read. `normalise` leaves none in a text.
 MASK = "\0"
 
-_MAX_LAZY_LINES = 16
+_MAX_LAZY_LINES = 10
 _TICKS = re.compile(r"`+")
 _OPENER = re.compile(r"\\.|`+|<!--")
 _CELL = re.compile(r"(?:\\\||[^|\n])++")

@@ -108,7 +108,7 @@ def split(markdown: str, limit: int) -> list[str]:
         length = len(block.rstrip("\n"))
         if len(parts[-1]) + length <= limit:
             parts[-1] += block
-        elif length <= limit:
+        elif length <= limit and not block[0].isspace():
             parts.append(block)
         else:
             parts += (piece + "\n\n" for piece in _pieces(block.rstrip("\n"), limit))
@@ -116,7 +116,7 @@ def split(markdown: str, limit: int) -> list[str]:
 
 
 def _pieces(block: str, limit: int) -> Iterator[str]:
-    """One block that is too long. A cut can turn code into prose, so each piece is filtered."""
+    """A block that cannot start a part as it is. A cut can expose code, so each is filtered."""
     refilter = Filter(frozenset(), "", ()).block
     while block:
         room = limit

@@ -34,8 +34,8 @@ _SHAPES = [
         r"://[^\s:/@\[]{0,200}:(?![$<{*]|%[s(])([^\s/?#\[\]`\"]{1,2000})@(?=[\w\[])",
     )
 ]
-_PATH_START = r"(?:file://|(?<![\w.~/-])|(?<=\\[nrt]))"
-_PATH_END = r"(?![\w-]|\.\w)"
+_PATH_START = r"(?:file://|(?<![A-Za-z0-9.~/])(?<![A-Za-z0-9][_-])|(?<=\\[nrt])|(?<= -[A-Za-z]))"
+_PATH_END = r"(?![._-]?[A-Za-z0-9])"
 
 
 def _exact(secrets: Iterable[str]) -> Iterator[str]:

@@ -16,8 +16,9 @@ _COMMAND = re.compile(
     re.IGNORECASE,
 )
 _OUR_MARKER = re.compile(r"<!--\s*+PLOOMY_")
+# Options stop at J, so that "y", "n" and "k" are read as words.
 _CHOICE = re.compile(
-    r"(?:[Q#]?([1-9][0-9]?)[\s.:)=-]*+)?\(?([A-Z])(?![A-Z])(?:[\s.,;!)/&、。]|and\b)*+",
+    r"(?:[Q#]?([1-9][0-9]?)[\s.:)=-]*+)?\(?([A-J])(?![A-Z])(?:[\s.,;!)/&、。]|and\b)*+",
     re.IGNORECASE | re.ASCII,
 )
 
