@@ -1,0 +1,65 @@
+"""The four commands and their options."""
+
+from typing import Annotated
+
+import typer
+
+from ploomy.cli.common import AsJson, EnvFile, Ref, settings_for
+
+
+def register(app: typer.Typer) -> None:
+    for command in (board, show, recap, events):
+        app.command(rich_help_panel="Seeing what is going on")(command)
+
+
+def board(
+    context: typer.Context,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep it up to date.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="List every finished plan.")] = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """List the plans, those that need you first."""
+    from ploomy.cli.views.board import print_board
+
+    print_board(settings_for(context, env_file).db_path, everything, watch, as_json)
+
+
+def show(
+    context: typer.Context, ref: Ref, as_json: AsJson = False, env_file: EnvFile = None
+) -> None:
+    """Show one plan's timeline, runs, errors and links."""
+    from ploomy.cli.views.show import print_plan
+
+    print_plan(settings_for(context, env_file).db_path, ref, as_json)
+
+
+def recap(
+    context: typer.Context,
+    day: Annotated[
+        str, typer.Option("--day", metavar="DAY", help="today, yesterday or YYYY-MM-DD.")
+    ] = "today",
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Sum up the day, and say what is worth doing next."""
+    from ploomy.cli.views.recap import print_recap
+
+    print_recap(settings_for(context, env_file).db_path, day, as_json)
+
+
+def events(
+    context: typer.Context,
+    after: Annotated[
+        int | None, typer.Option("--after", metavar="ID", help="Start after this event.")
+    ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Print new events as they come.")
+    ] = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Print every transition and agent run, oldest first."""
+    from ploomy.cli.views.events import print_events
+
+    print_events(settings_for(context, env_file).db_path, after, follow, as_json)

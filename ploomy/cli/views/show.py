@@ -1,0 +1,95 @@
+"""`ploomy show`: one plan's standing, links, timeline and runs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from ploomy.cli.views import screen, standing
+from ploomy.cli.views.events import describe
+from ploomy.cli.views.screen import Line, wrapped
+from ploomy.cli.views.text import count, dollars, moment, span
+from ploomy.clock import Clock
+from ploomy.planning.states import UNDER_WAY, State
+from ploomy.store.lock import daemon_is_running
+from ploomy.store.reader import Card, Entry, Reader, Run
+
+
+def print_plan(db_path: Path, ref: str, as_json: bool) -> None:
+    reader, now, columns = Reader(db_path), Clock().now(), screen.width()
+    card = reader.find(ref)
+    entries, runs = reader.entries_of(card.key), reader.runs_of(card.key)
+    running = daemon_is_running(db_path)
+    if as_json:
+        screen.print_json(
+            {
+                "daemon_running": running,
+                "plan": standing.plan_json(card, now),
+                "events": [entry.model_dump(mode="json") for entry in entries],
+                "runs": [run.model_dump(mode="json") for run in runs],
+            }
+        )
+        return
+    screen.print_lines(
+        [
+            *_summary(card, running, now, columns),
+            *_timeline(entries, now, columns),
+            *_runs(runs, now, columns),
+        ]
+    )
+
+
+def _summary(card: Card, daemon_running: bool, now: datetime, columns: int) -> Iterator[Line]:
+    yield from wrapped(f"{card.ref}: {card.title}", columns, style="bold")
+    yield Line()
+    since = f"since {moment(card.since, now)} ({span(now - card.since)})"
+    stalled = card.number and card.state in UNDER_WAY and not daemon_running
+    delivered = card.state is State.DONE and not card.closed
+    facts = [
+        ("Phase", f"{standing.phase(card)} {since}, version {card.version}"),
+        ("Now", str(standing.waits_for(card, now))),
+        ("Daemon", f"Not running. {standing.START_DAEMON}" if stalled else ""),
+        ("Cost", dollars(card.cost) if card.cost else ""),
+        ("Issue", f"{card.url} (closed)" if card.closed else card.url),
+        ("Folder", card.folder),
+        ("Plan", card.plan_url),
+        *(("Pull", url) for url in card.pulls),
+        ("Changed", ", ".join(card.stale)),
+        ("Hand off", f"ploomy handoff {card.ref}" if delivered and not card.pulls else ""),
+    ]
+    for label, text in facts:
+        yield from wrapped(text or "", columns, f"{label:<10}")
+
+
+def _timeline(entries: list[Entry], now: datetime, columns: int) -> Iterator[Line]:
+    yield Line()
+    yield Line("Timeline", "bold")
+    for entry in entries:
+        if not entry.kind.startswith("run_"):
+            yield from wrapped(describe(entry, now), columns, f"  {moment(entry.at, now)}  ")
+
+
+def _runs(runs: list[Run], now: datetime, columns: int) -> Iterator[Line]:
+    if not runs:
+        return
+    yield Line()
+    yield Line("Runs", "bold")
+    # An outage leaves a try every few minutes. Those that cost nothing get one line in all.
+    tries = {run.id: run for run in runs if run.outcome == "paused" and not run.cost}
+    for run in runs:
+        if run.id not in tries:
+            lead = f"  {moment(run.started_at, now)}  "
+            took = span(run.ended_at - run.started_at) if run.ended_at else ""
+            cost = dollars(run.cost) if run.cost is not None else ""
+            outcome = run.outcome or "not ended"
+            facts = f"{run.task:<12} {run.agent:<7} {outcome:<11} {took:>4} {cost:>7}"
+            yield Line(f"{lead}{facts}".rstrip())
+            yield from wrapped(_used(run), columns, " " * len(lead), "dim")
+            yield from wrapped(run.detail, columns, " " * len(lead), "red")
+    if tries:
+        latest = [*tries.values()][-1].detail
+        yield from wrapped(f"{count(len(tries), 'run')} only met a pause: {latest}", columns, "  ")
+
+
+def _used(run: Run) -> str:
+    tokens = f"{run.input_tokens:,} tokens in, {run.output_tokens:,} out"
+    return ", ".join(filter(None, [run.model, tokens if run.input_tokens else ""]))
