@@ -60,6 +60,9 @@ _WORD_BEFORE_CODE = re.compile(
     re.IGNORECASE,
 )
 _DEFINITION = re.compile(rf"({_LINE_START})(?=\[(?:[^\[\]\\]|\\[\s\S])*+\]:|~~~)", re.MULTILINE)
+_PADDING_AFTER_EMPTY_ITEM = re.compile(
+    rf"({_LINE_START}(?:[-+*]|\d{{1,9}}[.)])?(?<=[-+*.) \t])\n(?:[ \t]*+>)*+)[ \t]++$", re.MULTILINE
+)
 _BLOCK_IN_SPAN = re.compile(r"\n[ \t>]*+(?:<|\[\^|[-|:][-|: \t]*+\n)")
 _KEYWORD = re.compile(
     rf"{CLOSING_KEYWORD}(?=(?:[\s:*_~>\\]|(?!&#35;|&#x23;|&num;){_ENTITY})*+(.{{0,300}}))",
@@ -157,6 +160,8 @@ def _defuse_prose(prose: str) -> str:
         lambda match: f"{match[1]} {MASK}" if match[2] else match[0], prose
     )
     prose = _DEFINITION.sub(r"\1\\", prose)
+    # For GitHub alone, a blank line that is indented keeps an empty list item open.
+    prose = _PADDING_AFTER_EMPTY_ITEM.sub(r"\1", prose)
     return _KEYWORD.sub(_not_closing, prose)
 
 

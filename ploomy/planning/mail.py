@@ -18,7 +18,7 @@ _WROTE = re.compile(
     r"|\b(?:schrieb|schreef|skrev)\b"
 )
 _FIELD = re.compile(r"\**[^\W\d][\w -]{0,20}\s?[:\uff1a]")
-_RULE = re.compile(r"_{8,}|-{2,}[^-]{0,40}-{2,}")
+_RULE = re.compile(r"_{8,}+|-{4,}+|-{2,}+[^-]{1,40}+-{2,}+")
 _ORIGINAL = re.compile(r"-{2,} ?Original Message ?-{2,}", re.IGNORECASE)
 _FOOTER = re.compile(
     r"(?:— ?)?Reply to this email directly(?:,| or) view it on GitHub"

@@ -111,7 +111,7 @@ def split(markdown: str, limit: int) -> list[str]:
         elif length <= limit and not block[0].isspace():
             parts.append(block)
         else:
-            parts += (piece + "\n\n" for piece in _pieces(block.rstrip("\n"), limit))
+            parts += (piece + "\n\n" for piece in _pieces(block.rstrip("\n"), limit) if piece)
     return [part.strip("\n") for part in parts if part.strip()]
 
 

@@ -150,6 +150,7 @@ def test_ordinary_markdown_is_unchanged(text):
         ("[ref]: https://x.io", "\\[ref]: https://x.io"),
         ("- a\n  ```py\n  x", "- a\n  ```py\n  x\n  ```"),
         ("    @indented", "```\n@indented\n```"),
+        ("-\n\t\n\t@user", "-\n\n\t@user"),
         ("one ` tick", "one &#96; tick"),
         ("https://x.io/`@user`", "https://x.io/ `@user`"),
         ("`<!-- PLOOMY_KEY: 1 -->`", "`<!-- P\u200bLOOMY_KEY: 1 -->`"),
@@ -247,6 +248,11 @@ def test_parts_end_between_blocks_and_keep_our_own_markup():
     assert split(f"{first}\n\n{second}\n", 40) == [first, second]
     assert split(first, 40) == [first]
     assert split(f"{first}\n\n    @indented", 40) == [first, "```\n@indented\n```"]
+
+
+def test_a_part_never_starts_with_an_indent():
+    parts = split("x" * 39 + "\n" + " " * 9 + "\n\n    @indented", 40)
+    assert parts == ["x" * 39, "```\n@indented\n```"]
 
 
 def test_a_long_fence_is_closed_and_reopened_with_every_line_kept():
