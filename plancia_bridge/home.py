@@ -20,8 +20,8 @@ _COLUMNS = {
     "agenda": "fonte chiave titolo dettaglio stato stato_origine agente sessione project_id "
     "task_id creato_at aggiornato_at visto_at",
     "runs": "id agente modo prompt stato inizio fine esito token costo",
-    "sessions": "session_id project_id file title first_prompt started_at ended_at models tools "
-    "in_tokens out_tokens agent updated_at",
+    "sessions": "session_id project_id bytes_scanned title first_prompt started_at ended_at "
+    "models tools in_tokens out_tokens agent updated_at",
     "events": "ts kind title project_id source",
 }
 

@@ -15,7 +15,7 @@ _ENDINGS = {
     "paused": ("bloccato", "lavoro.sospeso"),
 }
 
-# Once Plancia has read a transcript (`file`), it counts that session's tokens itself.
+# Once Plancia has read some of a transcript, it counts that session's tokens itself.
 _SESSION = """
     INSERT INTO sessions (session_id, project_id, title, first_prompt, started_at, ended_at,
         models, tools, in_tokens, out_tokens, agent, updated_at)
@@ -23,7 +23,7 @@ _SESSION = """
         :models, '{}', :input, :output, :agent, :end)
     ON CONFLICT (session_id) DO UPDATE SET ended_at = :end, updated_at = :end,
         in_tokens = in_tokens + :input, out_tokens = out_tokens + :output
-    WHERE file IS NULL"""
+    WHERE bytes_scanned = 0"""
 
 
 def start(batch: Batch, card: Card, run: Run) -> None:

@@ -128,6 +128,7 @@ async def test_a_running_server_shows_a_move_and_its_archiving_holds(
 ):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
+    (plancia.home / "token").write_text("scratch")
     server = launch("serve", "--port", str(port), "--no-sync")
     transport = httpx.HTTPTransport(retries=6)
     try:
@@ -140,8 +141,7 @@ async def test_a_running_server_shows_a_move_and_its_archiving_holds(
             assert title in api.get("/recap", params={"engine": "template"}).json()["testo"]
 
             task, archive = f"/tasks/{plancia.task()['id']}", {"status": "archiviato"}
-            api.patch(task, json=archive)  # Plancia makes its token at the first attempt to write
-            token = {"X-Plancia-Token": (plancia.home / "token").read_text()}
+            token = {"X-Plancia-Token": "scratch"}
             api.patch(task, json=archive, headers=token).raise_for_status()
             async with feeding_plancia(settings, store, clock):
                 plan.enter("PENDING")

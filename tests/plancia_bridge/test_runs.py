@@ -36,9 +36,9 @@ def test_each_run_is_listed_and_a_shared_conversation_is_one_session(plancia, pl
 
 
 def test_a_transcript_that_plancia_has_read_is_not_counted_again(plancia, plan, drain):
-    read = plancia.sql(
-        "INSERT INTO sessions (session_id, file, out_tokens) VALUES ('s1', 'f', 900) RETURNING *"
-    )
+    plan.run(session="s1", output_tokens=100)
+    drain()
+    read = plancia.sql("UPDATE sessions SET bytes_scanned = 5000, out_tokens = 1000 RETURNING *")
     plan.run(session="s1", output_tokens=900)
     drain()
     assert plancia.rows("sessions") == read
