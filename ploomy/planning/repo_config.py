@@ -7,8 +7,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
+from ploomy.planning.pauses import Hold
 from ploomy.planning.values import Value
 
+CONFIG_PATH = ".github/ploomy.toml"
 MAX_BYTES = 65_536
 MAX_INSTRUCTIONS = 10_000
 
@@ -42,6 +44,12 @@ class Mistake(Value):
     key: str | None
     problem: str
 
+    def hold(self) -> Hold:
+        line = f", line {self.line}" if self.line else ""
+        key = f", key `{self.key}`" if self.key else ""
+        cause = f"There is a mistake in `{CONFIG_PATH}`{line}{key}."
+        return Hold(kind="config", cause=cause, remedy=self.problem, needs_person=True)
+
 
 _EXPECTED = {
     "instructions": f"text in quotes, of up to {MAX_INSTRUCTIONS:,} characters",
@@ -71,6 +79,13 @@ def read_config(content: bytes) -> RepoConfig | Mistake:
         return Mistake(line=_line_of(key, text), key=key[:80], problem=problem)
     except (RecursionError, ValueError):
         return _in_the_file("A value is too long or too deeply nested to read. Remove it.")
+
+
+def missing_base_branch(content: bytes) -> Mistake:
+    line = _line_of("base_branch", content.decode("utf-8-sig"))
+    return Mistake(
+        line=line, key="base_branch", problem="There is no such branch. Correct the name."
+    )
 
 
 def _in_the_file(problem: str) -> Mistake:

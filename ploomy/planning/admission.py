@@ -1,0 +1,110 @@
+"""The first look at a labelled issue: start it, hold it, or take it up where it stands."""
+
+import re
+from datetime import datetime
+
+from ploomy.planning.hearing import commands_in, freeze, hear
+from ploomy.planning.pauses import Hold
+from ploomy.planning.plan import Delivery, Plan, Published, Request, Round, Work
+from ploomy.planning.states import AWAITING, State
+from ploomy.planning.thread import Comment, Role, Thread
+
+_VERSION = re.compile(r"v(\d+)-")
+_NOT_ASKED = Hold(
+    kind="label",
+    cause="The label was not applied by a maintainer.",
+    remedy="A maintainer can comment `/ploomy plan` to start.",
+)
+
+
+def admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
+    if not thread.served:
+        return plan.but(hold=not_served(thread.repo))
+    asked = _asked(thread)
+    posts = [each for each in thread.comments if each.marked_state in {State.DONE, *AWAITING}]
+    if posts and (asked or posts[-1].marked_state == State.DONE):
+        return _take_up(plan, thread, posts, asked[0] if asked else thread.author, now)
+    if asked is None:
+        return plan.but(hold=_NOT_ASKED) if thread.labelling else plan
+    requester, at = asked
+    earlier = (comment for comment in thread.comments if comment.created_at < at)
+    return plan.enter(State.PENDING, now).but(
+        work=Work(requester=requester),
+        context=freeze(thread),
+        labelling=thread.labelling.id if thread.labelling else None,
+        obeyed=frozenset(key for comment in earlier for key in commands_in(comment)),
+    )
+
+
+def _asked(thread: Thread) -> tuple[str, datetime] | None:
+    """The maintainer who asked for a plan, and when."""
+    if thread.labelling and (labeller := thread.labeller()):
+        return labeller, thread.labelling.at
+    for comment in thread.comments:
+        on_label = thread.labelling is None or comment.created_at >= thread.labelling.at
+        says_plan = any(command.verb == "plan" for command in commands_in(comment).values())
+        if comment.role is Role.MAINTAINER and on_label and says_plan:
+            return comment.author, comment.created_at
+    return None
+
+
+def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: datetime) -> Plan:
+    """Rebuild a plan from what our App posted under another database, or as the old daemon."""
+    last = posts[-1]
+    done = next((each for each in reversed(posts) if each.marked_state == State.DONE), None)
+    version = _version(last)
+    if done and done is not last:
+        version = max(version, _version(done) + 1)
+    before = thread.but(comments=tuple(each for each in thread.comments if each.id < last.id))
+    picked_up = next(each.id for each in thread.comments if each.role is Role.PLOOMY)
+    labelling = thread.labelling
+    plan = plan.but(
+        work=Work(version=version, requester=by),
+        context=freeze(thread, picked_up),
+        labelling=labelling.id if labelling and labelling.at <= last.created_at else None,
+        obeyed=frozenset(key for comment in before.comments for key in commands_in(comment)),
+    )
+    for post in posts:
+        if post.marked_state != State.DONE:
+            plan = _with_round(plan, post, version if not done or post.id > done.id else 0)
+    if done:
+        url = f"{thread.repo_url}/blob/{plan.plan_branch}/{plan.plan_path}"
+        plan = plan.but(delivery=Delivery(version=_version(done), published=Published(url=url)))
+    if done is last:
+        return plan.enter(State.DONE, now)
+    changes = _revisions(before, done.id) if done else ()
+    # Questions about a review come after the first ones; their draft was only in the database.
+    ready = last.marked_state == State.AWAITING_USER_FINAL
+    plan = plan.with_round(plan.rounds[-1].but(answered=False))
+    plan = plan.working(changes=changes, ready=ready)
+    return plan.working(heard=hear(plan, before).marks).enter(State.AWAITING_USER, now)
+
+
+def _with_round(plan: Plan, post: Comment, version: int) -> Plan:
+    key = post.key or f"questions-{post.id}"
+    found = Round(key=key, version=version, questions=(), text=post.body, answered=True)
+    return plan.but(rounds=(*plan.rounds, found)).having_sent(key, post.id)
+
+
+def _revisions(thread: Thread, after: int) -> tuple[Request, ...]:
+    return tuple(
+        Request(key=key, by=comment.author, text=command.text)
+        for comment in thread.comments
+        if comment.id > after and comment.role is Role.MAINTAINER
+        for key, command in commands_in(comment).items()
+        if command.verb == "revise"
+    )
+
+
+def _version(post: Comment) -> int:
+    found = _VERSION.match(post.key or "")
+    return int(found[1]) if found else 1
+
+
+def not_served(repo: str) -> Hold:
+    owner = repo.partition("/")[0]
+    return Hold(
+        kind="owner",
+        cause=f"The account {owner} is not one that this Ploomy serves.",
+        remedy=f"To admit it, add {owner} to PLANNER_ALLOWED_OWNERS and restart Ploomy.",
+    )

@@ -1,0 +1,103 @@
+"""What each `/ploomy` command does. Each runs once, and the reaction follows the effect."""
+
+from datetime import datetime
+
+from ploomy.planning.hearing import VERBS, commands_in, may_answer
+from ploomy.planning.lifecycle import can_retry, cancel, retry
+from ploomy.planning.plan import Notice, Plan, Request
+from ploomy.planning.replies import Command
+from ploomy.planning.states import FINISHED, UNDER_WAY, State
+from ploomy.planning.thread import Comment, Role, Thread
+
+# Another automation may answer each reply with a command. This ends that conversation.
+MAX_REPLIES = 20
+
+
+def obey(plan: Plan, thread: Thread, now: datetime) -> Plan:
+    """Carry out the oldest command that has not run. Bystanders' are passed over in silence."""
+    for comment in thread.comments:
+        for key, command in commands_in(comment).items():
+            if key in plan.obeyed:
+                continue
+            plan = plan.but(obeyed=plan.obeyed | {key})
+            if thread.open and may_answer(comment, thread):
+                return _obey(plan, key, command, comment, thread, now)
+    return plan
+
+
+def explanation_key(request: Request) -> str:
+    return f"answer-{request.key}"
+
+
+def _obey(
+    plan: Plan, key: str, command: Command, comment: Comment, thread: Thread, now: datetime
+) -> Plan:
+    if command.verb == "cancel" and comment.role is Role.MAINTAINER:
+        plan = _outweigh_label(plan, thread, comment)
+    if reply := _refusal(plan, command, comment, thread):
+        return _reply(plan, key, reply)
+    request = Request(key=key, by=comment.author, text=command.text)
+    if command.verb == "help":
+        plan = _reply(plan, key, "help")
+    else:
+        plan = _carry_out(plan, command.verb, request, now)
+    return plan.but(reactions=(*plan.reactions, comment.id))
+
+
+def _refusal(plan: Plan, command: Command, comment: Comment, thread: Thread) -> str | None:
+    """The reply to a command that cannot be carried out; see github/comments/reply.md.j2."""
+    verb = command.verb
+    under_way = plan.state in UNDER_WAY or plan.asked_again_by is not None
+    refusals = {
+        "unknown": verb not in VERBS,
+        "maintainers-only": verb != "go" and comment.role is not Role.MAINTAINER,
+        "needs-label": verb == "plan" and not under_way and not thread.labelled,
+        "nothing-running": verb in ("go", "cancel") and not under_way,
+        "nothing-to-retry": verb == "retry" and not can_retry(plan),
+        "no-plan": verb in ("revise", "ask") and not under_way and plan.delivery is None,
+        "no-question": verb == "ask" and not command.text.strip(),
+    }
+    return next((reply for reply, applies in refusals.items() if applies), None)
+
+
+def _carry_out(plan: Plan, verb: str, request: Request, now: datetime) -> Plan:
+    match verb:
+        case "plan" if plan.state in FINISHED:
+            return plan.but(asked_again_by=request.by)
+        case "plan" if plan.state is State.FAILED:
+            return retry(plan, request.by, now)
+        case "retry":
+            return retry(plan, request.by, now)
+        case "go":
+            return _go(plan)
+        case "cancel":
+            return cancel(plan, "a maintainer asked to stop", now)
+        case "revise":
+            return plan.but(revisions=(*plan.revisions, request))
+        case "ask" if explanation_key(request) not in plan.sent:
+            return plan.but(asks=(*plan.asks, request), urgent=True)
+    return plan
+
+
+def _go(plan: Plan) -> Plan:
+    each = plan.open_round
+    if each and each.key in plan.sent:
+        return plan.with_round(each.but(go=True))
+    if plan.current_rounds and not each:
+        # The second half of an answer that was sent in two comments.
+        plan = plan.with_round(plan.current_rounds[-1].but(go=True))
+    return plan.working(no_questions=True)
+
+
+def _outweigh_label(plan: Plan, thread: Thread, comment: Comment) -> Plan:
+    """A label from before a `cancel` asks for nothing, even if we see both at once."""
+    if thread.labelling and thread.labelling.at <= comment.created_at:
+        return plan.but(labelling=thread.labelling.id)
+    return plan
+
+
+def _reply(plan: Plan, key: str, reply: str) -> Plan:
+    if plan.work.replies >= MAX_REPLIES:
+        return plan
+    notice = Notice(key=f"reply-{key}", kind="reply", text=reply)
+    return plan.working(replies=plan.work.replies + 1).owing(notice)

@@ -1,0 +1,190 @@
+"""Whose words reach a prompt, and how many of them."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ploomy.planning.plan import Context, Plan, Request
+from ploomy.planning.references import images_in, issues_named
+from ploomy.planning.replies import Command, Reply, read_reply, typed_choices, visible
+from ploomy.planning.thread import Comment, Role, Thread
+
+MAX_ISSUE_CHARS = 100_000
+MAX_CONVERSATION_CHARS = 200_000
+MAX_BYSTANDER_CHARS = 10_000
+MAX_LINKED_ISSUES = 5
+MAX_LINKED_CHARS = 10_000
+MAX_IMAGES = 20
+CUT = "\n[cut for length]"
+
+VERBS = ("plan", "go", "revise", "ask", "retry", "cancel", "help")
+# After these commands, the rest of the comment is ordinary conversation.
+_CONVERSATIONAL = ("plan", "go", "retry")
+
+
+@dataclass(frozen=True)
+class Message:
+    id: int
+    author: str
+    speaker: str  # "maintainer", "issue author" or "bystander"
+    text: str
+    choices: dict[int, int] | None = None  # where the text is nothing but "1B 2A"
+    live: bool = False  # own words that can answer a question
+
+    @property
+    def mark(self) -> str:
+        return _mark(self.id, self.text)
+
+
+@dataclass(frozen=True)
+class Heard:
+    """All that people have said to a plan. A mark that the last prompt lacked is news."""
+
+    title: str
+    body: str
+    messages: tuple[Message, ...]
+    changes: tuple[Request, ...]
+    question: str | None  # the `ask` that is next
+    issues: tuple[int, ...]
+    images: dict[str, int | None]  # URL to the comment that shows it; None for the issue
+    left_out: tuple[str, ...]
+    words: frozenset[str]  # the marks that count as an answer
+    marks: frozenset[str]
+
+
+def freeze(thread: Thread, last_comment: int | None = None) -> Context:
+    if last_comment is None:
+        last_comment = max((comment.id for comment in thread.comments), default=0)
+    others = [
+        _frozen(comment, thread, _words(read_reply(comment.body)))
+        for comment in thread.comments
+        if comment.id <= last_comment and comment.role in (Role.VISITOR, Role.BOT)
+    ]
+    trusted = thread.author_role is Role.MAINTAINER
+    return Context(
+        last_comment=last_comment,
+        issue=None if trusted else (thread.title, clip(visible(thread.body), MAX_ISSUE_CHARS)),
+        comments={message.id: message.text for message in _fit(others)},
+    )
+
+
+def hear(plan: Plan, thread: Thread) -> Heard:
+    title, body = plan.context.issue or (thread.title, clip(visible(thread.body), MAX_ISSUE_CHARS))
+    said = [message for each in thread.comments if (message := _message(each, plan, thread))]
+    messages = _fit(said)
+    changes = tuple(as_it_reads_now(request, thread) for request in plan.work.changes)
+    words = {_mark("issue", title + body), *(message.mark for message in said if message.live)}
+    marks = {
+        *words,
+        *(_mark(each.key, repr(each.ticks)) for each in plan.current_rounds if each.ticks),
+        *(_mark(request.key, request.text) for request in changes),
+        *([_mark("previous", plan.work.previous)] if plan.work.previous else []),
+    }
+    pointers: list[tuple[int | None, str]] = [
+        (None, body),
+        *((each.id, each.text) for each in messages if each.speaker != "bystander"),
+        *((_comment_of(each), each.text) for each in (*changes, *plan.asks[:1])),
+    ]
+    named = (n for _, text in pointers for n in issues_named(text, thread.repo, thread.repo_url))
+    issues = [number for number in dict.fromkeys(named) if number != plan.number]
+    images = {url: place for place, text in pointers for url in images_in(text)}
+    excess = {
+        "comments left out for length": len(said) - len(messages) + _unfrozen(plan, thread),
+        "texts cut for length": sum(t.endswith(CUT) for t in (body, *(m.text for m in messages))),
+        f"linked issues beyond the first {MAX_LINKED_ISSUES}": len(issues) - MAX_LINKED_ISSUES,
+        f"images beyond the first {MAX_IMAGES}": len(images) - MAX_IMAGES,
+    }
+    return Heard(
+        title=title,
+        body=body,
+        messages=tuple(messages),
+        changes=changes,
+        question=as_it_reads_now(plan.asks[0], thread).text if plan.asks else None,
+        issues=tuple(issues[:MAX_LINKED_ISSUES]),
+        images=dict(list(images.items())[:MAX_IMAGES]),
+        left_out=tuple(f"{what.capitalize()}: {n}." for what, n in excess.items() if n > 0),
+        words=frozenset(words),
+        marks=frozenset(marks),
+    )
+
+
+def commands_in(comment: Comment) -> dict[str, Command]:
+    """Keyed so that editing a comment does not make its commands new."""
+    keyed: dict[str, Command] = {}
+    if comment.role in (Role.MAINTAINER, Role.VISITOR):
+        counts: dict[str, int] = {}
+        for command in read_reply(comment.body).commands:
+            verb = command.verb if command.verb in VERBS else "unknown"
+            counts[verb] = counts.get(verb, 0) + (verb in ("revise", "ask"))
+            keyed[f"{comment.id}-{verb}-{counts[verb]}"] = command
+    return keyed
+
+
+def as_it_reads_now(request: Request, thread: Thread) -> Request:
+    comment = thread.comment(_comment_of(request))
+    command = commands_in(comment).get(request.key) if comment else None
+    return request.but(text=command.text) if command else request
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + CUT
+
+
+def _comment_of(request: Request) -> int:
+    return int(request.key.partition("-")[0])
+
+
+def _message(comment: Comment, plan: Plan, thread: Thread) -> Message | None:
+    if comment.role is Role.PLOOMY:
+        return None
+    if comment.role is not Role.MAINTAINER and comment.id <= plan.context.last_comment:
+        text = plan.context.comments.get(comment.id)
+        return _frozen(comment, thread, text) if text else None
+    if not may_answer(comment, thread):
+        return None
+    reply = read_reply(comment.body)
+    text = _words(reply)
+    if not (reply.has_words or text != reply.text.strip()):
+        return None
+    speaker = "maintainer" if comment.role is Role.MAINTAINER else "issue author"
+    return Message(comment.id, comment.author, speaker, text, typed_choices(reply), live=True)
+
+
+def may_answer(comment: Comment, thread: Thread) -> bool:
+    is_author = comment.role is Role.VISITOR and comment.author == thread.author
+    return is_author or comment.role is Role.MAINTAINER
+
+
+def _frozen(comment: Comment, thread: Thread, text: str) -> Message:
+    if may_answer(comment, thread):
+        return Message(comment.id, comment.author, "issue author", text)
+    return Message(comment.id, comment.author, "bystander", clip(text, MAX_BYSTANDER_CHARS))
+
+
+def _unfrozen(plan: Plan, thread: Thread) -> int:
+    """How many of the comments at pick-up did not fit even then."""
+    return sum(
+        comment.role in (Role.VISITOR, Role.BOT)
+        and comment.id <= plan.context.last_comment
+        and comment.id not in plan.context.comments
+        for comment in thread.comments
+    )
+
+
+def _words(reply: Reply) -> str:
+    asides = (command.text for command in reply.commands if command.verb in _CONVERSATIONAL)
+    return "\n".join((reply.text, *asides)).strip()
+
+
+def _fit(messages: Iterable[Message]) -> list[Message]:
+    """Those who decide go before bystanders, and newer words before older."""
+    kept, room = [], MAX_CONVERSATION_CHARS
+    for message in sorted(messages, key=lambda each: (each.speaker == "bystander", -each.id)):
+        if len(message.text) <= room:
+            kept.append(message)
+            room -= len(message.text)
+    return sorted(kept, key=lambda each: each.id)
+
+
+def _mark(name: object, text: str) -> str:
+    return f"{name}:{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"

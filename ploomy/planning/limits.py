@@ -1,0 +1,66 @@
+"""What may keep an agent run from starting: the caps, and paused services."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from ploomy.planning.pauses import Hold, Pause, Service
+from ploomy.planning.plan import Plan
+from ploomy.planning.repo_config import RepoConfig
+
+MAX_RUNS_A_VERSION = 20
+CODEX_PATIENCE = timedelta(minutes=30)
+# Codex refuses a prompt of over 1,048,576 characters, and the conversation needs room too.
+MAX_CODEX_PLAN_CHARS = 500_000
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_plan_usd: float
+    max_daily_usd: float
+    max_daily_runs: int
+    usd_today: float
+    runs_today: int
+    tomorrow: datetime
+
+
+def cap_reached(plan: Plan, config: RepoConfig, budget: Budget) -> Hold | None:
+    work = plan.work
+    usd = budget.max_plan_usd
+    if config.max_plan_usd is not None:
+        usd = min(usd, config.max_plan_usd)
+    if work.spent.cost - work.forgiven.cost >= usd:
+        return _plan_cap(f"This plan has cost ${work.spent.cost:.2f}, and its cap is ${usd:.2f}.")
+    if work.spent.runs - work.forgiven.runs >= MAX_RUNS_A_VERSION:
+        return _plan_cap(f"This plan has reached its cap of {MAX_RUNS_A_VERSION} agent runs.")
+    if budget.usd_today >= budget.max_daily_usd:
+        return _daily_cap(f"${budget.max_daily_usd:.2f}", "PLANNER_MAX_DAILY_USD", budget)
+    if budget.runs_today >= budget.max_daily_runs:
+        return _daily_cap(f"{budget.max_daily_runs} agent runs", "PLANNER_MAX_DAILY_RUNS", budget)
+    return None
+
+
+def why_not_codex(plan: Plan, pauses: Mapping[Service, Pause], now: datetime) -> str:
+    """Why Claude must review in Codex's place, or "" where Codex can or soon will."""
+    if plan.work.draft and len(plan.work.draft.draft.model_dump_json()) > MAX_CODEX_PLAN_CHARS:
+        return "The plan is too long for Codex."
+    pause = pauses.get("codex")
+    # The first waits are a second or two: one failure must outlast them to decide this review.
+    if pause is None or now > pause.retry_at + timedelta(minutes=1):
+        return ""
+    too_long = pause.retry_at - pause.since > CODEX_PATIENCE and now < pause.retry_at
+    return pause.hold.cause if pause.hold.needs_person or too_long else ""
+
+
+def _plan_cap(cause: str) -> Hold:
+    remedy = "To allow as much again, comment `/ploomy retry`."
+    return Hold(kind="plan-cap", cause=cause, remedy=remedy, needs_person=True)
+
+
+def _daily_cap(cap: str, setting: str, budget: Budget) -> Hold:
+    return Hold(
+        kind="daily-cap",
+        cause=f"Ploomy has reached its daily cap of {cap}.",
+        remedy=f"To go on sooner, raise `{setting}` and restart Ploomy.",
+        until=budget.tomorrow,
+    )

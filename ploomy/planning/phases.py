@@ -1,0 +1,178 @@
+"""The work a plan needs next. A phase that has a result is skipped, so none is paid for twice."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from ploomy.planning import limits, questions
+from ploomy.planning.hearing import Heard, hear
+from ploomy.planning.outcomes import AgentName
+from ploomy.planning.pauses import Hold
+from ploomy.planning.plan import Notice, Plan, Task, Written
+from ploomy.planning.repo_config import RepoConfig
+from ploomy.planning.states import AWAITING, WORKING, State
+from ploomy.planning.steps import (
+    CheckCitations,
+    CheckOut,
+    Commit,
+    Conditions,
+    Gather,
+    Post,
+    Preflight,
+    Queue,
+    Rank,
+    RunAgent,
+    Snapshot,
+    Step,
+    Update,
+    Wait,
+)
+from ploomy.planning.thread import Source
+
+RECHECK_SOURCE = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class _Need:
+    """A phase that needs the checkout: for an agent run, or to check what one wrote."""
+
+    task: Task
+    repair: bool = False
+    check: Literal["draft", "final"] | None = None
+
+
+def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
+    if plan.run:
+        return Wait()
+    now = conditions.now
+    if plan.state not in WORKING | {State.PENDING}:
+        if plan.asks:
+            return _meet(_Need("explaining"), plan, hear(plan, seen.thread), seen, conditions)
+        settle = questions.ticks_settle_at(plan.open_round) if plan.open_round else None
+        if plan.state in AWAITING and settle:
+            return Wait(settle, brief=True)
+        return Wait(questions.reminder_at(plan))
+    heard = hear(plan, seen.thread)
+    config = seen.source.config if isinstance(seen.source, Source) else RepoConfig()
+    state, need = _phase(plan, heard, config)
+    step = _meet(need, plan, heard, seen, conditions) if isinstance(need, _Need) else need
+    still_queued = plan.state is State.PENDING and isinstance(step, Queue | Wait | Update)
+    if plan.state is not state and not still_queued:
+        return Update(plan.enter(state, now))
+    return step
+
+
+def _phase(plan: Plan, heard: Heard, config: RepoConfig) -> tuple[State, _Need | Step]:
+    work = plan.work
+    news = bool(heard.marks - work.heard)
+    if asking := plan.open_round:
+        state = State.FINALIZING if asking.final else State.QUESTIONING
+        if news or work.no_questions:
+            return state, Update(plan.but(rounds=plan.rounds[:-1]))
+        return state, Post(Notice(key=asking.key, kind="questions"))
+    if work.draft is None:
+        if not work.ready and _may_ask(plan, config):
+            return State.QUESTIONING, _Need("questioning")
+        return State.DRAFTING, _Need("drafting")
+    if work.review is None:
+        if need := _checking(work.draft, "drafting", "draft"):
+            return State.DRAFTING, need
+        return State.REVIEWING, _Need("reviewing")
+    return State.FINALIZING, _finalizing(plan, news)
+
+
+def _finalizing(plan: Plan, news: bool) -> _Need | Step:
+    work = plan.work
+    if work.published:
+        for number, part in enumerate(work.published.parts, start=1):
+            key = f"v{work.version}-part-{number}"
+            if key not in plan.sent:
+                return Post(Notice(key=key, kind="part", text=part))
+        return Post(Notice(key=plan.summary_key, kind="summary", text="late" if news else ""))
+    if work.document:
+        return Commit(outdated=news)
+    if work.final is None or news:
+        return _Need("finalizing")
+    return _checking(work.final, "finalizing", "final") or Commit(outdated=False)
+
+
+def _checking(written: Written, task: Task, which: Literal["draft", "final"]) -> _Need | None:
+    if written.check is None:
+        return _Need(task, check=which)
+    return _Need(task, repair=True) if written.check.problems and not written.repaired else None
+
+
+def _may_ask(plan: Plan, config: RepoConfig) -> bool:
+    return not plan.work.no_questions and len(plan.current_rounds) < config.question_rounds
+
+
+def _meet(need: _Need, plan: Plan, heard: Heard, seen: Snapshot, conditions: Conditions) -> Step:
+    """Clear the way for a need, one obstacle at a time."""
+    work, source, now = plan.work, seen.source, conditions.now
+    if need.check and work.commit and conditions.checked_out:
+        return CheckCitations(need.check, work.commit)
+    if isinstance(source, Hold):
+        return _wait(plan, source, now + RECHECK_SOURCE)
+    reason = limits.why_not_codex(plan, conditions.pauses, now) if need.task == "reviewing" else ""
+    agent: AgentName = "codex" if need.task == "reviewing" and not reason else "claude"
+    if not need.check and (held := _held_back(plan, agent, source.config, conditions)):
+        return held
+    if conditions.slot != "held":
+        return Wait(queued=True) if conditions.slot == "queued" else Queue(_rank(plan))
+    if work.commit is None:
+        return Update(plan.working(branch=source.branch, commit=source.commit))
+    if not conditions.checked_out:
+        return CheckOut(work.commit)
+    if agent not in conditions.working_agents:
+        return Preflight(agent)
+    issues = tuple(number for number in heard.issues if number not in work.materials.issues)
+    images = {url: at for url, at in heard.images.items() if url not in work.materials.images}
+    if issues or images or (work.changes and work.previous is None and need.task == "drafting"):
+        return Gather(issues, images)
+    planning = need.task not in ("reviewing", "explaining")
+    resume = work.session[0] if work.session and work.session[1] == work.commit else None
+    return RunAgent(
+        task=need.task,
+        agent=agent,
+        commit=work.commit,
+        heard=heard,
+        config=source.config,
+        resume=resume if planning else None,
+        repair=need.repair,
+        may_ask=_may_ask(plan, source.config) and not need.repair,
+        why_not_codex=reason,
+    )
+
+
+def _held_back(
+    plan: Plan, agent: AgentName, config: RepoConfig, conditions: Conditions
+) -> Step | None:
+    if by_user := conditions.pauses.get("user"):
+        return _wait(plan, by_user.hold, None)
+    if cap := limits.cap_reached(plan, config, conditions.budget):
+        return _wait(plan, cap, cap.until)
+    pause = conditions.pauses.get(agent)
+    if pause and conditions.now < pause.retry_at and not plan.insisting:
+        return _wait(plan, pause.hold, pause.retry_at)
+    return None
+
+
+def _wait(plan: Plan, hold: Hold, until: datetime | None) -> Step:
+    """A hold that a person can end is worth one comment of its own."""
+    if plan.hold != hold:
+        return Update(plan.but(hold=hold, insisting=False))
+    if hold.needs_person or hold.kind == "daily-cap":
+        mistake = hold.cause if hold.kind in ("config", "repository") else ""
+        occasion = f"{mistake} {hold.until} {plan.work.forgiven.runs}"
+        digest = hashlib.sha256(occasion.encode()).hexdigest()[:8]
+        key = f"v{plan.work.version}-{hold.kind}-{digest}"
+        if key not in plan.sent:
+            return Post(Notice(key=key, kind="pause"))
+    return Wait(until, hold)
+
+
+def _rank(plan: Plan) -> Rank:
+    if plan.urgent:
+        return Rank.PERSON_WAITING
+    return Rank.UNDER_WAY if plan.work.spent.runs else Rank.NEW

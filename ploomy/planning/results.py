@@ -1,0 +1,103 @@
+"""What a finished agent run does to its plan."""
+
+from datetime import datetime
+
+from ploomy.planning.answers import Answer, Draft, Explanation, Final, Question, Questions, Review
+from ploomy.planning.citations import tidy
+from ploomy.planning.commands import explanation_key
+from ploomy.planning.lifecycle import fail
+from ploomy.planning.outcomes import Answered, Failed, Interrupted, Paused, Report
+from ploomy.planning.plan import Materials, Notice, Plan, Reviewed, Round, Run, Spent, Task, Written
+from ploomy.planning.states import FINISHED, State
+
+ANSWER_TYPES: dict[Task, type[Answer]] = {
+    "questioning": Questions,
+    "drafting": Draft,
+    "reviewing": Review,
+    "finalizing": Final,
+    "explaining": Explanation,
+}
+
+
+def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) -> Plan:
+    plan = plan.but(run=None, total_cost=plan.total_cost + (report.cost or 0))
+    if run.version == plan.work.version:
+        plan = plan.working(spent=_add(plan.work.spent, run, report, seconds))
+    elif run.task != "explaining":
+        return plan
+    match report.outcome:
+        case Answered(Explanation(answer=text)):
+            return _explained(plan, text)
+        case Failed(cause, remedy) if run.task == "explaining":
+            return _explained(plan, f"I could not answer that. {cause} {remedy}")
+        case Answered(Review() as review):
+            return _reviewed(plan.but(failures=0), run, review)
+        case Answered(Questions() | Draft() as answer):
+            session = (report.session, run.commit) if report.session else None
+            plan = plan.working(session=session, heard=run.heard, left_out=run.left_out)
+            return _planned(plan.but(failures=0), run, answer)
+        case Failed(cause, remedy, retry):
+            return fail(plan.working(session=None), cause, remedy, now, retry=retry)
+        case Interrupted() if run.resume:
+            return plan.working(session=None)
+    return plan
+
+
+def is_unwanted(plan: Plan, run: Run) -> bool:
+    if run.task == "explaining":
+        return not plan.asks
+    return plan.state is State.CANCELLED or run.version != plan.work.version
+
+
+def _add(spent: Spent, run: Run, report: Report, seconds: float) -> Spent:
+    answered = isinstance(report.outcome, Answered)
+    models = (*spent.models, report.model or run.agent.capitalize()) if answered else spent.models
+    return Spent(
+        # Knocking at a closed door must not use up the cap.
+        runs=spent.runs + (not isinstance(report.outcome, Paused)),
+        cost=spent.cost + (report.cost or 0),
+        seconds=spent.seconds + seconds,
+        models=tuple(dict.fromkeys(models)),
+    )
+
+
+def _explained(plan: Plan, text: str) -> Plan:
+    if not plan.asks:
+        return plan
+    notice = Notice(key=explanation_key(plan.asks[0]), kind="explanation", text=text)
+    if plan.state in FINISHED:
+        plan = plan.working(materials=Materials())  # a finished plan keeps no screenshots
+    return plan.but(asks=plan.asks[1:]).owing(notice)
+
+
+def _reviewed(plan: Plan, run: Run, review: Review) -> Plan:
+    findings = review.findings
+    if len({finding.id for finding in findings if finding.id}) < len(findings):
+        findings = tuple(each.but(id=f"F{n}") for n, each in enumerate(findings, start=1))
+    reviewed = Reviewed(findings=findings, by=run.agent, why_not_codex=run.why_not_codex)
+    return plan.working(review=reviewed, final=None if findings else plan.work.draft)
+
+
+def _planned(plan: Plan, run: Run, answer: Questions | Draft) -> Plan:
+    if isinstance(answer, Questions):
+        if answer.questions:
+            return _ask(plan, run, answer.questions)
+        return plan.working(ready=True)
+    draft = tidy(Draft(**{name: getattr(answer, name) for name in Draft.model_fields}))
+    if not isinstance(answer, Final):
+        return plan.working(draft=Written(draft=draft, repaired=run.repair))
+    if review := plan.work.review:
+        verdicts = {**review.verdicts, **{each.finding_id: each for each in answer.triage}}
+        plan = plan.working(review=review.but(verdicts=verdicts))
+    if answer.questions and run.may_ask:
+        settled_so_far = Written(draft=draft, repaired=True)
+        return _ask(plan.working(draft=settled_so_far, final=None), run, answer.questions)
+    assumed = (f"{each.question} {each.options[each.recommended - 1]}" for each in answer.questions)
+    draft = draft.but(assumptions=(*draft.assumptions, *assumed))
+    return plan.working(final=Written(draft=draft, repaired=run.repair))
+
+
+def _ask(plan: Plan, run: Run, questions: tuple[Question, ...]) -> Plan:
+    key = f"v{run.version}-questions-{run.id}"
+    asked = Round(key=key, version=run.version, questions=questions, final=run.task == "finalizing")
+    return plan.but(rounds=(*plan.rounds, asked))

@@ -1,0 +1,23 @@
+"""The states of a plan."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    HELD = "HELD"
+    PENDING = "PENDING"
+    QUESTIONING = "QUESTIONING"
+    AWAITING_USER = "AWAITING_USER"
+    DRAFTING = "DRAFTING"
+    REVIEWING = "REVIEWING"
+    FINALIZING = "FINALIZING"
+    AWAITING_USER_FINAL = "AWAITING_USER_FINAL"
+    DONE = "DONE"
+    FAILED = "FAILED"
+    CANCELLED = "CANCELLED"
+
+
+WORKING = frozenset({State.QUESTIONING, State.DRAFTING, State.REVIEWING, State.FINALIZING})
+AWAITING = frozenset({State.AWAITING_USER, State.AWAITING_USER_FINAL})
+FINISHED = frozenset({State.DONE, State.CANCELLED})
+UNDER_WAY = WORKING | AWAITING | {State.PENDING, State.FAILED}

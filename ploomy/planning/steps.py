@@ -1,0 +1,135 @@
+"""What the rules look at, and the steps they can ask for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum
+from typing import Literal
+
+from ploomy.planning.hearing import Heard
+from ploomy.planning.limits import Budget
+from ploomy.planning.outcomes import AgentName
+from ploomy.planning.pauses import Hold, Pause, Service
+from ploomy.planning.plan import Notice, Plan, Task
+from ploomy.planning.repo_config import RepoConfig
+from ploomy.planning.thread import Source, Thread
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    thread: Thread
+    source: Source | Hold
+    at: datetime  # when the reading began
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The state of this machine."""
+
+    now: datetime
+    pauses: Mapping[Service, Pause]
+    budget: Budget
+    working_agents: frozenset[AgentName]
+    slot: Literal["none", "queued", "held"]
+    checked_out: bool
+
+
+class Rank(IntEnum):
+    PERSON_WAITING = 0
+    UNDER_WAY = 1
+    NEW = 2
+
+
+@dataclass(frozen=True)
+class Update:
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class Forget:
+    """The issue never became a plan, and no longer asks to."""
+
+
+@dataclass(frozen=True)
+class Post:
+    notice: Notice
+
+
+@dataclass(frozen=True)
+class React:
+    comment_id: int
+
+
+@dataclass(frozen=True)
+class Queue:
+    rank: Rank
+
+
+@dataclass(frozen=True)
+class Preflight:
+    agent: AgentName
+
+
+@dataclass(frozen=True)
+class CheckOut:
+    commit: str
+
+
+@dataclass(frozen=True)
+class Gather:
+    """Fetch what the conversation points to, and the text that a revision starts from."""
+
+    issues: tuple[int, ...]
+    images: dict[str, int | None]
+
+
+@dataclass(frozen=True)
+class CheckCitations:
+    of: Literal["draft", "final"]
+    commit: str
+
+
+@dataclass(frozen=True)
+class RunAgent:
+    task: Task
+    agent: AgentName
+    commit: str
+    heard: Heard
+    config: RepoConfig
+    resume: str | None
+    repair: bool
+    may_ask: bool
+    why_not_codex: str
+
+
+@dataclass(frozen=True)
+class Commit:
+    """`outdated`: there is news, so go on only if an earlier try already reached the branch."""
+
+    outdated: bool
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Nothing to do until the issue changes, a run ends, a slot is free or `until` comes."""
+
+    until: datetime | None = None
+    hold: Hold | None = None
+    queued: bool = False
+    brief: bool = False  # worth staying up for under `--once`
+
+
+Step = (
+    Update
+    | Forget
+    | Post
+    | React
+    | Queue
+    | Preflight
+    | CheckOut
+    | Gather
+    | CheckCitations
+    | RunAgent
+    | Commit
+    | Wait
+)

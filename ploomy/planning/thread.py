@@ -1,0 +1,91 @@
+"""An issue as it was just read, and the markers by which we know our comments again."""
+
+import re
+from datetime import datetime
+from enum import StrEnum
+
+from ploomy.planning.repo_config import RepoConfig
+from ploomy.planning.values import Value
+
+STATUS_KEY = "status"
+DELETED_USER = "ghost"
+
+_KEY = re.compile(r"^<!-- PLOOMY_KEY: (\S+) -->", re.MULTILINE)
+_STATE = re.compile(r"^<!-- PLOOMY_STATE: (\w+) -->", re.MULTILINE)
+
+
+class Role(StrEnum):
+    MAINTAINER = "maintainer"
+    VISITOR = "visitor"
+    BOT = "bot"
+    PLOOMY = "ploomy"
+
+
+class Comment(Value):
+    id: int
+    author: str
+    role: Role
+    body: str
+    created_at: datetime
+
+    @property
+    def key(self) -> str | None:
+        return self._marker(_KEY)
+
+    @property
+    def marked_state(self) -> str | None:
+        return self._marker(_STATE)
+
+    def _marker(self, pattern: re.Pattern[str]) -> str | None:
+        # Anyone can type a marker, so only those in our own comments count.
+        found = pattern.search(self.body) if self.role is Role.PLOOMY else None
+        return found[1] if found else None
+
+
+class Labelling(Value):
+    """The event that put our label on the issue."""
+
+    id: int
+    by: str
+    role: Role
+    at: datetime
+
+
+class Thread(Value):
+    id: int
+    repo: str
+    repo_url: str
+    url: str
+    title: str
+    body: str
+    author: str
+    author_role: Role
+    author_can_write: bool
+    updated_at: datetime
+    comments: tuple[Comment, ...] = ()
+    labelled: bool = True
+    labelling: Labelling | None = None  # GitHub can show a label before its event
+    open: bool = True
+    served: bool = True
+    stamp: str = ""  # what the issue list would show for this reading of the issue
+
+    def comment(self, comment_id: int | None) -> Comment | None:
+        return next((comment for comment in self.comments if comment.id == comment_id), None)
+
+    def labeller(self) -> str | None:
+        """The maintainer whose wish the label expresses, if there is one."""
+        if not self.labelled or self.labelling is None:
+            return None
+        if self.labelling.role is Role.MAINTAINER:
+            return self.labelling.by
+        if self.labelling.role is Role.BOT and self.author_role is Role.MAINTAINER:
+            return self.author
+        return None
+
+
+class Source(Value):
+    """The code that a new plan would be written against."""
+
+    branch: str | None
+    commit: str
+    config: RepoConfig
