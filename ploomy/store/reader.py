@@ -14,6 +14,7 @@ from ploomy.errors import PloomyError
 from ploomy.planning.pauses import FORGOTTEN_AFTER, Hold, Pause
 from ploomy.planning.states import State
 from ploomy.planning.values import Value
+from ploomy.store.faults import unusable
 
 T = TypeVar("T")
 
@@ -204,13 +205,8 @@ class Reader:
                 db.execute("PRAGMA query_only = ON")
                 ours = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'journal'").fetchall()
                 return [parse(row) for row in db.execute(query, values)] if ours else []
-        except (sqlite3.DatabaseError, OSError, ValidationError) as error:
-            why = "a record is not in a known form" if isinstance(error, ValidationError) else error
-            raise PloomyError(
-                f"The database {self.path} cannot be read: {why}.",
-                "Check PLANNER_DB_PATH and that Ploomy is up to date. If the file is damaged, stop "
-                "Ploomy and move it aside: plans already posted are picked up from their issues.",
-            ) from error
+        except (sqlite3.DatabaseError, ValidationError) as error:
+            raise unusable(self.path, error) from error
 
     def _connect(self) -> sqlite3.Connection:
         # Where nobody has the file open, "ro" would leave -wal and -shm files behind.

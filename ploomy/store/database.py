@@ -1,0 +1,66 @@
+"""Opening the database, and bringing its schema up to date."""
+
+import sqlite3
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Engine, create_engine, event, inspect, text
+from sqlalchemy.engine import ExceptionContext
+
+from ploomy.errors import PloomyError
+from ploomy.store.faults import unusable
+
+REVISION = "0001"
+
+
+def open_database(path: Path) -> Engine:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30})
+    event.listen(engine, "connect", _configure)
+    event.listen(engine, "handle_error", partial(_explain, path))
+    with FileLock(f"{path}.migrating"):
+        if _revision(engine) != REVISION:
+            _migrate(engine, path)
+    return engine
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    # Left to itself, sqlite3 begins no transaction for a read or for a change of schema.
+    connection.isolation_level = None
+    connection.execute("PRAGMA journal_mode=WAL")
+
+
+def _explain(path: Path, context: ExceptionContext) -> None:
+    error = context.original_exception
+    if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.IntegrityError):
+        raise unusable(path, error) from error
+
+
+def _revision(engine: Engine) -> str | None:
+    with engine.connect() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        return found
+
+
+def _migrate(engine: Engine, path: Path) -> None:
+    # Imported here: Alembic costs memory and time, and is needed once a release.
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config()
+    config.set_main_option("script_location", "ploomy.store:migrations")
+    with engine.begin() as connection:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        config.attributes["connection"] = connection
+        try:
+            command.upgrade(config, "head")
+        except CommandError as error:
+            raise PloomyError(
+                f"The database {path} was written by a newer Ploomy.",
+                "Upgrade Ploomy; the file is unchanged.",
+            ) from error

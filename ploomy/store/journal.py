@@ -1,0 +1,84 @@
+"""What a change to a plan adds to the journal.
+
+Each entry holds a card, the plan in brief as it then stood, so that a reader needs nothing else.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ploomy.planning.outcomes import Answered, Failed, Interrupted, Paused, Report
+from ploomy.planning.plan import Plan, Run
+from ploomy.planning.states import AWAITING, State
+
+Entry = tuple[str, dict[str, Any]]
+
+_OUTCOMES = {Answered: "answered", Paused: "paused", Failed: "failed", Interrupted: "interrupted"}
+
+
+def card(plan: Plan) -> dict[str, Any]:
+    delivery, failure = plan.delivery, plan.failure
+    gave_up = failure is not None and failure.sweeps_left is None
+    held_for_person = plan.hold is not None and plan.hold.needs_person
+    return {
+        "key": plan.key,
+        "repo": plan.repo,
+        "number": plan.number,
+        "url": plan.url,
+        "repo_url": plan.repo_url,
+        "folder": plan.folder,
+        "title": plan.title,
+        "author_can_write": plan.author_can_write,
+        "state": plan.state.value,
+        "since": plan.since.isoformat(),
+        "version": plan.work.version,
+        "cost": plan.total_cost,
+        "needs_person": plan.state in AWAITING or gave_up or held_for_person,
+        "hold": plan.hold and plan.hold.model_dump(mode="json"),
+        "failure": failure and failure.model_dump(mode="json"),
+        "cancelled_because": plan.cancelled_because if plan.state is State.CANCELLED else None,
+        "closed": plan.closed,
+        "plan_url": delivery and delivery.published.url,
+        "stale": [each.path for each in delivery.drift] if delivery and plan.followed else [],
+        "pulls": [pull.url for pull in delivery.pulls] if delivery else [],
+    }
+
+
+def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entry]:
+    if old and old.run and report:
+        yield "run_ended", _run(old.run) | ending(report)
+    if old is None or old.state is not new.state:
+        yield "state", {"from": old.state.value if old else None}
+    elif old.hold != new.hold:
+        yield "paused" if new.hold else "resumed", {}
+    if new.run and not (old and old.run):
+        yield "run_started", _run(new.run)
+    if old is None or new.state is State.HELD:
+        return
+    before, after = card(old), card(new)
+    for field, kind in (("stale", "drift"), ("pulls", "pull"), ("closed", "closed")):
+        if before[field] != after[field] and (old.state is new.state or kind == "closed"):
+            yield "reopened" if kind == "closed" and not new.closed else kind, {}
+    if old.repo != new.repo:
+        yield "renamed", {"from": old.repo}
+
+
+def ending(report: Report) -> dict[str, Any]:
+    outcome = report.outcome
+    return {
+        "outcome": _OUTCOMES[type(outcome)],
+        "detail": outcome.cause if isinstance(outcome, Paused | Failed) else "",
+        "session": report.session,
+        "model": report.model,
+        "input_tokens": report.input_tokens,
+        "output_tokens": report.output_tokens,
+        "cost": report.cost,
+    }
+
+
+def _run(run: Run) -> dict[str, Any]:
+    return {
+        "run": run.id,
+        "task": run.task,
+        "agent": run.agent,
+        "started_at": run.started_at.isoformat(),
+    }

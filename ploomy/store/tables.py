@@ -1,0 +1,74 @@
+"""The tables. A change here needs a migration in migrations/versions/."""
+
+from datetime import datetime
+
+from sqlalchemy import Index
+from sqlmodel import Field, SQLModel
+
+
+class PlanRow(SQLModel, table=True):
+    """`record` is the whole plan as JSON. The other columns repeat what lists and sweeps need."""
+
+    __tablename__ = "plans"
+    __table_args__ = (Index("ix_plans_state_since", "state", "since"),)
+
+    key: str = Field(primary_key=True)
+    repo_id: int | None = Field(index=True)
+    number: int | None
+    repo: str
+    state: str
+    since: datetime
+    stamp: str
+    busy: bool = Field(index=True)
+    followed: bool
+    branch: str | None
+    card: str
+    record: str
+
+
+class RunRow(SQLModel, table=True):
+    __tablename__ = "runs"
+
+    id: str = Field(primary_key=True)
+    plan_key: str = Field(index=True)
+    task: str
+    agent: str
+    started_at: datetime = Field(index=True)
+    ended_at: datetime | None = None
+    outcome: str | None = None
+    detail: str = ""
+    session: str | None = None
+    model: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
+class JournalRow(SQLModel, table=True):
+    __tablename__ = "journal"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: int | None = Field(default=None, primary_key=True)
+    uid: str
+    at: datetime = Field(index=True)
+    plan_key: str = Field(index=True)
+    kind: str
+    card: str
+    detail: str
+
+
+class PauseRow(SQLModel, table=True):
+    __tablename__ = "pauses"
+
+    service: str = Field(primary_key=True)
+    record: str
+
+
+class RequestRow(SQLModel, table=True):
+    """What a terminal command has left for the daemon."""
+
+    __tablename__ = "requests"
+
+    id: int | None = Field(default=None, primary_key=True)
+    action: str
+    plan_key: str | None
