@@ -1,0 +1,75 @@
+"""Screenshots, fetched from GitHub's own attachment hosts and from nowhere else."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+import httpx
+
+from ploomy.github.client import Client
+from ploomy.github.errors import Rejected
+from ploomy.github.repos import Repo
+from ploomy.planning.references import images_in
+
+MAX_IMAGE_BYTES = 5_000_000
+_HOSTS = ("private-user-images.githubusercontent.com", "user-images.githubusercontent.com")
+_ENTERPRISE_PATHS = ("/storage/user/", "/user-attachments/")
+_KINDS = {
+    "png": re.compile(rb"\x89PNG\r\n\x1a\n"),
+    "jpg": re.compile(rb"\xff\xd8\xff"),
+    "gif": re.compile(rb"GIF8[79]a"),
+    "webp": re.compile(rb"(?s)RIFF....WEBP"),
+}
+
+
+async def fetch_images(
+    client: Client, repo: Repo, number: int, wanted: Mapping[str, int | None], folder: Path
+) -> dict[str, str | None]:
+    """Each image's file name in `folder`, or None. `wanted` gives the comment that shows it."""
+    fetched: dict[str, str | None] = {}
+    for place in dict.fromkeys(wanted.values()):
+        signed = await _signed_urls(client, repo, number, place)
+        for url in (url for url, shown_in in wanted.items() if shown_in == place):
+            address = _address(url, signed, repo)
+            content = address and await client.connection.download(address, MAX_IMAGE_BYTES)
+            fetched[url] = _save(url, content, folder) if content else None
+    return fetched
+
+
+async def _signed_urls(client: Client, repo: Repo, number: int, place: int | None) -> list[str]:
+    """An App's token opens no private attachment, but the rendered text links one for minutes."""
+    path = f"{repo.path}/issues/{f'comments/{place}' if place else number}"
+    try:
+        accept = "application/vnd.github.full+json"
+        html = await client.get(path, lambda data: data.get("body_html") or "", accept=accept)
+    except Rejected:
+        return []
+    return list(images_in(html))
+
+
+def _address(url: str, signed: list[str], repo: Repo) -> str | None:
+    name = PurePosixPath(url.partition("?")[0]).stem
+    candidates = [*(each for each in signed if len(name) >= 8 and name in each), url]
+    return next((each for each in candidates if _is_attachment(each, repo)), None)
+
+
+def _is_attachment(address: str, repo: Repo) -> bool:
+    try:
+        url, site = httpx.URL(address), httpx.URL(repo.url)
+    except httpx.InvalidURL:
+        return False
+    if url.userinfo or url.port != site.port or url.scheme != site.scheme:
+        return False
+    on_site = url.host == site.host and url.path.startswith(_ENTERPRISE_PATHS)
+    return on_site or url.host in (*_HOSTS, f"media.{site.host}")
+
+
+def _save(url: str, content: bytes, folder: Path) -> str | None:
+    kind = next((kind for kind, magic in _KINDS.items() if magic.match(content)), None)
+    if kind is None:
+        return None
+    name = f"{hashlib.sha256(url.encode()).hexdigest()[:12]}.{kind}"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / name).write_bytes(content)
+    return name

@@ -1,0 +1,55 @@
+"""Putting a plan on its branch. Safe to repeat: the same text is never committed twice."""
+
+import base64
+import re
+
+from ploomy.github.code import Code
+from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.repos import Directory, Repo
+from ploomy.planning.plan import Plan, Published
+
+_RACE = re.compile(r"already exists|does not match|but expected|\"sha\" wasn't supplied")
+_LOCKED_OUT = re.compile(r"archived|suspended", re.IGNORECASE)
+
+
+class PlanBranch:
+    def __init__(self, directory: Directory, code: Code) -> None:
+        self._directory = directory
+        self._code = code
+
+    async def text(self, repo: Repo, plan: Plan) -> str | None:
+        file = await self._code.file(repo, plan.plan_path, plan.plan_branch)
+        return file.content.decode(errors="replace") if file else None
+
+    async def publish(self, repo: Repo, plan: Plan, text: str) -> Published:
+        try:
+            commit = await self._commit(repo, plan, text.encode())
+        except Rejected as error:
+            if _RACE.search(error.message):
+                raise Unavailable("The plan's branch changed while it was being written.") from None
+            if error.status not in (403, 404, 409, 422) or _LOCKED_OUT.search(error.message):
+                raise
+            return Published(refusal=error.message)
+        return Published(url=f"{repo.url}/blob/{plan.plan_branch}/{plan.plan_path}", commit=commit)
+
+    async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str:
+        client, code = self._directory.client(repo), self._code
+        head = await code.head(repo, plan.plan_branch)
+        if head is None:
+            # A branch from an older commit can need the permission to write workflows.
+            base = plan.work.branch and await code.head(repo, plan.work.branch)
+            head = base or await code.head(repo, repo.default_branch) or ""
+            ref = {"ref": f"refs/heads/{plan.plan_branch}", "sha": head}
+            await client.write("POST", f"{repo.path}/git/refs", ref)
+        file = await code.file(repo, plan.plan_path, plan.plan_branch)
+        if file and file.content == content:
+            return head
+        change = {
+            # Neither the title, which could say [skip ci], nor "#42", which links every commit.
+            "message": f"Plan for issue {plan.number}, version {plan.work.version}",
+            "content": base64.b64encode(content).decode(),
+            "branch": plan.plan_branch,  # without it, GitHub writes to the default branch
+            **({"sha": file.blob} if file else {}),
+        }
+        written = await client.write("PUT", f"{repo.path}/contents/{plan.plan_path}", change)
+        return str(written["commit"]["sha"])

@@ -1,0 +1,33 @@
+"""The two ways in which a request can fail."""
+
+from datetime import datetime
+
+
+class Unavailable(Exception):
+    """Try again later. A write that ends like this may have been applied all the same."""
+
+    def __init__(self, cause: str, retry_at: datetime | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.retry_at = retry_at
+
+
+class Offline(Unavailable):
+    """No request can reach GitHub."""
+
+
+class RateLimited(Unavailable):
+    """This installation must wait until `retry_at`."""
+
+
+class Rejected(Exception):
+    """GitHub understood and said no, or said that the thing has moved."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{status} {message}")
+        self.status = status
+        self.message = message
+
+    @property
+    def moved(self) -> bool:
+        return self.status in (301, 302, 307, 404, 410)

@@ -1,0 +1,145 @@
+"""Every repository that the App is installed on, and which of them it serves."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ploomy.github.app import App, Identity, Installation
+from ploomy.github.client import Cache, Client
+from ploomy.github.errors import Rejected, Unavailable
+from ploomy.planning.thread import Role
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Repo:
+    id: int
+    installation_id: int
+    name: str  # owner/name
+    url: str
+    clone_url: str
+    default_branch: str
+    pushed_at: str
+    unusable: str  # why no plan can be made here, if none can
+
+    @property
+    def path(self) -> str:
+        return f"/repos/{self.name}"
+
+    @property
+    def owner(self) -> str:
+        return self.name.partition("/")[0]
+
+
+@dataclass(frozen=True)
+class Access:
+    role: Role
+    can_write: bool = False
+
+
+class Directory:
+    def __init__(self, app: App, allowed_owners: frozenset[str]) -> None:
+        self.app = app
+        self.repos: dict[int, Repo] = {}
+        self.installations: list[Installation] = []
+        self.is_whole = False  # whether every installation answered last time
+        self._allowed_owners = allowed_owners
+        self._identity: Identity | None = None
+        self._listed: dict[int, list[Repo]] = {}
+        self._cache = Cache()
+        self._caches: dict[int, Cache] = {}  # every installation lists at the same address
+        self._refreshing: asyncio.Task[None] | None = None
+
+    @property
+    def identity(self) -> Identity:
+        assert self._identity, "known from the first refresh on"
+        return self._identity
+
+    def client(self, repo: Repo) -> Client:
+        return self.app.client(repo.installation_id)
+
+    async def refresh(self) -> None:
+        """Callers that come at the same time share one round of requests."""
+        if self._refreshing is None or self._refreshing.done():
+            self._refreshing = asyncio.create_task(self._refresh())
+        await self._refreshing
+
+    def why_missing(self, repo_id: int) -> str:
+        for installation in self.installations:
+            for repo in self._listed.get(installation.id, ()):
+                if repo.id == repo_id:
+                    return (
+                        "its installation is suspended" if installation.suspended else repo.unusable
+                    )
+        return "the App is not installed on it, or its installation is suspended"
+
+    def is_allowed(self, owner: str) -> bool:
+        return owner.casefold() in {*self._allowed_owners, self.identity.owner.casefold()}
+
+    async def serves(self, repo: Repo) -> bool:
+        """Anyone can install a public App, and would be spending its owner's subscription."""
+        if self.is_allowed(repo.owner):
+            return True
+        if not self.identity.owner_is_user:
+            return False
+        return (await self.access(repo, self.identity.owner, self._cache)).role is Role.MAINTAINER
+
+    async def access(self, repo: Repo, login: str, cache: Cache | None = None) -> Access:
+        path = f"{repo.path}/collaborators/{login}/permission"
+        try:
+            return await self.client(repo).get(path, _access, cache)
+        except Rejected as error:
+            if error.status != 404:
+                raise
+            return Access(Role.VISITOR)
+
+    async def _refresh(self) -> None:
+        self._identity = self._identity or await self.app.identity()
+        self.installations = await self.app.installations()
+        active = [each for each in self.installations if not each.suspended]
+        self.is_whole = all(await asyncio.gather(*map(self._list, active)))
+        listed = (repo for each in active for repo in self._listed.get(each.id, ()))
+        self.repos = {repo.id: repo for repo in listed if not repo.unusable}
+
+    async def _list(self, installation: Installation) -> bool:
+        """An installation that does not answer keeps its last list, and holds back no other."""
+        try:
+            self._listed[installation.id] = await self.app.client(installation.id).pages(
+                "/installation/repositories",
+                partial(_repo, installation.id),
+                self._caches.setdefault(installation.id, Cache()),
+                inside="repositories",
+            )
+        except (Unavailable, Rejected) as error:
+            log.debug("The repositories of %s were not listed: %s", installation.account, error)
+            return False
+        return True
+
+
+def _repo(installation_id: int, data: Any) -> Repo:
+    reasons = {
+        "it is archived": data.get("archived"),
+        "it is disabled": data.get("disabled"),
+        "its issues are turned off": not data.get("has_issues", True),
+    }
+    return Repo(
+        id=data["id"],
+        installation_id=installation_id,
+        name=data["full_name"],
+        url=data["html_url"],
+        clone_url=data["clone_url"],
+        default_branch=data["default_branch"],
+        pushed_at=data.get("pushed_at") or "",
+        unusable=next((reason for reason, applies in reasons.items() if applies), ""),
+    )
+
+
+def _access(data: Any) -> Access:
+    # `permission` reports triage as "read", which everyone has on a public repository.
+    can_write = data["permission"] in ("admin", "maintain", "write")
+    granted = (data.get("user") or {}).get("permissions") or {}
+    triages = can_write or data.get("role_name") == "triage" or granted.get("triage")
+    return Access(Role.MAINTAINER if triages else Role.VISITOR, can_write)
