@@ -1,0 +1,102 @@
+"""Builds each phase's prompt: our own words first, then everyone else's as JSON."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ploomy.planning import questions
+from ploomy.planning.hearing import Heard, Message
+from ploomy.planning.plan import Plan, Round, Written
+from ploomy.planning.steps import RunAgent
+from ploomy.templating import render
+
+
+def build_prompt(plan: Plan, step: RunAgent, images: Path, current_plan: str | None = None) -> str:
+    """`current_plan` is the delivered text, for a question about it."""
+    work, heard = plan.work, step.heard
+    written = work.final or work.draft
+    data: dict[str, Any] = {
+        "repository_instructions": step.config.instructions,
+        "language": step.config.language,
+        "issue": {"title": heard.title, "body": heard.body},
+        "conversation": _conversation(plan, heard),
+        "linked_issues": {
+            number: issue.model_dump() for number, issue in work.materials.issues.items() if issue
+        },
+        "left_out": heard.left_out,
+    }
+    if step.agent == "claude":
+        shown = work.materials.images.items()
+        data["screenshots"] = {url: str(images / name) for url, name in shown if name}
+    if step.task == "explaining":
+        data |= {"current_plan": current_plan, "question": heard.question}
+    else:
+        data |= {
+            "requested_changes": [change.text for change in heard.changes],
+            "current_plan": work.previous,
+            "draft": written and written.draft.model_dump(),
+            "citation_problems": _problems(written),
+            "findings": [each.model_dump() for each in work.review.findings] if work.review else [],
+        }
+    given = {name: value for name, value in data.items() if value}
+    return render(f"agents/prompts/{step.task}.md.j2", step=step, given=given, data=_encode(given))
+
+
+def _conversation(plan: Plan, heard: Heard) -> list[dict[str, Any]]:
+    rounds = {plan.sent[each.key].comment_id: each for each in plan.rounds if each.key in plan.sent}
+    turns = {comment_id: _asked(each) for comment_id, each in rounds.items()}
+    for message in heard.messages:
+        answering = max((asked for asked in rounds if asked < message.id), default=None)
+        turns[message.id] = _said(message, rounds[answering] if answering else None)
+    return [turns[comment_id] for comment_id in sorted(turns)]
+
+
+def _said(message: Message, answering: Round | None) -> dict[str, Any]:
+    turn: dict[str, Any] = {"from": message.speaker, "login": message.author, "text": message.text}
+    if answering and message.choices:
+        turn["chose"] = _spelt_out(answering, message.choices.items())
+    return turn
+
+
+def _spelt_out(asked: Round, choices: Iterable[tuple[int, int]]) -> list[str]:
+    options = {
+        (number, option): text
+        for number, question in enumerate(asked.questions, start=1)
+        for option, text in enumerate(question.options, start=1)
+    }
+    return [
+        f"{questions.label(*choice)}: {options[choice]}" for choice in choices if choice in options
+    ]
+
+
+def _asked(each: Round) -> dict[str, Any]:
+    turn: dict[str, Any] = {"from": "planner", "questions": each.text}
+    if each.questions:
+        turn["questions"] = [
+            {
+                "question": question.question,
+                "options": {
+                    questions.label(number, option): text
+                    for option, text in enumerate(question.options, start=1)
+                },
+                "recommended": questions.label(number, question.recommended),
+            }
+            for number, question in enumerate(each.questions, start=1)
+        ]
+    if ticks := [tick for tick in each.ticks if tick != questions.GO_AHEAD]:
+        turn["ticked"] = _spelt_out(each, ticks) or [questions.label(*tick) for tick in ticks]
+    if questions.takes_recommended(each):
+        turn["recommendations_accepted"] = True
+    return turn
+
+
+def _problems(written: Written | None) -> list[dict[str, Any]]:
+    problems = written.check.problems if written and written.check else ()
+    return [problem.model_dump(exclude_none=True) for problem in problems]
+
+
+def _encode(data: dict[str, Any]) -> str:
+    # Codex reads `$name` as a skill to inline, and Claude reads `@path` as a file.
+    text = json.dumps(data, ensure_ascii=False, indent=1)
+    return text.replace("$", "\\u0024").replace("@", "\\u0040")
