@@ -94,7 +94,7 @@ class Settings(BaseModel):
     max_plan_usd: _Dollars = 25
     max_daily_usd: _Dollars = 150
     max_daily_runs: int = Field(default=150, gt=0)
-    plancia: bool = False
+    plancia: bool = True  # which does nothing until Plancia is installed
     plancia_home: Path = Field(default_factory=lambda: Path.home() / ".plancia")
 
     home: Path = Field(default_factory=_home)
@@ -206,9 +206,7 @@ def load_settings(env_file: Path | None = None, *, use_local_file: bool = True) 
         causes = [f"{where(n)} must be {VARIABLES[n]}." for n in VARIABLES if _FIELDS[n] in wrong]
         remedy = "Correct it" if len(causes) == 1 else "Correct them"
         raise PloomyError("\n".join(causes), f"{remedy} and run Ploomy again.") from None
-    if "plancia" in values:
-        return settings
-    return settings.model_copy(update={"plancia": settings.plancia_home.is_dir()})
+    return settings
 
 
 def _choose_file(given: Path | None, use_local_file: bool) -> _File:

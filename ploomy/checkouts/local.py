@@ -40,6 +40,15 @@ async def local_checkout(folder: Path, environment: Mapping[str, str]) -> LocalC
         ) from None
 
 
+async def file_at_head(checkout: LocalCheckout, path: str, environment: Mapping[str, str]) -> bytes:
+    """Empty where there is no such file."""
+    try:
+        blob = f"{checkout.commit}:{path}"
+        return await Git.as_user(environment).run("-C", checkout.root, "cat-file", "blob", blob)
+    except GitFailed:
+        return b""
+
+
 async def _inspect(git: Git, folder: Path) -> LocalCheckout:
     async def ask(*question: str) -> str:
         return os.fsdecode(await git.run("-C", folder, *question)).removesuffix("\n")

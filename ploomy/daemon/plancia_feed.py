@@ -29,7 +29,7 @@ IDLE_CHECK = 30.0
 
 @asynccontextmanager
 async def feeding_plancia(settings: Settings, store: Store, clock: Clock) -> AsyncIterator[None]:
-    if not _wanted(settings):
+    if not settings.plancia:
         yield
         return
     feed = _Feed(bridge_for(settings, clock), settings.plancia_home)
@@ -51,12 +51,6 @@ def bridge_for(settings: Settings, clock: Clock) -> Bridge:
     memory = Path(f"{settings.db_path.resolve()}.plancia")
     entries = _Journal(reader.Reader(settings.db_path))
     return Bridge(settings.plancia_home, settings.work_dir, memory, entries, clock.now)
-
-
-def _wanted(settings: Settings) -> bool:
-    """Where nobody turned it off, Plancia may yet be installed while we run."""
-    undecided = "PLANNER_PLANCIA" not in settings.environment
-    return settings.plancia or (undecided and not settings.plancia_home.is_dir())
 
 
 class _Feed(threading.Thread):

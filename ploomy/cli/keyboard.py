@@ -1,0 +1,107 @@
+"""The person at the terminal during `ploomy plan`. All of this goes to stderr."""
+
+import asyncio
+import threading
+from concurrent.futures import Future
+from typing import BinaryIO
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from ploomy.cli.views.text import plain
+from ploomy.errors import PloomyError
+from ploomy.planning.answers import OPTION_LETTERS, Question
+from ploomy.planning.plan import Plan, Run
+from ploomy.planning.publishing import Filter
+from ploomy.planning.questions import label
+
+_DOING = {
+    "questioning": "reading the code",
+    "drafting": "drafting the plan",
+    "reviewing": "reviewing the draft",
+    "finalizing": "finishing the plan",
+    "explaining": "answering",
+}
+
+
+class Keyboard:
+    def __init__(self, answers: BinaryIO | None, *, yes: bool) -> None:
+        self._answers = answers
+        self._yes = yes
+        self._console = Console(stderr=True, highlight=False)
+        self._spinner = self._console.status("")
+        self._run: Run | None = None
+
+    def close(self) -> None:
+        self._spinner.stop()
+
+    def tell(self, news: str) -> None:
+        self._console.print(Text(plain(news)), soft_wrap=True)
+
+    def show(self, plan: Plan) -> None:
+        if plan.run == self._run:
+            return
+        self._run = run = plan.run
+        if run is None:
+            self._spinner.stop()
+            return
+        doing = "correcting citations" if run.repair else _DOING[run.task]
+        self.tell(f"{run.why_not_codex} {run.agent.capitalize()} is {doing}.".strip())
+        self.show_activity("thinking")
+        if self._console.is_terminal:
+            self._spinner.start()
+
+    def show_activity(self, activity: str) -> None:
+        self._spinner.update(Text(plain(activity), "dim", no_wrap=True, overflow="ellipsis"))
+
+    async def answer(self, questions: tuple[Question, ...], clean: Filter) -> str:
+        replies, all_recommended = [], True
+        for number, question in enumerate(questions, start=1):
+            self._put(number, question, clean)
+            typed = "" if self._yes else await self._read(question)
+            all_recommended &= not typed
+            replies.append(_reply(number, question, typed))
+        self._console.print()
+        if self._yes:
+            self.tell("Taking the recommended answers.")
+        return "/ploomy go" if all_recommended else "\n".join(replies)
+
+    def _put(self, number: int, question: Question, clean: Filter) -> None:
+        def shown(text: str) -> str:
+            return plain(clean.redact(text))
+
+        self._console.print(Text(f"\n{number}. {shown(question.question)}", "bold"))
+        for option, text in enumerate(question.options, start=1):
+            mark = " (recommended)" if option == question.recommended else ""
+            line = Text.assemble(f"{OPTION_LETTERS[option - 1]}  {shown(text)}", (mark, "green"))
+            self._console.print(Padding.indent(line, 3))
+        self._console.print(Padding.indent(Text(shown(question.why), "dim"), 3))
+
+    async def _read(self, question: Question) -> str:
+        recommended = OPTION_LETTERS[question.recommended - 1]
+        self._console.print(Text(f"A letter or your own words [{recommended}]: "), end="")
+        line: Future[bytes] = Future()
+        if answers := self._answers:
+            # A thread of our own, since the loop's would keep Ctrl-C waiting for Enter.
+            threading.Thread(
+                target=lambda: line.set_result(answers.readline()), daemon=True
+            ).start()
+        typed = await asyncio.wrap_future(line) if answers else b""
+        if not typed:
+            self._console.print()
+            raise PloomyError(
+                "The plan has questions, and there is nobody to answer them.",
+                "Run the same command in a terminal, or add --yes to take the recommended answers.",
+            )
+        return typed.decode(errors="replace").strip()
+
+
+def _reply(number: int, question: Question, typed: str) -> str:
+    """One line of the answer, as a person would write it on an issue."""
+    chosen = {"": question.recommended}
+    for option in range(1, len(question.options) + 1):
+        spellings = (OPTION_LETTERS[option - 1], str(option), label(number, option))
+        chosen |= dict.fromkeys(spellings, option)
+    option_typed = chosen.get(typed.upper().rstrip(".)"))
+    return label(number, option_typed) if option_typed else f"{number}: {typed}"

@@ -1,0 +1,77 @@
+"""`ploomy plan`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ploomy.cli.common import EnvFile, chosen_env_file
+from ploomy.errors import PloomyError
+from ploomy.settings import load_settings
+
+
+def plan(
+    context: typer.Context,
+    request: Annotated[
+        str | None, typer.Argument(help="What you want planned. Without it, stdin is read.")
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option("--file", "-f", help="Read the request from this file.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the plan here, not to stdout.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the recommended answers.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Give the plan as JSON.")] = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Plan a change to the checkout you are in. Needs only Claude, and no GitHub App."""
+    from ploomy.cli.plan_session import make_plan
+
+    settings = load_settings(chosen_env_file(context, env_file), use_local_file=False)
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise PloomyError(f"{output} cannot be written.", "Name a file in a folder that exists.")
+    from_stdin = request in (None, "-") and file is None
+    text = _request(None if from_stdin else request, file)
+    made = make_plan(settings, text, yes=yes, stdin_is_used=from_stdin)
+    result = (
+        json.dumps(made.data, indent=2, ensure_ascii=False) + "\n" if as_json else made.markdown
+    )
+    if output is None:
+        sys.stdout.buffer.write(result.encode())
+        return
+    try:
+        output.write_text(result, encoding="utf-8")
+    except OSError as error:
+        cause = f"{output} cannot be written: {error.strerror}."
+        raise PloomyError(cause, f"The plan is in {made.copy}.") from None
+    typer.echo(f"Written to {output}.", err=True)
+
+
+def _request(words: str | None, file: Path | None) -> str:
+    from ploomy.planning.hearing import MAX_ISSUE_CHARS
+
+    how = 'Say what to plan: `ploomy plan "add a --name flag"`, or use --file or stdin.'
+    if words is not None and file:
+        raise PloomyError("There are two requests, in words and in --file.", "Give only one.")
+    if words is None and not file and sys.stdin.isatty():
+        raise PloomyError("There is no request.", how)
+    try:
+        if words is None:
+            words = (file.read_bytes() if file else sys.stdin.buffer.read()).decode("utf-8-sig")
+        words.encode()
+    except OSError as error:
+        raise PloomyError(f"{file} cannot be read: {error.strerror}.", "Check its path.") from None
+    except UnicodeError:
+        raise PloomyError("The request is not UTF-8 text.", "Save it as UTF-8.") from None
+    text = words.replace("\r\n", "\n").strip()
+    if not text:
+        raise PloomyError("The request is empty.", how)
+    if len(text) > MAX_ISSUE_CHARS:
+        raise PloomyError(
+            f"The request has {len(text):,} characters, and the limit is {MAX_ISSUE_CHARS:,}.",
+            "Shorten it, or commit the long part as a file and refer to that.",
+        )
+    return text

@@ -1,0 +1,96 @@
+"""Runs the pipeline for `ploomy plan`, and shapes its result."""
+
+import asyncio
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import typer
+
+from ploomy.checkouts.local import file_at_head, local_checkout
+from ploomy.cli.keyboard import Keyboard
+from ploomy.clock import Clock
+from ploomy.daemon.plancia_feed import feeding_plancia
+from ploomy.daemon.signals import cancel_on_signals
+from ploomy.daemon.terminal import RESUME, TerminalSession
+from ploomy.daemon.terminal_front import TerminalFront
+from ploomy.errors import PloomyError
+from ploomy.planning.plan import Plan
+from ploomy.planning.publishing import Filter
+from ploomy.planning.repo_config import CONFIG_PATH, Mistake, read_config
+from ploomy.settings import Settings
+from ploomy.store.store import Store
+
+
+@dataclass(frozen=True)
+class Made:
+    markdown: str
+    data: dict[str, Any]
+    copy: Path
+
+
+def make_plan(settings: Settings, request: str, *, yes: bool, stdin_is_used: bool) -> Made:
+    with closing(Keyboard(_answers(stdin_is_used=stdin_is_used), yes=yes)) as keyboard:
+        for warning in settings.warnings:
+            keyboard.tell(warning)
+        try:
+            return asyncio.run(_make(settings, request, keyboard))
+        except asyncio.CancelledError:
+            keyboard.tell(f"\nStopped. {RESUME}")
+            raise typer.Exit(130) from None
+
+
+async def _make(settings: Settings, request: str, keyboard: Keyboard) -> Made:
+    cancel_on_signals()
+    checkout = await local_checkout(Path.cwd(), settings.environment)
+    config = read_config(await file_at_head(checkout, CONFIG_PATH, settings.environment))
+    if isinstance(config, Mistake):
+        raise PloomyError(config.hold().cause, f"{config.problem} Then commit it.")
+    if checkout.has_changes:
+        keyboard.tell(
+            f"There are uncommitted changes. The plan sees only HEAD, {checkout.commit[:7]}."
+        )
+    clock = Clock()
+    front = TerminalFront(settings, clock, checkout, config, request)
+    with closing(Store(settings.db_path, clock)) as store:
+        async with feeding_plancia(settings, store, clock):
+            session = TerminalSession(settings, store, clock, front, keyboard)
+            plan = await session.plan()
+    assert plan.delivery
+    spent = plan.work.spent
+    keyboard.tell(f"Done: {spent.runs} agent runs, ${spent.cost:.2f} as Claude reports it.")
+    return Made(plan.delivery.text, _redacted(_structured(plan), session.runs.clean), front.copy)
+
+
+def _answers(*, stdin_is_used: bool) -> BinaryIO | None:
+    """Unbuffered, since a thread that still waits on a buffered file would stall our exit."""
+    try:
+        source = "/dev/tty" if stdin_is_used else sys.stdin.fileno()
+        return open(source, "rb", buffering=0, closefd=stdin_is_used)
+    except OSError:
+        return None
+
+
+def _structured(plan: Plan) -> dict[str, Any]:
+    work = plan.work
+    assert work.final and work.final.check and work.review and plan.delivery
+    return {
+        **work.final.draft.model_dump(mode="json", exclude={"changes"}),
+        "commit": work.commit,
+        "reviewer": work.review.by,
+        "findings": [finding.model_dump() for finding in work.review.findings],
+        "triage": [verdict.model_dump() for verdict in work.review.verdicts.values()],
+        "citations": work.final.check.model_dump(mode="json"),
+        "spent": work.spent.model_dump(mode="json"),
+        "markdown": plan.delivery.text,
+    }
+
+
+def _redacted(value: Any, clean: Filter) -> Any:
+    if isinstance(value, dict):
+        return {name: _redacted(each, clean) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_redacted(each, clean) for each in value]
+    return clean.redact(value) if isinstance(value, str) else value

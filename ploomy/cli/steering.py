@@ -1,0 +1,92 @@
+"""`retry`, `cancel`, `pause` and `resume`. They leave a request, which the daemon carries out."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from ploomy.cli.common import EnvFile, Ref, settings_for
+from ploomy.clock import Clock
+from ploomy.errors import PloomyError
+from ploomy.planning.pauses import paused_by_user
+from ploomy.planning.states import UNDER_WAY, State
+from ploomy.settings import Settings
+from ploomy.store.lock import daemon_is_running
+from ploomy.store.reader import Reader
+
+if TYPE_CHECKING:
+    from ploomy.store.store import Store
+
+
+def retry(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
+    """Go on with a plan that failed, was paused or was cancelled."""
+    from ploomy.planning.lifecycle import can_retry
+
+    settings = settings_for(context, env_file)
+    card = Reader(settings.db_path).find(ref)
+    if card.number is None:
+        raise PloomyError("That plan was made in a terminal.", "Run the same `ploomy plan` again.")
+    if card.state is State.HELD and card.hold:
+        raise PloomyError(f"{card.name} is held. {card.hold.cause}", card.hold.remedy)
+    if card.closed:
+        raise PloomyError(f"{card.name} is closed.", "Reopen it, then comment `/ploomy plan`.")
+    with _store(settings) as store:
+        if not ((plan := store.plan(card.key)) and can_retry(plan)):
+            raise PloomyError(f"{card.name} has not failed or paused.", _look(card.ref))
+        store.request("retry", card.key)
+    _confirm(settings, f"{card.name} will be tried again")
+
+
+def cancel(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
+    """Stop work on a plan."""
+    settings = settings_for(context, env_file)
+    card = Reader(settings.db_path).find(ref)
+    if card.state not in UNDER_WAY:
+        raise PloomyError(f"No plan is under way for {card.name}.", _look(card.ref))
+    with _store(settings) as store:
+        if card.number is not None:
+            store.request("cancel", card.key)
+            return _confirm(settings, f"{card.name} will be cancelled")
+        from ploomy.daemon.terminal import cancel_abandoned
+
+        cancel_abandoned(settings, store, Clock())
+        if (plan := store.plan(card.key)) and plan.state in UNDER_WAY:
+            raise PloomyError("That plan is being made in a terminal.", "Press Ctrl-C there.")
+    return typer.echo(f"{card.ref} is cancelled.")
+
+
+def pause(context: typer.Context, env_file: EnvFile = None) -> None:
+    """Start no more agent runs, when you need your quota yourself."""
+    with _store(settings_for(context, env_file)) as store:
+        if "user" not in store.pauses():
+            store.set_pause("user", paused_by_user(Clock().now()))
+    typer.echo("Paused. Runs under way will finish; no others start until `ploomy resume`.")
+
+
+def resume(context: typer.Context, env_file: EnvFile = None) -> None:
+    """Start agent runs again after `ploomy pause`."""
+    settings = settings_for(context, env_file)
+    with _store(settings) as store:
+        if "user" not in store.pauses():
+            return typer.echo("Ploomy was not paused.")
+        store.set_pause("user", None)
+        store.request("resume")
+    return _confirm(settings, "Resumed. Waiting plans will go on")
+
+
+@contextmanager
+def _store(settings: Settings) -> Iterator["Store"]:
+    from ploomy.store.store import Store
+
+    with closing(Store(settings.db_path, Clock())) as store:
+        yield store
+
+
+def _confirm(settings: Settings, promise: str) -> None:
+    running = daemon_is_running(settings.db_path)
+    typer.echo(f"{promise}." if running else f"{promise} when the daemon next runs.")
+
+
+def _look(ref: str) -> str:
+    return f"See `ploomy show {ref}`."

@@ -1,0 +1,33 @@
+"""What the pipeline needs of the place where a plan was asked for: an issue, or a terminal."""
+
+from pathlib import Path
+from typing import Protocol
+
+from ploomy.checkouts import Remote
+from ploomy.planning.plan import Materials, Notice, Plan, Published
+from ploomy.planning.publishing import Filter
+from ploomy.planning.steps import Gather, Snapshot
+from ploomy.planning.thread import Thread
+
+
+class Front(Protocol):
+    key: str
+
+    def blank(self) -> Plan:
+        """The plan before anything is stored of it."""
+
+    async def read(self, plan: Plan) -> Snapshot: ...
+
+    async def remote(self) -> Remote: ...
+
+    async def gather(self, wanted: Gather, images: Path) -> Materials: ...
+
+    async def post(self, notice: Notice, plan: Plan, thread: Thread, clean: Filter) -> int:
+        """Returns the new comment's id."""
+
+    async def react(self, comment_id: int) -> None: ...
+
+    async def published_text(self, plan: Plan) -> str | None:
+        """The plan as people can see and edit it now."""
+
+    async def publish(self, plan: Plan, text: str) -> Published: ...

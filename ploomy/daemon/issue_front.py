@@ -1,0 +1,133 @@
+"""A GitHub issue as the front of the pipeline."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from ploomy.checkouts import Remote
+from ploomy.clock import Clock
+from ploomy.github import rendering
+from ploomy.github.attachments import fetch_images
+from ploomy.github.branch import PlanBranch
+from ploomy.github.code import Code
+from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.issues import Issues
+from ploomy.github.repos import Directory, Repo
+from ploomy.planning.admission import not_served
+from ploomy.planning.pauses import Hold
+from ploomy.planning.plan import Materials, Notice, Plan, Published, issue_of
+from ploomy.planning.publishing import Filter, split
+from ploomy.planning.steps import Gather, Snapshot
+from ploomy.planning.thread import Source, Thread
+from ploomy.settings import Settings
+
+
+class IssueGone(Exception):
+    """Its text says what became of the issue."""
+
+
+class RepoMissing(Exception):
+    """Its text says why the App cannot use the repository."""
+
+
+@dataclass(frozen=True)
+class GitHub:
+    directory: Directory
+    issues: Issues
+    code: Code
+    branch: PlanBranch
+
+
+class IssueFront:
+    def __init__(self, github: GitHub, settings: Settings, clock: Clock, key: str) -> None:
+        self.key = key
+        self._github = github
+        self._settings = settings
+        self._clock = clock
+        self._repo_id, self._number = issue_of(key)
+
+    @property
+    def repo(self) -> Repo:
+        directory = self._github.directory
+        if repo := directory.repos.get(self._repo_id):
+            return repo
+        if not directory.is_whole:
+            raise Unavailable("GitHub has not listed the App's repositories.")
+        raise RepoMissing(directory.why_missing(self._repo_id))
+
+    def blank(self) -> Plan:
+        now = self._clock.now()
+        return Plan(key=self.key, repo_id=self._repo_id, number=self._number, since=now)
+
+    async def read(self, plan: Plan) -> Snapshot:
+        repo = self.repo
+        try:
+            seen = await self._read(repo, plan)
+        except Rejected as error:
+            if not error.moved:
+                raise
+            # GitHub answers alike for a renamed repository and a transferred issue.
+            if await self._has_changed(repo):
+                return await self.read(plan)
+            if fate := await self._github.issues.fate(repo, self._number):
+                raise IssueGone(fate) from None
+            raise
+        # Another repository may have taken this one's name, or the default branch changed.
+        another = plan.issue_id not in (None, seen.thread.id)
+        no_branch = isinstance(seen.source, Hold) and seen.source.kind == "repository"
+        if (another or (no_branch and plan.hold != seen.source)) and await self._has_changed(repo):
+            return await self.read(plan)
+        if another:
+            raise Unavailable("GitHub shows another issue under this number.")
+        return seen
+
+    async def remote(self) -> Remote:
+        repo = self.repo
+        token = await self._github.directory.app.mint(
+            repo.installation_id, repository_ids=[repo.id], permissions={"contents": "read"}
+        )
+        return Remote(repo.clone_url, token)
+
+    async def gather(self, wanted: Gather, images: Path) -> Materials:
+        repo, github = self.repo, self._github
+        client = github.directory.client(repo)
+        return Materials(
+            issues={number: await github.issues.linked(repo, number) for number in wanted.issues},
+            images=await fetch_images(client, repo, self._number, wanted.images, images),
+        )
+
+    async def post(self, notice: Notice, plan: Plan, thread: Thread, clean: Filter) -> int:
+        body = rendering.comment(notice, plan, thread, clean, self._settings.issue_label)
+        return await self._github.issues.post(self.repo, self._number, body)
+
+    async def react(self, comment_id: int) -> None:
+        await self._github.issues.react(self.repo, comment_id)
+
+    async def published_text(self, plan: Plan) -> str | None:
+        return await self._github.branch.text(self.repo, plan)
+
+    async def publish(self, plan: Plan, text: str) -> Published:
+        copy = self._settings.plans_dir / self.repo.name / f"{self._number}.plan.md"
+        copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        copy.write_text(text, encoding="utf-8")
+        published = await self._github.branch.publish(self.repo, plan, text)
+        if published.refusal:
+            return published.but(parts=tuple(split(text, rendering.MAX_TEXT_CHARS)))
+        return published
+
+    async def _read(self, repo: Repo, plan: Plan) -> Snapshot:
+        at = self._clock.now()
+        served = await self._github.directory.serves(repo)
+        thread, source = await asyncio.gather(
+            self._github.issues.read(repo, self._number, plan.comments_needed, served=served),
+            self._source(repo, served=served),
+        )
+        return Snapshot(thread, source, at)
+
+    async def _source(self, repo: Repo, *, served: bool) -> Source | Hold:
+        return await self._github.code.source(repo) if served else not_served(repo.name)
+
+    async def _has_changed(self, repo: Repo) -> bool:
+        await self._github.directory.refresh()
+        now = self.repo
+        return (now.name, now.default_branch) != (repo.name, repo.default_branch)

@@ -1,0 +1,181 @@
+"""Snapshot, decide, act: carries out the steps that the rules choose, for either front."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+
+from ploomy.agents.prompting import build_prompt
+from ploomy.checkouts import Checkouts, CommitGone, GitFailed
+from ploomy.clock import Clock
+from ploomy.daemon.front import Front
+from ploomy.daemon.runs import Runs
+from ploomy.daemon.slots import Slots
+from ploomy.planning import lifecycle, steps
+from ploomy.planning.decide import decide
+from ploomy.planning.document import plan_document
+from ploomy.planning.limits import Budget
+from ploomy.planning.plan import Materials, Plan
+from ploomy.planning.publishing import Filter
+from ploomy.planning.steps import Conditions, Snapshot, Step, Wait
+from ploomy.planning.thread import Source
+from ploomy.settings import Settings
+from ploomy.store.store import Store
+
+# These can take long or change the issue, so it is read again after them.
+_OUTDATE_THE_SNAPSHOT = (steps.Post, steps.Preflight, steps.CheckOut, steps.Gather, steps.Commit)
+
+
+def publishing_filter(settings: Settings, checkouts: Path, *secrets: str) -> Filter:
+    folders = (settings.work_dir, settings.db_path.parent, settings.plans_dir, Path.home())
+    return Filter(
+        secrets=frozenset(secrets),
+        checkouts=str(checkouts.resolve()),
+        private_folders=tuple({str(each) for path in folders for each in (path, path.resolve())}),
+    )
+
+
+class Pipeline:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        clock: Clock,
+        runs: Runs,
+        checkouts: Checkouts,
+        wake: Callable[[str], None],
+    ) -> None:
+        self.runs = runs
+        self.slots = Slots(settings.concurrency, wake)
+        self._settings = settings
+        self._store = store
+        self._clock = clock
+        self._checkouts = checkouts
+
+    async def advance(self, front: Front) -> tuple[Wait, Snapshot]:
+        """Take every step that can be taken now. Returns what the plan then waits for."""
+        if self.runs.collect(self._plan(front)):
+            self.slots.give_way(front.key)
+        seen = await front.read(self._plan(front))
+        while True:
+            plan = self._plan(front)
+            step = decide(plan, seen, self._conditions(plan))
+            if isinstance(step, steps.Forget):
+                self._store.forget(plan.key)
+                return Wait(), seen
+            if isinstance(step, Wait):
+                if plan.hold != step.hold:
+                    self._store.save(plan.but(hold=step.hold))
+                if not (plan.run or step.queued):
+                    self.slots.release(plan.key)
+                return step, seen
+            await self._take(step, plan, front, seen)
+            if isinstance(step, _OUTDATE_THE_SNAPSHOT):
+                seen = await front.read(self._plan(front))
+
+    def images(self, plan: Plan) -> Path:
+        return self._settings.home / "images" / plan.key
+
+    async def _take(self, step: Step, plan: Plan, front: Front, seen: Snapshot) -> None:
+        """After an `await`, the plan is changed through `update`: others may have changed it."""
+        update, key = self._store.update, plan.key
+        match step:
+            case steps.Update(changed):
+                self._store.save(changed)
+            case steps.Queue(rank):
+                self.slots.request(key, plan.repo_id or 0, rank)
+            case steps.Post(notice):
+                comment_id = await front.post(notice, plan, seen.thread, self.runs.clean)
+                update(key, lambda it: it.having_sent(notice.key, comment_id))
+            case steps.React(comment_id):
+                await front.react(comment_id)
+                update(key, lambda it: it.but(reactions=it.reactions[1:]))
+            case steps.Preflight(agent):
+                if await self.runs.preflight(agent):
+                    update(key, lambda it: it.but(insisting=False))
+            case steps.CheckOut() | steps.CheckCitations():
+                await self._use_git(step, plan, front, seen)
+            case steps.Gather():
+                await self._gather(step, plan, front)
+            case steps.RunAgent():
+                await self._run_agent(step, plan, front)
+            case steps.Commit(outdated):
+                self.slots.release(key)
+                await self._commit(plan, front, outdated=outdated)
+
+    async def _use_git(
+        self, step: steps.CheckOut | steps.CheckCitations, plan: Plan, front: Front, seen: Snapshot
+    ) -> None:
+        repo_id, work = plan.repo_id or 0, plan.work
+        try:
+            if isinstance(step, steps.CheckOut):
+                await self._checkouts.prepare(repo_id, step.commit, await front.remote())
+            elif written := work.draft if step.of == "draft" else work.final:
+                check = await self._checkouts.check(repo_id, step.commit, written.draft)
+                checked = {step.of: written.but(check=check)}
+                self._store.update(plan.key, lambda it: it.working(**checked))
+        except CommitGone as error:
+            if isinstance(seen.source, Source) and seen.source.commit == step.commit:
+                raise GitFailed(str(error)) from error
+            self._store.update(plan.key, lifecycle.lose_commit)
+
+    async def _gather(self, step: steps.Gather, plan: Plan, front: Front) -> None:
+        found, known = await front.gather(step, self.images(plan)), plan.work.materials
+        both = Materials(issues=known.issues | found.issues, images=known.images | found.images)
+        previous = plan.work.previous
+        if plan.work.changes and previous is None:
+            previous = await self._current_text(plan, front)
+        self._store.update(plan.key, lambda it: it.working(materials=both, previous=previous))
+
+    async def _run_agent(self, step: steps.RunAgent, plan: Plan, front: Front) -> None:
+        current = await self._current_text(plan, front) if step.task == "explaining" else None
+        checkout = self._checkouts.ready(plan.repo_id or 0, step.commit)
+        if checkout and (current is None or self._plan(front) == plan):
+            prompt = build_prompt(plan, step, self.images(plan), current)
+            self.runs.start(plan, step, prompt, checkout, self.images(plan))
+
+    async def _commit(self, plan: Plan, front: Front, *, outdated: bool) -> None:
+        work, update = plan.work, self._store.update
+        if outdated or work.changes:
+            current = await front.published_text(plan)
+            if current is None or current != work.document:
+                if work.changes and current and current != work.previous and _is_on_branch(plan):
+                    # A person edited the file while it was being revised: their edit goes in too.
+                    return update(plan.key, lambda it: it.working(document=None, previous=current))
+                if outdated:
+                    return update(plan.key, lambda it: it.working(document=None))
+        text = work.document or await asyncio.to_thread(plan_document, plan, self.runs.clean)
+        update(plan.key, lambda it: it.working(document=text))
+        published = await front.publish(plan, text)
+        return update(plan.key, lambda it: it.working(published=published))
+
+    async def _current_text(self, plan: Plan, front: Front) -> str:
+        on_branch = await front.published_text(plan) if _is_on_branch(plan) else None
+        return on_branch or (plan.delivery.text if plan.delivery else "")
+
+    def _plan(self, front: Front) -> Plan:
+        return self._store.plan(front.key) or front.blank()
+
+    def _conditions(self, plan: Plan) -> Conditions:
+        now, settings, commit = self._clock.now(), self._settings, plan.work.commit
+        midnight = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+        runs_today, usd_today = self._store.spent_since(midnight)
+        return Conditions(
+            now=now,
+            pauses=self.runs.book.pauses(),
+            budget=Budget(
+                max_plan_usd=settings.max_plan_usd,
+                max_daily_usd=settings.max_daily_usd,
+                max_daily_runs=settings.max_daily_runs,
+                usd_today=usd_today,
+                runs_today=runs_today,
+                tomorrow=midnight + timedelta(days=1),
+            ),
+            working_agents=frozenset(self.runs.working),
+            slot=self.slots.state(plan.key),
+            checked_out=bool(commit and self._checkouts.ready(plan.repo_id or 0, commit)),
+        )
+
+
+def _is_on_branch(plan: Plan) -> bool:
+    return bool(plan.delivery and plan.delivery.published.url)

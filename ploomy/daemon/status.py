@@ -1,0 +1,55 @@
+"""Keeps each status comment true, without ever crowding out a write that matters more."""
+
+from datetime import datetime, timedelta
+
+from ploomy.clock import Clock
+from ploomy.daemon.issue_front import GitHub
+from ploomy.github import rendering
+from ploomy.github.errors import Rejected
+from ploomy.github.repos import Repo
+from ploomy.planning.plan import Notice, Plan
+from ploomy.planning.publishing import Filter
+from ploomy.planning.states import WORKING
+from ploomy.planning.thread import STATUS_KEY, Thread
+
+EDIT_EVERY = timedelta(seconds=10)
+
+
+class StatusEditor:
+    def __init__(self, github: GitHub, label: str, clock: Clock) -> None:
+        self._github = github
+        self._label = label
+        self._clock = clock
+        self._edited: dict[str, tuple[datetime, str]] = {}
+
+    async def update(
+        self, repo: Repo, plan: Plan, thread: Thread, clean: Filter
+    ) -> datetime | None:
+        """Edit the comment if it is out of date. If that must wait, returns until when."""
+        sent = plan.sent.get(STATUS_KEY)
+        shown = sent and thread.comment(sent.comment_id)
+        if not shown:
+            return None
+        notice = Notice(key=STATUS_KEY, kind="status")
+        body = rendering.comment(notice, plan, thread, clean, self._label)
+        now = self._clock.now()
+        self._edited = {
+            key: edit for key, edit in self._edited.items() if now < edit[0] + 6 * EDIT_EVERY
+        }
+        edited_at, written = self._edited.get(plan.key, (now - EDIT_EVERY, shown.body))
+        if body == written:
+            return None
+        crowded = self._github.directory.client(repo).pacer.until_quiet(now.timestamp())
+        due = max(edited_at + EDIT_EVERY, now + timedelta(seconds=crowded))
+        if plan.state in WORKING and not plan.hold and plan.run:
+            # A phase that is over in moments should not use the turn of the news that follows it.
+            due = max(due, plan.since + timedelta(seconds=2))
+        if due > now:
+            return due
+        self._edited[plan.key] = now, ""  # unknown, until GitHub has confirmed it
+        try:
+            await self._github.issues.edit(repo, shown.id, body)
+        except Rejected:
+            return None  # the issue is locked, or the comment has just been deleted
+        self._edited[plan.key] = self._clock.now(), body
+        return None
