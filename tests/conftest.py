@@ -3,6 +3,11 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from ploomy.clock import Clock
+from tests.support.clock import ManualClock
+from tests.support.github import StandInGitHub
+from tests.support.world import World
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -24,3 +29,18 @@ def home(tmp_path_factory, monkeypatch):
         if name.startswith(USERS_OWN) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     return scratch
+
+
+@pytest.fixture
+def world(tmp_path):
+    """For the daemon in this process, on a clock that the test moves."""
+    clock = ManualClock()
+    with StandInGitHub(tmp_path / "github", clock) as hub:
+        yield World(tmp_path, hub, clock)
+
+
+@pytest.fixture
+def real_time_world(tmp_path):
+    """For the `ploomy` command as a child process."""
+    with StandInGitHub(tmp_path / "github", Clock()) as hub:
+        yield World(tmp_path, hub, Clock())

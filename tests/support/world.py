@@ -1,0 +1,186 @@
+"""A repository on the stand-in GitHub, stand-in CLIs, and the real daemon between them."""
+
+import asyncio
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+from ploomy.checkouts import Checkouts
+from ploomy.daemon.daemon import BEAT, Daemon
+from ploomy.daemon.runs import installed_agents
+from ploomy.github.connection import connect
+from ploomy.planning.plan import issue_key
+from ploomy.settings import Credentials, Settings
+from ploomy.store.reader import Reader
+from ploomy.store.store import Store
+from tests.support.clis import StandInClis
+
+QUESTION = {
+    "question": "Should the name be required?",
+    "options": ["Optional, so that present callers keep working", "Required"],
+    "recommended": 1,
+    "why": "Nothing else in `app.py` breaks a caller.",
+}
+ASKS = {"questions": [QUESTION]}
+READY = {"questions": []}
+FINDING = {
+    "id": "F1",
+    "severity": "medium",
+    "problem": "No test is named.",
+    "evidence": "The one step has no test file.",
+    "suggestion": "Add a test for the default.",
+}
+
+
+class World:
+    def __init__(self, root, hub, clock):
+        self.root = Path(root)
+        self.hub = hub
+        self.clock = clock
+        self.clis = StandInClis(self.root / "clis")
+        self.repo = hub.repo("acme/widgets")
+        self.home = self.root / "home"
+        self.home.mkdir(exist_ok=True)
+        self.overrides = {}
+        self.environment = {"HOME": str(self.home), "PATH": f"{self.clis.bin}:{self._git_only()}"}
+
+    @property
+    def settings(self):
+        folder = self.home / ".ploomy"
+        defaults = {
+            "github_api_url": self.hub.api_url,
+            "home": folder,
+            "work_dir": folder / "repos",
+            "db_path": folder / "state.db",
+            "plans_dir": folder / "plans",
+            "plancia": False,
+            "environment": self.environment,
+        }
+        return Settings(**defaults | self.overrides)
+
+    @asynccontextmanager
+    async def daemon(self):
+        """A started daemon that does nothing until it is given beats."""
+        settings, clock = self.settings, self.clock
+        credentials = Credentials(str(self.hub.app_id), self.hub.private_key)
+        agents = installed_agents(settings, clock)
+        checkouts = Checkouts(settings.work_dir, settings.environment)
+        with closing(Store(settings.db_path, clock)) as store:
+            async with connect(settings, clock) as connection:
+                daemon = Daemon(settings, credentials, store, clock, connection, agents, checkouts)
+                try:
+                    await daemon.start()
+                    yield daemon
+                finally:
+                    await daemon.stop()
+
+    async def once(self):
+        """As `ploomy run --once`, in a new daemon, a moment later."""
+        self.clock.advance(2)
+        async with self.daemon() as daemon:
+            await daemon.once()
+        self.clock.advance(2)
+
+    async def run(self, daemon, seconds, *, beat=BEAT, agents=True):
+        """Let time pass for a running daemon. With `agents`, runs take no time."""
+        end = self.clock.now().timestamp() + seconds
+        while self.clock.now().timestamp() < end:
+            self.clock.advance(beat)
+            daemon.beat()
+            while await daemon.wait_for_work(agents=agents):
+                pass
+
+    async def until_calls(self, daemon, count):
+        """Run until the stand-in CLIs have been called so often; for runs that are held."""
+        async with asyncio.timeout(20):
+            await self.run(daemon, BEAT, agents=False)
+            while len(self.clis.calls) < count:
+                await asyncio.sleep(0.005)
+                await self.run(daemon, BEAT, beat=BEAT, agents=False)
+
+    def labelled(self, title="Greet people by name", body="Let `greet` take a name.", **options):
+        repo = options.pop("repo", self.repo)
+        issue = repo.issue(title=title, body=body, **options)
+        issue.label()
+        return issue
+
+    async def planned(self, **options):
+        issue = self.labelled(**options)
+        await self.once()
+        assert self.plan(issue).state == "DONE"
+        return issue
+
+    def posts(self, issue, state=None):
+        """Our notifying comments, or those marked with this state."""
+        marker = f"<!-- PLOOMY_STATE: {state} -->" if state else "<!-- PLOOMY_COMMENT -->"
+        return [each for each in self._ours(issue) if marker in each.body]
+
+    def status(self, issue):
+        [comment] = [each for each in self._ours(issue) if "<!-- PLOOMY_STATUS -->" in each.body]
+        return comment
+
+    def plan_file(self, issue):
+        return issue.repo.file(f".plans/{issue.number}.plan.md", f"ploomy/issue-{issue.number}")
+
+    def commits(self, issue):
+        return issue.repo.commits(f"ploomy/issue-{issue.number}")
+
+    def plan(self, issue):
+        with self.store() as store:
+            return store.plan(issue_key(issue.repo.id, issue.number))
+
+    def store(self):
+        return closing(Store(self.settings.db_path, self.clock))
+
+    def states(self, issue):
+        entries = Reader(self.settings.db_path).entries_of(issue_key(issue.repo.id, issue.number))
+        return [entry.card.state for entry in entries if entry.kind == "state"]
+
+    @property
+    def phases(self):
+        return [call.phase for call in self.clis.calls]
+
+    def tick(self, issue, *boxes):
+        comment = [each for each in self.posts(issue) if "PLOOMY_STATE: AWAITING" in each.body][-1]
+        body = comment.body
+        for box in boxes:
+            body, found = re.subn(rf"- \[ \] (?=\*\*{box}\*\*)", "- [x] ", body)
+            assert found
+        comment.edit(body)
+
+    def process_environment(self, **variables):
+        """For the real `ploomy` command, which needs a hub on the real clock."""
+        key = self.root / "app.pem"
+        key.write_text(self.hub.private_key)
+        return self.environment | {
+            "PLANNER_APP_ID": str(self.hub.app_id),
+            "PLANNER_PRIVATE_KEY_PATH": str(key),
+            "PLANNER_GITHUB_API_URL": self.hub.api_url,
+            **variables,
+        }
+
+    def command(self, *arguments, cwd=None, stdin="", **variables):
+        return subprocess.run(
+            [sys.executable, "-m", "ploomy", *arguments],
+            env=self.process_environment(**variables),
+            cwd=cwd or self.root,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            start_new_session=True,
+        )
+
+    def _ours(self, issue):
+        return [each for each in issue.comments if each.author == self.hub.bot_login]
+
+    def _git_only(self):
+        """A PATH with git on it, and none of the user's own `claude` and `codex`."""
+        folder = self.root / "tools"
+        folder.mkdir(exist_ok=True)
+        if not (folder / "git").exists():
+            (folder / "git").symlink_to(shutil.which("git"))
+        return folder
