@@ -1,0 +1,55 @@
+"""The daemon's memory over many plans.
+
+endurance: One daemon process makes 500 plans in two repositories, each with three agent runs that
+answer at once. Six issues are open at a time, and each is closed when its plan is delivered. The
+pacer allows 450 writes an hour, so the daemon and GitHub share a clock that runs 200 times as
+fast, and GitHub answers with no delay. The daily caps are lifted. Resident memory is read with
+`ps` after every hundredth plan. Flat means that it grows by less than 5% from the 100th plan, by
+when everything has been imported, to the 500th.
+"""
+
+import time
+
+from benchmarks import rig
+from benchmarks.fast_clock import SPEED, FastClock
+from benchmarks.report import Row
+
+PLANS = 500
+AT_ONCE = 6
+UNCAPPED = {"PLANNER_MAX_DAILY_RUNS": "100000", "PLANNER_MAX_DAILY_USD": "100000"}
+
+
+def endurance():
+    clock = FastClock(time.time())
+    with rig.scratch_world(repos=2, clock=clock) as world:
+        world.hub.latency = 0
+        command = ("benchmarks.fast_clock", str(clock.origin))
+        with rig.running(world, command, **UNCAPPED) as process:
+            course = [rig.resident_mb(process)]
+            for done in _deliveries(world):
+                if done % 100 == 0:
+                    course.append(rig.resident_mb(process))
+    growth = course[-1] / course[1] - 1
+    yield Row(
+        f"Memory after 0, 100, … {PLANS} plans (clock {SPEED} times as fast)",
+        f"{', '.join(f'{each:.1f}' for each in course)} MB; {growth:+.1%} from the 100th",
+        "flat: under 5% from the 100th",
+        growth < 0.05,
+    )
+
+
+def _deliveries(world):
+    repos, waiting = rig.repos_of(world), []
+    for done in range(PLANS):
+        for number in range(done + len(waiting), min(done + AT_ONCE, PLANS)):
+            waiting.append(rig.labelled(world, repos[number % len(repos)]))
+        issue = rig.wait_for(
+            f"plan {done + 1}", lambda: next((i for i in waiting if world.posts(i, "DONE")), None)
+        )
+        issue.close()
+        waiting.remove(issue)
+        # Neither log is needed here, and the stand-in CLIs slow down as theirs grows.
+        world.hub.requests.clear()
+        for call in world.clis.folder.glob("calls/*.json"):
+            call.unlink()
+        yield done + 1

@@ -1,0 +1,83 @@
+"""Stored plans in bulk.
+
+The real daemon makes one plan. Its row, its journal entries and its runs are then copied, with
+each copy's own key, repository, number and time, evenly over the repositories and one a minute
+into the past. A closed plan is one whose issue was closed after delivery. A followed plan's issue
+is still open and labelled on the stand-in GitHub, so the daemon watches for pull requests and for
+changes to the files that it cites.
+"""
+
+import asyncio
+import json
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
+
+from benchmarks import rig
+from ploomy.github import shapes
+from ploomy.planning.plan import issue_key
+from ploomy.store.journal import card
+from tests.support.clock import ManualClock
+from tests.support.github.shapes import issues as issue_shapes
+from tests.support.github.wire import Request
+
+
+def store_plans(world, count, *, followed):
+    model, rows = _model(followed)
+    repos = rig.repos_of(world)
+    with world.store(), closing(sqlite3.connect(world.settings.db_path)) as db, db:
+        for number in range(count):
+            since = world.clock.now() - timedelta(minutes=number + 1)
+            _insert(db, _copy(model, repos[number % len(repos)], since), rows)
+
+
+def _model(followed):
+    async def make(world):
+        issue = await world.planned()
+        if not followed:
+            issue.close()
+            await world.once()
+        return world.plan(issue)
+
+    with rig.scratch_world(clock=ManualClock()) as world:
+        world.hub.latency = 0
+        plan = asyncio.run(make(world))
+        assert plan.followed == followed and not plan.is_busy
+        with closing(sqlite3.connect(world.settings.db_path)) as db:
+            db.row_factory = sqlite3.Row
+            return plan, {
+                table: [dict(row) for row in db.execute(f"SELECT * FROM {table}")]
+                for table in ("plans", "journal", "runs")
+            }
+
+
+def _copy(model, repo, since):
+    issue = repo.issue(model.title).label()
+    if model.closed:
+        issue.close()
+    return model.but(
+        key=issue_key(repo.id, issue.number),
+        repo_id=repo.id,
+        repo=repo.full_name,
+        number=issue.number,
+        issue_id=issue.id,
+        since=since,
+        stamp=shapes.issue(issue_shapes.issue(issue, Request("GET", "", [], b""))).stamp(),
+        delivery=model.delivery.but(commit=repo.head()),
+    )
+
+
+def _insert(db, plan, rows):
+    at = f"{plan.since:%Y-%m-%d %H:%M:%S.%f}"
+    own = plan.model_dump(include={"key", "repo_id", "number", "repo", "stamp"})
+    own |= {"since": at, "card": json.dumps(card(plan)), "record": plan.model_dump_json()}
+    for table, models in rows.items():
+        for index, row in enumerate(models):
+            unique = f"{plan.key}-{index}"
+            changes = {
+                "plans": own,
+                "journal": {"id": None, "uid": unique, "plan_key": plan.key, "at": at},
+                "runs": {"id": unique, "plan_key": plan.key, "started_at": at, "ended_at": at},
+            }[table]
+            marks = ", ".join("?" * len(row))
+            db.execute(f"INSERT INTO {table} VALUES ({marks})", [*(row | changes).values()])
