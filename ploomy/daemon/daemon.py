@@ -89,11 +89,14 @@ class Daemon:
             follower,
             store.last_used(),
             self._count_sweep,
+            lambda repo_ids: self._wake_all(lambda plan: plan.repo_id in repo_ids),
         )
         self._housekeeping = Housekeeping(store, checkouts, pipeline.images, follower.branches)
         self._failed: dict[str, int] = {}
         self._github_pause: Pause | None = store.pauses().get("github")
         self._last_beat = clock.now()
+        for plan in store.busy():
+            self._note_change(plan, [])
         store.listeners += [narrate, self._note_change]
 
     async def start(self) -> None:
@@ -109,10 +112,7 @@ class Daemon:
             log.warning("%s Claude will review in its place. %s", codex.cause, codex.remedy)
         with suppress(Unavailable, Rejected):
             await self._polling.discover()
-        for plan in self._store.busy():
-            if plan.repo_id is not None:
-                self._note_change(plan, [])
-                self._wake(plan.key)
+        self._wake_all(lambda plan: plan.repo_id not in self._directory.repos)
 
     async def run(self) -> None:
         while True:
@@ -169,6 +169,11 @@ class Daemon:
     def _wake(self, key: str) -> None:
         self._scheduler.wake(key)
 
+    def _wake_all(self, chosen: Callable[[Plan], bool]) -> None:
+        for plan in self._store.busy():
+            if plan.repo_id is not None and chosen(plan):
+                self._wake(plan.key)
+
     def _change(self, key: str, change: Callable[[Plan], Plan]) -> None:
         self._store.update(key, change)
         self._wake(key)
@@ -177,9 +182,7 @@ class Daemon:
         now = self._clock.now()
         for action, key in self._store.requests():
             if key is None:
-                for plan in self._store.busy():
-                    if plan.repo_id is not None and plan.hold:
-                        self._wake(plan.key)
+                self._wake_all(lambda plan: plan.hold is not None)
             elif action == "retry":
                 self._change(key, lambda it: lifecycle.retry(it, it.work.requester, now))
             else:

@@ -27,7 +27,7 @@ _OUTDATE_THE_SNAPSHOT = (steps.Post, steps.Preflight, steps.CheckOut, steps.Gath
 
 
 def publishing_filter(settings: Settings, checkouts: Path, *secrets: str) -> Filter:
-    folders = (settings.work_dir, settings.db_path.parent, settings.plans_dir, Path.home())
+    folders = (settings.work_dir, settings.db_path.parent, settings.plans_dir, settings.home.parent)
     return Filter(
         secrets=frozenset(secrets),
         checkouts=str(checkouts.resolve()),

@@ -34,6 +34,7 @@ class Polling:
         follower: Follower,
         last_used: dict[int, datetime],
         on_sweep: Callable[[int], None],
+        on_change: Callable[[set[int]], None],
     ) -> None:
         self.last_used = last_used
         self._settings = settings
@@ -43,6 +44,8 @@ class Polling:
         self._watcher = watcher
         self._follower = follower
         self._on_sweep = on_sweep
+        self._on_change = on_change
+        self._known: set[int] = set()
         self._sweep = Sweep(settings.poll_interval)
         self._discover_at = 0.0
         self._failed_discoveries = 0
@@ -77,6 +80,9 @@ class Polling:
 
     async def discover(self) -> None:
         await self._directory.refresh()
+        if came_or_went := self._known ^ self._directory.repos.keys():
+            self._known = set(self._directory.repos)
+            self._on_change(came_or_went)
         self._sweep.cover(self._by_recency())
         self.share_out_again()
         count, period = len(self._directory.repos), self._sweep.period

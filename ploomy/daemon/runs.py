@@ -63,15 +63,14 @@ class Runs:
         self._clock = clock
         self._agents = agents
         self._wake = wake
+        self._preflights: dict[AgentName, asyncio.Task[Paused | None]] = {}
         store.listeners.append(self._stop_if_unwanted)
 
     async def preflight(self, name: AgentName) -> Paused | None:
-        fault, _ = await asyncio.gather(self._agents[name].check(), self._learn_secrets(name))
-        if fault:
-            self._pause(name, fault)
-            return fault
-        self.working.add(name)
-        return None
+        """Plans that ask at the same time share one check."""
+        if name not in self._preflights or self._preflights[name].done():
+            self._preflights[name] = asyncio.create_task(self._preflight(name))
+        return await self._preflights[name]
 
     def start(self, plan: Plan, step: RunAgent, prompt: str, checkout: Path, images: Path) -> None:
         run = Run(
@@ -135,6 +134,14 @@ class Runs:
         for key in list(self.tasks):
             if plan := self._store.plan(key):
                 self.collect(plan)
+
+    async def _preflight(self, name: AgentName) -> Paused | None:
+        fault, _ = await asyncio.gather(self._agents[name].check(), self._learn_secrets(name))
+        if fault:
+            self._pause(name, fault)
+        else:
+            self.working.add(name)
+        return fault
 
     async def _run(self, name: AgentName, request: Request) -> Report:
         request.folder.mkdir(mode=0o700, parents=True)

@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Timer:
     at: datetime
-    brief: bool
+    brief: bool = False
+    probe: bool = False  # to see whether Claude is back
 
 
 class Scheduler:
@@ -54,14 +55,21 @@ class Scheduler:
     def wake(self, key: str) -> None:
         """Have the plan looked at afresh: now, or as soon as its worker has finished this look."""
         self._woken.add(key)
+        self._timers.pop(key, None)
         self._tasks.start(("plan", key), lambda: self._work(key))
 
     def wake_due(self) -> None:
         now = self._clock.now()
+        probes = []
         for key, timers in list(self._timers.items()):
-            if any(timer.at <= now for timer in timers):
-                del self._timers[key]
+            due = [timer for timer in timers if timer.at <= now]
+            if any(not timer.probe for timer in due):
                 self.wake(key)
+            elif due:
+                probes.append(key)
+        # One at a time: fifty paused plans need not all read their issues to learn the same thing.
+        if probes and not ((pause := self._store.pauses().get("claude")) and now < pause.retry_at):
+            self.wake(probes[0])
 
     def wake_waiting(self) -> None:
         for key in list(self._timers):
@@ -86,13 +94,16 @@ class Scheduler:
 
     async def _look(self, front: IssueFront) -> None:
         wait, seen = await self._pipeline.advance(front)
-        self._set_timer(front.key, wait.until, brief=wait.brief)
+        if wait.until:
+            probe = bool(wait.hold and wait.hold.kind == "claude" and not wait.hold.until)
+            self._set(front.key, Timer(wait.until, wait.brief, probe))
         if not (plan := self._store.plan(front.key)):
             return
         self._on_read(plan, seen.thread)
         due = await self._status.update(front.repo, plan, seen.thread, self._pipeline.runs.clean)
-        self._set_timer(front.key, due, brief=bool(due and due < self._clock.now() + BRIEF))
-        if due is None and plan.stamp != seen.thread.stamp:
+        if due:
+            self._set(front.key, Timer(due, brief=due < self._clock.now() + BRIEF))
+        elif plan.stamp != seen.thread.stamp:
             settled = plan.but(stamp=seen.thread.stamp)
             self._store.update(front.key, lambda it: settled if it == plan else it)
 
@@ -111,8 +122,7 @@ class Scheduler:
         if not plan.run:
             self._pipeline.slots.release(key)
         if at := result.retry_at:
-            self._set_timer(key, at, brief=attempts < BRIEF_ATTEMPTS and at < now + BRIEF)
+            self._set(key, Timer(at, brief=attempts < BRIEF_ATTEMPTS and at < now + BRIEF))
 
-    def _set_timer(self, key: str, at: datetime | None, *, brief: bool) -> None:
-        if at:
-            self._timers.setdefault(key, []).append(Timer(at, brief))
+    def _set(self, key: str, timer: Timer) -> None:
+        self._timers.setdefault(key, []).append(timer)

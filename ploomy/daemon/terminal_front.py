@@ -81,7 +81,9 @@ class TerminalFront:
     def _append(self, role: Role, body: str) -> int:
         thread = self._thread()
         number, now = len(thread.comments) + 1, self._clock.now()
-        comment = Comment(id=number, author=USER, role=role, body=body, created_at=now)
+        comment = Comment(
+            id=number, author=USER, role=role, body=body, created_at=now, updated_at=now
+        )
         draft = self._file.with_suffix(".tmp")
         longer = thread.but(comments=(*thread.comments, comment))
         draft.write_text(longer.model_dump_json(), encoding="utf-8")

@@ -10,8 +10,9 @@ from ploomy.github.lists import Listed, Lists
 from ploomy.github.repos import Repo
 from ploomy.github.rhythm import Target
 from ploomy.planning.plan import Plan, issue_key
-from ploomy.planning.states import AWAITING
+from ploomy.planning.states import AWAITING, State
 from ploomy.planning.thread import Thread
+from ploomy.store.journal import Entry
 from ploomy.store.store import Store
 
 
@@ -42,6 +43,7 @@ class Watcher:
         self._clock = clock
         self._wake = wake
         self._views: dict[int, _RepoView] = {}
+        store.listeners.append(self._note_change)
 
     def cost(self, repo_id: int) -> int:
         """The requests that one look at a repository takes."""
@@ -57,10 +59,8 @@ class Watcher:
             known = self.conversations.get(target)
             if not known or (asked and known.since != since):
                 self.conversations[target] = Conversation(since, plan.since)
-        else:
-            self.conversations.pop(target, None)
         if (view := self._views.get(target.repo_id)) and plan.number:
-            if not thread.labelled and (plan.followed or plan.is_busy) and thread.open:
+            if thread.open and not thread.labelled and plan.state is not State.CANCELLED:
                 view.strays.add(plan.number)
             else:
                 view.strays.discard(plan.number)
@@ -96,6 +96,12 @@ class Watcher:
         view.latest = latest
         for number in view.strays if missed_some else view.strays & fresh:
             self._wake(issue_key(repo.id, number))
+
+    def _note_change(self, plan: Plan, _entries: list[Entry]) -> None:
+        if plan.state not in AWAITING:
+            self.conversations.pop(Target(plan.repo_id or 0, plan.number), None)
+        if plan.closed and (view := self._views.get(plan.repo_id or 0)):
+            view.strays.discard(plan.number or 0)
 
     def _wake_changed(self, repo: Repo, before: dict[int, str], after: dict[int, str]) -> None:
         for number in sorted(before.keys() | after.keys()):

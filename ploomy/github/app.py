@@ -3,10 +3,12 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 import httpx
 import jwt
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
@@ -100,7 +102,9 @@ class _Signature:
                 "iat": issued,
                 "exp": issued + JWT_LIFE + timedelta(minutes=2),
             }
-            signed = jwt.encode(claims, self._credentials.private_key, algorithm="RS256")
+            signed = jwt.encode(
+                claims, _signing_key(self._credentials.private_key), algorithm="RS256"
+            )
             self._current = signed, now + JWT_LIFE
         return self._current[0]
 
@@ -127,6 +131,12 @@ class _InstallationToken:
     def refused(self, token: str, response: httpx.Response) -> None:
         if self._current and self._current[0] == token:
             self._current = None
+
+
+@cache
+def _signing_key(pem: str) -> Any:
+    """Loading a key takes some 40 ms, during which the daemon would stand still."""
+    return load_pem_private_key(pem.encode(), password=None)
 
 
 def _identity(data: Any) -> Identity:

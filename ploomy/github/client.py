@@ -1,5 +1,6 @@
 """Requests under one credential: paced, conditional, and sorted into our two errors."""
 
+import asyncio
 import logging
 from collections import OrderedDict
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from ploomy.planning.pauses import Pause, extend
 T = TypeVar("T")
 
 PAGE_SIZE = 100
+MAX_IN_FLIGHT = 20
 LIMITED = "GitHub's rate limit has been reached."
 
 log = logging.getLogger(__name__)
@@ -66,6 +68,7 @@ class Client:
         self.pacer = Pacer()
         self.limit: Pause | None = None
         self._credential = credential
+        self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._clock = clock
 
     async def get(
@@ -106,9 +109,11 @@ class Client:
         self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None
     ) -> httpx.Response:
         for _ in range(2):
-            await self._take_turn(write=method != "GET")
-            token = await self._credential.token()
-            response = await self.connection.send(method, path, token, body, headers or {})
+            # Paced last, so that a request is counted when it leaves and not when it joins a queue.
+            async with self._in_flight:
+                token = await self._credential.token()
+                await self._take_turn(write=method != "GET")
+                response = await self.connection.send(method, path, token, body, headers or {})
             if response.status_code != 401:
                 break
             self._credential.refused(token, response)

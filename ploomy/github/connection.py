@@ -95,7 +95,7 @@ async def connect(
         auto_retry=False,  # it repeats POSTs
         follow_redirects=False,  # a redirected POST becomes a GET that posts nothing
         timeout=httpx.Timeout(30, connect=10),
-        throttler=LocalThrottler(20),
+        throttler=LocalThrottler(60),
         async_transport=transport,
     )
     async with github:

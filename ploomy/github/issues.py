@@ -125,6 +125,7 @@ class Issues:
             role=Role.PLOOMY if by_app and remark.author.is_bot else access.role,
             body=remark.body,
             created_at=remark.created_at,
+            updated_at=remark.updated_at,
         )
 
     def _thread(self, repo: Repo, issue: Issue, author: Access) -> Thread:

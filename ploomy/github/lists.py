@@ -56,6 +56,8 @@ class Lists:
 
     async def pulls(self, repo: Repo, since: datetime) -> list[ListedPull]:
         """Pull requests, latest change first, back to `since` at least."""
+        if not self._directory.may(repo, "pull_requests"):
+            return []
         return await self._directory.client(repo).pages(
             f"{repo.path}/pulls?state=all&sort=updated&direction=desc",
             partial(_listed_pull, repo),

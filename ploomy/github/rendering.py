@@ -4,6 +4,7 @@ from ploomy.planning import aftermath, questions
 from ploomy.planning.document import changes_since, handoff_prompt, reviewer
 from ploomy.planning.plan import Notice, Plan
 from ploomy.planning.publishing import Filter
+from ploomy.planning.states import State
 from ploomy.planning.thread import DELETED_USER, Role, Thread
 from ploomy.templating import render
 
@@ -12,19 +13,6 @@ MAX_TEXT_CHARS = MAX_COMMENT_CHARS - 2_000
 
 
 def comment(notice: Notice, plan: Plan, thread: Thread, clean: Filter, label: str) -> str:
-    asking = plan.open_round
-    if notice.kind == "summary":
-        state = "DONE"
-    elif notice.kind == "questions" and asking:
-        state = "AWAITING_USER_FINAL" if asking.final else "AWAITING_USER"
-    else:
-        # Programs take those three markers for a plan and for questions, so nothing else has them.
-        state = "FAILED" if notice.kind == "failure" else "NOTE"
-    markers = (
-        ["<!-- PLOOMY_STATUS -->"]
-        if notice.kind == "status"
-        else ["<!-- PLOOMY_COMMENT -->", f"<!-- PLOOMY_STATE: {state} -->"]
-    )
     requester = [plan.work.requester]
     author = [thread.author] if thread.author_role is not Role.BOT else []
     body = render(
@@ -44,9 +32,23 @@ def comment(notice: Notice, plan: Plan, thread: Thread, clean: Filter, label: st
         handoff_prompt=handoff_prompt,
         reviewer=reviewer,
     )
-    return "\n".join(
-        [*markers, f"<!-- PLOOMY_KEY: {notice.key} -->", "", clean.redact(body).strip()]
-    )
+    markers = "".join(f"<!-- {marker} -->\n" for marker in _markers(notice, plan))
+    return f"{markers}\n{clean.redact(body).strip()}"
+
+
+def _markers(notice: Notice, plan: Plan) -> list[str]:
+    """From these a plan can be taken up again without its database; see planning/thread.py."""
+    key = f"PLOOMY_KEY: {notice.key}"
+    if notice.kind == "status":
+        cancelled = [f"CANCELLED: {plan.work.version}"] if plan.state is State.CANCELLED else []
+        return ["PLOOMY_STATUS", key, *cancelled]
+    final = plan.open_round and plan.open_round.final
+    states = {
+        "questions": State.AWAITING_USER_FINAL if final else State.AWAITING_USER,
+        "summary": State.DONE,
+        "failure": State.FAILED,
+    }
+    return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {states.get(notice.kind, 'NOTE')}", key]
 
 
 def _mentions(logins: list[str]) -> str:

@@ -76,6 +76,12 @@ class Directory:
                     )
         return "the App is not installed on it, or its installation is suspended"
 
+    def may(self, repo: Repo, permission: str) -> bool:
+        granted = (
+            each.permissions for each in self.installations if each.id == repo.installation_id
+        )
+        return permission in next(granted, {})
+
     def is_allowed(self, owner: str) -> bool:
         return owner.casefold() in {*self._allowed_owners, self.identity.owner.casefold()}
 

@@ -20,6 +20,14 @@ _NOT_ASKED = Hold(
 def admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
     if not thread.served:
         return plan.but(hold=not_served(thread.repo))
+    admitted = _admit(plan, thread, now)
+    status = next((each for each in thread.comments if each.cancelled_version), None)
+    if status is None or (thread.labelling is None and admitted.state is State.HELD):
+        return admitted
+    return _still_cancelled(admitted, thread, status, now)
+
+
+def _admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
     asked = _asked(thread)
     posts = [each for each in thread.comments if each.marked_state in {State.DONE, *AWAITING}]
     if posts and (asked or posts[-1].marked_state == State.DONE):
@@ -78,6 +86,19 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
     plan = plan.with_round(plan.rounds[-1].but(answered=False))
     plan = plan.working(changes=changes, ready=ready)
     return plan.working(heard=hear(plan, before).marks).enter(State.AWAITING_USER, now)
+
+
+def _still_cancelled(plan: Plan, thread: Thread, status: Comment, now: datetime) -> Plan:
+    """Only what was said or labelled after our status comment last said so asks again."""
+    version = max(plan.work.version, status.cancelled_version or 1)
+    earlier = (each for each in thread.comments if each.created_at <= status.updated_at)
+    label = thread.labelling
+    cancelled = plan.working(version=version).enter(State.CANCELLED, now)
+    return cancelled.but(
+        cancelled_because="it was cancelled earlier",
+        labelling=label.id if label and label.at <= status.updated_at else None,
+        obeyed=frozenset(key for comment in earlier for key in commands_in(comment)),
+    )
 
 
 def _with_round(plan: Plan, post: Comment, version: int) -> Plan:

@@ -15,6 +15,7 @@ from ploomy.planning.steps import (
     Conditions,
     Forget,
     Post,
+    Preflight,
     Queue,
     React,
     Snapshot,
@@ -39,7 +40,7 @@ def decide(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     if plan.reactions:
         return React(plan.reactions[0])
     step = next_work(plan, seen, conditions)
-    if isinstance(step, Update | Queue):
+    if isinstance(step, Update | Preflight | Queue):
         return step
     if notice := next(_owed(plan, thread), None):
         return Post(notice)

@@ -45,7 +45,6 @@ class _Need:
 def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     if plan.run:
         return Wait()
-    now = conditions.now
     if plan.state not in WORKING | {State.PENDING}:
         if plan.asks:
             return _meet(_Need("explaining"), plan, hear(plan, seen.thread), seen, conditions)
@@ -56,11 +55,10 @@ def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     heard = hear(plan, seen.thread)
     config = seen.source.config if isinstance(seen.source, Source) else RepoConfig()
     state, need = _phase(plan, heard, config)
-    step = _meet(need, plan, heard, seen, conditions) if isinstance(need, _Need) else need
-    still_queued = plan.state is State.PENDING and isinstance(step, Queue | Wait | Update)
-    if plan.state is not state and not still_queued:
-        return Update(plan.enter(state, now))
-    return step
+    queued = plan.state is State.PENDING and isinstance(need, _Need) and conditions.slot != "held"
+    if plan.state is not state and not queued:
+        return Update(plan.enter(state, conditions.now))
+    return _meet(need, plan, heard, seen, conditions) if isinstance(need, _Need) else need
 
 
 def _phase(plan: Plan, heard: Heard, config: RepoConfig) -> tuple[State, _Need | Step]:
@@ -118,14 +116,14 @@ def _meet(need: _Need, plan: Plan, heard: Heard, seen: Snapshot, conditions: Con
     agent: AgentName = "codex" if need.task == "reviewing" and not reason else "claude"
     if not need.check and (held := _held_back(plan, agent, source.config, conditions)):
         return held
+    if agent not in conditions.working_agents and not need.check:
+        return Preflight(agent)
     if conditions.slot != "held":
         return Wait(queued=True) if conditions.slot == "queued" else Queue(_rank(plan))
     if work.commit is None:
         return Update(plan.working(branch=source.branch, commit=source.commit))
     if not conditions.checked_out:
         return CheckOut(work.commit)
-    if agent not in conditions.working_agents:
-        return Preflight(agent)
     issues = tuple(number for number in heard.issues if number not in work.materials.issues)
     images = {url: at for url, at in heard.images.items() if url not in work.materials.images}
     if issues or images or (work.changes and work.previous is None and need.task == "drafting"):

@@ -12,6 +12,7 @@ DELETED_USER = "ghost"
 
 _KEY = re.compile(r"^<!-- PLOOMY_KEY: (\S+) -->", re.MULTILINE)
 _STATE = re.compile(r"^<!-- PLOOMY_STATE: (\w+) -->", re.MULTILINE)
+_CANCELLED = re.compile(r"^<!-- PLOOMY_STATUS -->\n.*\n<!-- CANCELLED: (\d{1,6}) -->")
 
 
 class Role(StrEnum):
@@ -27,6 +28,7 @@ class Comment(Value):
     role: Role
     body: str
     created_at: datetime
+    updated_at: datetime
 
     @property
     def key(self) -> str | None:
@@ -35,6 +37,11 @@ class Comment(Value):
     @property
     def marked_state(self) -> str | None:
         return self._marker(_STATE)
+
+    @property
+    def cancelled_version(self) -> int | None:
+        version = self._marker(_CANCELLED)
+        return int(version) if version else None
 
     def _marker(self, pattern: re.Pattern[str]) -> str | None:
         # Anyone can type a marker, so only those in our own comments count.

@@ -1,6 +1,7 @@
 """A repository on the stand-in GitHub, stand-in CLIs, and the real daemon between them."""
 
 import asyncio
+import json
 import re
 import shutil
 import subprocess
@@ -18,6 +19,10 @@ from ploomy.store.reader import Reader
 from ploomy.store.store import Store
 from tests.support.clis import StandInClis
 
+FILES = {
+    "README.md": "# Widgets\n",
+    "app.py": '"""Greetings."""\n\n\ndef greet():\n    print("hello")\n',
+}
 QUESTION = {
     "question": "Should the name be required?",
     "options": ["Optional, so that present callers keep working", "Required"],
@@ -41,7 +46,7 @@ class World:
         self.hub = hub
         self.clock = clock
         self.clis = StandInClis(self.root / "clis")
-        self.repo = hub.repo("acme/widgets")
+        self.repo = hub.repo("acme/widgets", files=FILES)
         self.home = self.root / "home"
         self.home.mkdir(exist_ok=True)
         self.overrides = {}
@@ -99,7 +104,7 @@ class World:
             await self.run(daemon, BEAT, agents=False)
             while len(self.clis.calls) < count:
                 await asyncio.sleep(0.005)
-                await self.run(daemon, BEAT, beat=BEAT, agents=False)
+                await self.run(daemon, 0.1, beat=0.1, agents=False)
 
     def labelled(self, title="Greet people by name", body="Let `greet` take a name.", **options):
         repo = options.pop("repo", self.repo)
@@ -142,6 +147,31 @@ class World:
     @property
     def phases(self):
         return [call.phase for call in self.clis.calls]
+
+    def material(self, phase, index=-1):
+        """The JSON that a prompt of this phase held."""
+        prompt = [call.prompt for call in self.clis.calls if call.phase == phase][index]
+        return json.loads(prompt.partition("\n## Material\n")[2])
+
+    def said(self, phase, index=-1):
+        """What people had said, as a prompt of this phase told it."""
+        turns = self.material(phase, index).get("conversation", [])
+        return [turn["text"] for turn in turns if "text" in turn]
+
+    async def asked(self, **options):
+        """An issue that waits for the answer to one question."""
+        self.clis.answer("questions", ASKS, READY)
+        issue = self.labelled(**options)
+        await self.once()
+        assert self.plan(issue).state == "AWAITING_USER"
+        return issue
+
+    def writes(self):
+        return [
+            each
+            for each in self.hub.requests
+            if each.method != "GET" and not each.path.endswith("/access_tokens")
+        ]
 
     def tick(self, issue, *boxes):
         comment = [each for each in self.posts(issue) if "PLOOMY_STATE: AWAITING" in each.body][-1]

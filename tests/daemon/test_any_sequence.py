@@ -1,0 +1,325 @@
+"""Random labels, replies, edits, faults and restarts, against the promises.
+
+PLOOMY_SEQUENCES and PLOOMY_SEED make a long run of it.
+"""
+
+import asyncio
+import logging
+import os
+import re
+from collections import Counter
+from itertools import count, pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import hypothesis
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
+
+from ploomy.planning.outcomes import Answered
+from ploomy.planning.plan import issue_key
+from ploomy.planning.states import AWAITING, UNDER_WAY
+from ploomy.store.reader import Reader
+from tests.support.simulation import MOODS, WORD, Simulation
+
+PHASES = {"QUESTIONING", "DRAFTING", "REVIEWING", "FINALIZING"}
+NEXT = {
+    "HELD": {"PENDING", "AWAITING_USER", "DONE", "CANCELLED"},
+    "PENDING": {*PHASES, "CANCELLED"},
+    "QUESTIONING": {"AWAITING_USER", "DRAFTING", "FAILED", "CANCELLED"},
+    "AWAITING_USER": {"QUESTIONING", "CANCELLED"},
+    "DRAFTING": {"REVIEWING", "FAILED", "CANCELLED"},
+    "REVIEWING": {"FINALIZING", "FAILED", "CANCELLED"},
+    "FINALIZING": {"AWAITING_USER_FINAL", "DONE", "FAILED", "CANCELLED"},
+    "AWAITING_USER_FINAL": {"FINALIZING", "CANCELLED"},
+    "DONE": {"DRAFTING", "PENDING"},
+    "FAILED": {"PENDING", "CANCELLED"},
+    "CANCELLED": {"PENDING"},
+}
+SHOWN = {"DONE": "Plan ready", "CANCELLED": "Stopped", "FAILED": "Failed"}
+KEY = re.compile(r"<!-- PLOOMY_KEY: (\S+) -->")
+
+ISSUES = st.sampled_from([0, 0, 0, 1])
+# Often no time passes, so that several things are seen at once, as after sleep.
+PAUSES = st.sampled_from([0, 6, 11, 11, 130, 4000])
+WRITES = [("POST", "/comments$"), ("PUT", "/contents/"), ("POST", "/git/refs"), ("PATCH", "")]
+
+
+class Errors(logging.Handler):
+    def __init__(self):
+        super().__init__(logging.ERROR)
+        self.lines = []
+
+    def emit(self, record):
+        self.lines.append(self.format(record))
+
+
+class AnySequence(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = TemporaryDirectory()
+        self.loop = asyncio.Runner()
+        self.errors = Errors()
+        logging.getLogger("ploomy").addHandler(self.errors)
+        self.sim = Simulation(Path(self.folder.name))
+        self.sim.hub.after = self.check_summary
+        self.issues = [self.sim.repo.issue(by="reporter") for _ in range(2)]
+        self.words = (f"word{number}" for number in count())
+        self.answers = []  # comments that must be heard
+        self.unheard = {}  # a stranger's word, to the version that must not hear it
+        self.faults = []
+        self.lost_answers = []
+        self.forgot = self.ended = False
+        self.loop.run(self.sim.start())
+
+    def plan(self, issue):
+        return self.sim.store.plan(issue_key(self.sim.repo.id, issue.number))
+
+    def ours(self, issue):
+        return [each for each in issue.comments if each.author == self.sim.hub.bot_login]
+
+    def wait(self, seconds):
+        self.sim.clock.advance(1)
+        if seconds:
+            self.loop.run(self.sim.pass_time(seconds))
+            self.sim.clock.advance(1)
+
+    @initialize(mood=st.sampled_from(MOODS[:3]), slow=st.booleans(), pause=PAUSES)
+    def begin(self, mood, slow, pause):
+        self.sim.agents.mood, self.sim.agents.slow = mood, slow
+        self.issues[0].label()
+        self.wait(pause)
+
+    @rule(n=ISSUES, by=st.sampled_from(["maintainer", "maintainer", "stranger"]), pause=PAUSES)
+    def label(self, n, by, pause):
+        self.issues[n].unlabel()
+        self.issues[n].label(by=by)
+        self.wait(pause)
+
+    @rule(n=ISSUES, deed=st.sampled_from(["unlabel", "close", "reopen", "reopen"]), pause=PAUSES)
+    def withdraw_or_reopen(self, n, deed, pause):
+        getattr(self.issues[n], deed)()
+        self.wait(pause)
+
+    @rule(n=ISSUES, by=st.sampled_from(["maintainer", "reporter", "stranger"]), pause=PAUSES)
+    def reply(self, n, by, pause):
+        word, plan = next(self.words), self.plan(self.issues[n])
+        comment = self.issues[n].say(word, by=by)
+        if by != "stranger":
+            self.answers.append(comment)
+        elif plan and plan.state in UNDER_WAY:
+            self.unheard[word] = plan.work.version
+        self.wait(pause)
+
+    @rule(n=ISSUES, pause=PAUSES)
+    def correct_a_reply(self, n, pause):
+        for comment in [each for each in self.issues[n].comments if each.author == "maintainer"][
+            -1:
+        ]:
+            comment.edit(f"{comment.body} {next(self.words)}")
+        self.wait(pause)
+
+    @rule(
+        n=ISSUES,
+        verb=st.sampled_from(["plan", "go", "revise", "revise", "ask", "retry", "cancel", "what"]),
+        by=st.sampled_from(["maintainer"] * 4 + ["reporter", "stranger"]),
+        pause=PAUSES,
+    )
+    def command(self, n, verb, by, pause):
+        self.issues[n].say(f"/ploomy {verb} {next(self.words)}", by=by)
+        self.wait(pause)
+
+    @rule(n=ISSUES, box=st.sampled_from(["1A", "1B", "Go ahead"]), pause=PAUSES)
+    def tick(self, n, box, pause):
+        for comment in [each for each in self.ours(self.issues[n]) if "- [" in each.body][-1:]:
+            comment.edit(comment.body.replace(f"[ ] **{box}", f"[x] **{box}"))
+        self.wait(pause)
+
+    @rule(n=ISSUES, what=st.sampled_from(["PLOOMY_STATUS", "AWAITING", "branch"]), pause=PAUSES)
+    def delete_ours(self, n, what, pause):
+        branch = f"ploomy/issue-{n + 1}"
+        if what == "branch" and branch in self.sim.repo.branches():
+            self.sim.repo.delete_branch(branch)
+        for comment in [each for each in self.ours(self.issues[n]) if what in each.body[:90]][-1:]:
+            comment.delete()
+        self.wait(pause)
+
+    @rule(change=st.sampled_from(["app.py", "NEWS", "pull", "rename"]), pause=PAUSES)
+    def move_the_code(self, change, pause):
+        repo, word = self.sim.repo, next(self.words)
+        if change == "pull":
+            repo.pull("Closes #1", {"app.py": word})
+        elif change == "rename":
+            repo.rename(f"name-{word[4:]}")
+        else:
+            repo.push({change: word})
+        self.wait(pause)
+
+    @rule(mood=st.sampled_from(MOODS + MOODS[:2] * 2), slow=st.booleans(), pause=PAUSES)
+    def agents_answer(self, mood, slow, pause):
+        self.sim.agents.slow = slow
+        for call in self.sim.agents.running:
+            self.sim.agents.finish(call, mood)
+        self.sim.agents.mood = mood
+        self.wait(pause)
+
+    @rule(
+        request=st.sampled_from([*WRITES, ("GET", "/repos/")]),
+        status=st.sampled_from([502, None]),
+        applied=st.booleans(),
+        times=st.integers(1, 3),
+    )
+    def github_will_fail(self, request, status, applied, times):
+        self.faults.append(self.sim.hub.fail(*request, status=status, applied=applied, times=times))
+
+    @rule(trouble=st.sampled_from(["network", "limit", "tokens"]), pause=PAUSES)
+    def github_has_trouble(self, trouble, pause):
+        hub = self.sim.hub
+        hub.offline = trouble == "network" and not hub.offline
+        if trouble == "limit":
+            hub.limit("secondary", 60)
+        if trouble == "tokens":
+            hub.revoke_tokens()
+        self.wait(pause)
+
+    @rule(spared=st.integers(0, 4), applied=st.booleans())
+    def will_be_killed_at_a_write(self, spared, applied):
+        self.sim.death = spared, applied
+
+    @rule(how=st.sampled_from(["stop", "kill", "kill", "kill", "forget"]), pause=PAUSES)
+    def restart(self, how, pause):
+        self.loop.run(self.sim.stop(killed=how != "stop"))
+        if how == "forget":
+            self.check_transitions()
+            self.forgot = True
+            for file in Path(self.folder.name).glob("state.db*"):
+                file.unlink()
+        death, self.sim.death = self.sim.death, None
+        self.loop.run(self.sim.start())
+        self.sim.death = death
+        self.wait(pause)
+
+    def check_summary(self, request):
+        """Called by the stand-in after each request."""
+        issue = next(
+            (i for i in self.issues if request.path.endswith(f"/{i.number}/comments")), None
+        )
+        if not (issue and request.method == "POST" and self.ours(issue)):
+            return
+        summary = self.ours(issue)[-1].body
+        plan = self.sim.repo.file(f".plans/{issue.number}.plan.md", f"ploomy/issue-{issue.number}")
+        if "STATE: DONE" in summary and KEY.search(summary)[1] in str(request.body):
+            # An author's reply from before pick-up is frozen, but only maintainers edit here.
+            said = " ".join(each.body for each in self.answers if each in issue.comments)
+            if plan is None:
+                self.lost_answers.append("the summary links no file")
+            elif "is not in the plan yet" not in summary:
+                self.lost_answers += set(WORD.findall(said)) - set(WORD.findall(plan))
+
+    @invariant()
+    def nothing_is_lost_or_unexpected(self):
+        assert self.lost_answers == []
+        assert self.errors.lines == []
+
+    @invariant()
+    def nothing_is_posted_twice(self):
+        for issue in self.issues:
+            keys = Counter(KEY.search(each.body)[1] for each in self.ours(issue))
+            assert set(keys.values()) <= {1}, keys
+            branch = f"ploomy/issue-{issue.number}"
+            if branch in self.sim.repo.branches() and not self.forgot:
+                versions = [message for _, message in self.sim.repo.commits(branch)]
+                assert len(versions) == len(set(versions))
+
+    @invariant()
+    def no_finished_run_is_paid_for_again(self):
+        finished = Counter(
+            (call.key, call.version, call.prompt)
+            for call in self.sim.agents.calls.values()
+            if call.report and isinstance(call.report.outcome, Answered)
+        )
+        assert self.forgot or set(finished.values()) <= {1}
+        assert len(self.sim.agents.running) <= self.sim.settings.concurrency
+
+    @invariant()
+    def strangers_are_not_heard_and_a_revision_runs_once(self):
+        revised_in = {}
+        for call in self.sim.agents.calls.values() if not self.forgot else ():
+            assert all(self.unheard.get(word) != call.version for word in WORD.findall(call.prompt))
+            for change in call.material.get("requested_changes", ()):
+                assert revised_in.setdefault(change.split()[0], call.version) == call.version
+
+    def check_transitions(self):
+        entries = Reader(self.sim.settings.db_path).entries(0, 100_000)
+        for key in {entry.plan_key for entry in entries}:
+            states = [e.card.state for e in entries if e.plan_key == key and e.kind == "state"]
+            for before, after in pairwise(states):
+                assert after in NEXT[before] or before == after == "HELD", states
+
+    def calm_down(self):
+        sim = self.sim
+        sim.hub.offline, sim.death, sim.agents.slow, sim.agents.mood = False, None, False, "plain"
+        for fault in self.faults:
+            fault.times = 0
+        for call in sim.agents.running:
+            sim.agents.finish(call, "plain")
+        for _ in range(8):
+            self.wait(310)
+
+    def check_at_rest(self, issue):
+        """Every plan has finished, or says what it waits for."""
+        plan = self.plan(issue)
+        if plan is None or plan.state == "HELD":
+            events = [each for each in issue.events if each.kind == "labeled"]
+            assert not (issue.labels and issue.state == "open" and events[-1].actor == "maintainer")
+            return
+        capped = plan.hold is not None and plan.hold.kind == "plan-cap"
+        gave_up = plan.failure is not None and plan.failure.sweeps_left is None
+        assert plan.state in {"DONE", "CANCELLED", *AWAITING} or gave_up or capped, plan
+        assert not (plan.run or plan.outbox or plan.reactions or (plan.asks and not capped)), plan
+        assert issue.state == "open" or plan.state not in UNDER_WAY
+        if plan.state in AWAITING:
+            asked = plan.sent[plan.open_round.key].comment_id
+            assert not any(each.id > asked for each in self.answers if each in issue.comments)
+        for status in (each.body for each in self.ours(issue) if "PLOOMY_STATUS" in each.body):
+            assert capped or SHOWN.get(plan.state, "Waiting for your answer") in status
+            if plan.followed and plan.delivery.commit:
+                then = self.sim.repo.git.find(plan.delivery.commit, "app.py")
+                now = self.sim.repo.git.find(self.sim.repo.head(), "app.py")
+                verified = plan.delivery.files[0].blob is not None
+                assert ("may be stale" in status) == (verified and then != now)
+                pulls = len(self.sim.repo.issues) > 2 and issue.number == 1
+                assert ("Pull request" in status) == pulls
+
+    def teardown(self):
+        try:
+            self.calm_down()
+            self.check_transitions()
+            for issue in self.issues:
+                self.check_at_rest(issue)
+            self.nothing_is_lost_or_unexpected()
+            self.nothing_is_posted_twice()
+            self.no_finished_run_is_paid_for_again()
+            self.strangers_are_not_heard_and_a_revision_runs_once()
+        finally:
+            self.loop.run(self.sim.stop(killed=True))
+            self.loop.close()
+            logging.getLogger("ploomy").removeHandler(self.errors)
+            self.folder.cleanup()
+
+
+def test_whatever_happens_nothing_is_lost_doubled_or_paid_for_twice():
+    settings = hypothesis.settings(
+        max_examples=int(os.environ.get("PLOOMY_SEQUENCES", 20)),
+        stateful_step_count=20,
+        derandomize=False,
+        report_multiple_bugs=False,
+    )
+    seeded = hypothesis.seed(int(os.environ.get("PLOOMY_SEED", 1)))(lambda: AnySequence())
+    run_state_machine_as_test(seeded, settings=settings)

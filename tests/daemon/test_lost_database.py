@@ -1,0 +1,100 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.world import READY
+
+OLD_QUESTIONS = "<!-- PLOOMY_COMMENT -->\n<!-- PLOOMY_STATE: AWAITING_USER -->\n\nWhich colour?"
+OLD_SUMMARY = "<!-- PLOOMY_COMMENT -->\n<!-- PLOOMY_STATE: DONE -->\n\nIt is done."
+
+
+def lose_database(world):
+    for file in world.settings.db_path.parent.glob("state.db*"):
+        file.unlink()
+
+
+async def test_a_delivered_plan_is_not_planned_again_and_can_be_revised(world):
+    issue = await world.planned()
+    issue.say("/ploomy ask Why?")
+    issue.say("/ploomy help")
+    await world.once()
+    comments, delivered = len(issue.comments), world.plan_file(issue)
+    lose_database(world)
+    await world.once()
+    assert (len(world.phases), len(issue.comments)) == (4, comments)
+
+    issue.say("/ploomy revise Shorter.")
+    await world.once()
+    assert world.material("draft")["current_plan"] == delivered
+    assert "version 2" in world.plan_file(issue)
+    lose_database(world)
+    await world.once()
+    assert len(world.posts(issue, "DONE")) == 2
+
+
+@pytest.mark.parametrize("answer", ["typed", "ticked"])
+async def test_open_questions_are_not_asked_again(world, answer):
+    issue = await world.asked()
+    lose_database(world)
+    await world.once()
+    assert (world.plan(issue).state, world.phases) == ("AWAITING_USER", ["questions"])
+    issue.say("1B") if answer == "typed" else world.tick(issue, "1B")
+    await world.once()
+    assert "Should the name be required?" in world.clis.calls[-1].prompt
+    assert len(world.posts(issue)) == 2
+
+
+async def test_an_answer_given_while_there_was_no_database_is_heard(world):
+    issue = await world.asked()
+    issue.say("Optional.")
+    lose_database(world)
+    await world.once()
+    assert world.said("draft") == ["Optional."]
+
+
+async def test_a_label_after_the_lost_delivery_still_asks_again(world):
+    issue = await world.planned()
+    issue.unlabel()
+    issue.label()
+    lose_database(world)
+    await world.once()
+    assert "version 2" in world.plan_file(issue)
+
+
+async def test_a_plan_cancelled_in_the_terminal_stays_cancelled(world):
+    issue = await world.asked()
+    with world.store() as store:
+        store.request("cancel", world.plan(issue).key)
+    await world.once()
+    issue.say("1A")
+    lose_database(world)
+    await world.once()
+    assert (world.plan(issue).state, world.phases) == ("CANCELLED", ["questions"])
+
+
+async def test_the_typescript_daemons_issues_and_table_are_taken_as_they_are(world):
+    world.settings.home.mkdir()
+    with closing(sqlite3.connect(world.settings.db_path)) as db:
+        db.executescript("CREATE TABLE issue_tasks (id); INSERT INTO issue_tasks VALUES ('kept')")
+    done, waiting = world.labelled(), world.labelled()
+    done.say(OLD_SUMMARY, by=world.hub.bot_login)
+    waiting.say(OLD_QUESTIONS, by=world.hub.bot_login)
+    await world.once()
+    assert world.phases == []
+    assert len(done.comments) == 1
+
+    world.clis.answer("questions", READY)
+    waiting.say("Green.")
+    await world.once()
+    assert "Which colour?" in world.clis.calls[0].prompt
+    assert world.plan_file(waiting)
+    with closing(sqlite3.connect(world.settings.db_path)) as db:
+        assert db.execute("SELECT * FROM issue_tasks").fetchall() == [("kept",)]
+
+
+async def test_a_marker_in_someone_elses_comment_is_not_our_plan(world):
+    issue = world.labelled()
+    issue.say(OLD_SUMMARY + "\n<!-- PLOOMY_KEY: v1-summary -->", by="other-app[bot]")
+    await world.once()
+    assert len(world.posts(issue, "DONE")) == 1
