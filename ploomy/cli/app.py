@@ -1,20 +1,25 @@
 """The `ploomy` command."""
 
 import errno
+import os
 import sys
 from importlib.metadata import version
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from ploomy.cli import handoff, plan, run, steering
-from ploomy.cli.common import EnvFile, settings_for
+from ploomy.cli import doctor, handoff, plan, run, service, setup, steering
+from ploomy.cli.asking import has_terminal
+from ploomy.cli.common import EnvFile, chosen_env_file
 from ploomy.cli.views import commands as views
 from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
+from ploomy.service.private import make_private, ploomy_home
 
 app = typer.Typer(
-    help="Label a GitHub issue, answer a few questions, get a reviewed implementation plan.",
+    help="Label a GitHub issue, answer a few questions, get a reviewed implementation plan.\n\n"
+    "With no command, Ploomy runs the daemon, after `setup` if nothing is configured.",
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -29,10 +34,39 @@ def bare(
     if show_version:
         typer.echo(f"ploomy {version('ploomy')}")
         raise typer.Exit
+    _keep_private(context)
     if context.invoked_subcommand is None:
-        run.run_daemon(settings_for(context, env_file))
+        _set_up_and_run(chosen_env_file(context, env_file))
 
 
+def _keep_private(context: typer.Context) -> None:
+    home = ploomy_home()
+    if context.invoked_subcommand != "doctor":  # which reports it, and changes nothing
+        make_private(home)
+    if context.invoked_subcommand == "plan":
+        # It keeps the user's umask, for its --output file, and is tidied up after.
+        context.call_on_close(lambda: make_private(home, deep=True))
+    else:
+        users = os.umask(0o077)
+        context.call_on_close(lambda: os.umask(users))
+
+
+def _set_up_and_run(env_file: Path | None) -> None:
+    from ploomy.service.record import settings_or_the_services
+
+    settings = settings_or_the_services(env_file)
+    if settings.has_app or not has_terminal():
+        run.run_daemon(settings)
+        return
+    from ploomy.cli.setup_session import Wishes
+
+    if ready := setup.set_up_and_offer_service(settings, Wishes()):
+        run.run_daemon(ready)
+
+
+app.command(rich_help_panel="Getting and staying up")(setup.setup)
+app.command(rich_help_panel="Getting and staying up")(doctor.doctor)
+app.add_typer(service.app, name="service", rich_help_panel="Getting and staying up")
 app.command(rich_help_panel="Planning")(run.run)
 app.command(rich_help_panel="Planning")(plan.plan)
 app.command(rich_help_panel="Planning")(handoff.handoff)
@@ -43,15 +77,25 @@ app.command(rich_help_panel="Steering")(steering.pause)
 app.command(rich_help_panel="Steering")(steering.resume)
 
 
+def _with_bare_flags(command: Any, parent: typer.Context | None = None) -> Any:
+    """Typer's help shows `--json <bool>`, as if a flag took a value."""
+    context = typer.Context(command, parent, **command.context_settings)
+    for parameter in command.get_params(context):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for child in getattr(command, "commands", {}).values():
+        _with_bare_flags(child, context)
+    return command
+
+
 def main() -> None:
     try:
-        app(prog_name="ploomy")
+        _with_bare_flags(typer.main.get_command(app))(prog_name="ploomy")
     except PloomyError as error:
         sys.exit(plain(f"{error.cause}\n{error.remedy}".strip()))
     except OSError as error:
         where = f" {error.filename}:" if error.filename else ""
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         remedy = "Free some space" if full else "Check that path and its permissions"
-        sys.exit(
-            f"Ploomy has stopped.{where} {error.strerror or error}.\n{remedy}, and start again."
-        )
+        cause = f"Ploomy has stopped.{where} {error.strerror or error}."
+        sys.exit(plain(f"{cause}\n{remedy}, and start again."))

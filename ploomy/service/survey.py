@@ -1,0 +1,118 @@
+"""What the App can reach, learnt in a few dozen requests however many repositories it has."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from ploomy.clock import Clock
+from ploomy.errors import PloomyError
+from ploomy.github.app import PERMISSIONS, App, Identity, Installation
+from ploomy.github.connection import connect
+from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.repos import Directory, Repo
+from ploomy.settings import Credentials, Settings
+
+SAMPLE = 20
+_LEVELS = {"read": 1, "write": 2, "admin": 3}
+
+
+class Unanswered(PloomyError):
+    """GitHub gave no verdict, so the settings may well be right."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    identity: Identity
+    installations: list[Installation]
+    is_whole: bool
+    repo_count: int
+    held: list[str]
+    """Accounts with a repository that the daemon would not serve."""
+    sample: list[Repo]
+    """The served repositories that were pushed to last."""
+    unlabelled: list[Repo]
+    """Those of the sample that lack the label."""
+
+
+@asynccontextmanager
+async def signed_in(settings: Settings, credentials: Credentials) -> AsyncIterator[App]:
+    clock = Clock()
+    try:
+        async with connect(settings, clock) as connection:
+            yield App(connection, credentials, clock)
+    except (Unavailable, Rejected) as error:
+        remedy = "Check the connection, any proxy and PLANNER_GITHUB_API_URL, then try again."
+        raise Unanswered(f"{str(error).rstrip('.')}.", remedy) from None
+
+
+async def identify(settings: Settings, credentials: Credentials) -> Identity:
+    async with signed_in(settings, credentials) as app:
+        return await app.identity()
+
+
+async def survey(app: App, settings: Settings) -> Survey:
+    directory = Directory(app, settings.allowed_owners)
+    await directory.refresh()
+    repos = sorted(directory.repos.values(), key=lambda repo: repo.pushed_at, reverse=True)
+    outside: dict[str, list[Repo]] = defaultdict(list)
+    for repo in repos:
+        if not directory.is_allowed(repo.owner):
+            outside[repo.owner].append(repo)
+    # Outside the allowed accounts, each repository costs a request.
+    asked = [repo for each in outside.values() for repo in each[: SAMPLE // len(outside) or 1]]
+    verdicts = dict(zip(asked, await asyncio.gather(*map(directory.serves, asked)), strict=True))
+    sample = [repo for repo in repos if repo.owner not in outside or verdicts.get(repo)][:SAMPLE]
+    lacking = await asyncio.gather(*(_lacks(app, repo, settings.issue_label) for repo in sample))
+    return Survey(
+        identity=directory.identity,
+        installations=directory.installations,
+        is_whole=directory.is_whole,
+        repo_count=len(repos),
+        held=sorted({repo.owner for repo, served in verdicts.items() if not served}),
+        sample=sample,
+        unlabelled=[repo for repo, lacks in zip(sample, lacking, strict=True) if lacks],
+    )
+
+
+async def create_label(app: App, repo: Repo, name: str) -> None:
+    label = {"name": name, "color": "7057ff", "description": "Ask Ploomy for a plan"}
+    try:
+        await app.client(repo.installation_id).write("POST", f"{repo.path}/labels", label)
+    except Rejected:
+        if await _lacks(app, repo, name):
+            raise
+
+
+def missing_permissions(installation: Installation) -> dict[str, str]:
+    return {
+        name: level
+        for name, level in PERMISSIONS.items()
+        if _LEVELS.get(installation.permissions.get(name, ""), 0) < _LEVELS[level]
+    }
+
+
+def permission_trouble(installation: Installation) -> tuple[str, str] | None:
+    """The cause and the remedy, in the words of GitHub's settings page."""
+    lacks = ", ".join(
+        f"{name.replace('_', ' ').capitalize()} ({'read and write' if level == 'write' else level})"
+        for name, level in missing_permissions(installation).items()
+    )
+    if not lacks:
+        return None
+    return (
+        f"The installation on {installation.account} lacks the permission {lacks}.",
+        "Add it under Permissions & events in the App's settings, then accept the change at "
+        f"{installation.url}",
+    )
+
+
+async def _lacks(app: App, repo: Repo, label: str) -> bool:
+    path = f"{repo.path}/labels/{quote(label, safe='')}"
+    try:
+        await app.client(repo.installation_id).get(path, bool)
+    except Rejected as error:
+        return error.status == 404  # any other refusal is a matter of permissions
+    return False

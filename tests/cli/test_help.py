@@ -1,0 +1,43 @@
+import subprocess
+import sys
+
+import pytest
+
+from ploomy.cli.app import main
+
+
+@pytest.fixture
+def ploomy(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ploomy", *arguments])
+        with pytest.raises(SystemExit) as end:
+            main()
+        assert not end.value.code
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.mark.parametrize("command", ["", "setup", "doctor", "service logs", "board"])
+def test_help_does_not_suggest_that_a_flag_takes_a_value(ploomy, command):
+    shown = ploomy(*command.split(), "-h")
+    assert "Show this message" in shown and "bool" not in shown
+
+
+def test_the_shell_completes_commands_but_not_the_services_own(ploomy, monkeypatch):
+    monkeypatch.setenv("_PLOOMY_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", "ploomy service r")
+    monkeypatch.setenv("COMP_CWORD", "2")
+    assert ploomy().split() == ["restart"]
+
+
+def test_the_board_starts_without_the_heavy_libraries():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "ploomy", "board"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"githubkit", "httpx", "sqlalchemy", "cryptography", "jinja2"}
