@@ -73,7 +73,7 @@ def storage_checks(settings: Settings) -> list[Check]:
     reader = Reader(settings.db_path)
     try:
         reader.open_cards()
-        state = "is sound" if reader.exists() else "will be made at the first run"
+        state = "can be read" if reader.exists() else "will be made at the first run"
         checks.append(Check("database", "ok", f"{settings.db_path} {state}."))
         checks += [
             Check("pause", "warn", pause.hold.cause, pause.hold.remedy)

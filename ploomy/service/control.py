@@ -1,5 +1,6 @@
 """The login service, whichever manager runs it."""
 
+import getpass
 import platform
 import time
 from pathlib import Path
@@ -36,7 +37,8 @@ def install(manager: Manager, record: Record) -> None:
     record.save()
     output_file().unlink(missing_ok=True)
     try:
-        manager.install({"HOME": str(Path.home()), "PATH": record.path})
+        # Claude finds its login in the Keychain by USER.
+        manager.install({"HOME": str(Path.home()), "USER": getpass.getuser(), "PATH": record.path})
     finally:
         if not manager.file.exists():
             record_file().unlink()

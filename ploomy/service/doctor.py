@@ -111,6 +111,8 @@ def _installation(installation: Installation) -> Check:
 
 def _label(found: Survey, label: str) -> Check:
     looked = f"Looked in {len(found.sample)} of {found.repo_count:,} repositories."
+    if len(found.sample) == found.repo_count:
+        looked = "Looked in every repository."
     if not found.unlabelled:
         return Check("label", "ok", f"{label} exists. {looked}")
     cause = f"{label} is missing in {_some([repo.name for repo in found.unlabelled])}. {looked}"

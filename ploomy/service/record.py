@@ -70,9 +70,10 @@ def read_record() -> Record | None:
 def settings_or_the_services(env_file: Path | None) -> Settings:
     """The service's settings stand in where this shell and folder name no App."""
     settings = load_settings(env_file)
-    if not (settings.has_app or env_file) and (record := read_record()):
-        return record.adopt()
-    return settings
+    if settings.has_app or env_file or not (record := read_record()):
+        return settings
+    is_gone = record.settings_file and not record.settings_file.exists()
+    return settings if is_gone else record.adopt()
 
 
 def record_of(settings: Settings) -> Record:

@@ -36,6 +36,7 @@ def test_the_launch_agent_plans_with_what_only_the_shell_had(machine):
     assert done.code == 0 and "The service is running." in done.text, done.text
     machine.until(lambda: machine.world.posts(issue, "DONE"))
     call = machine.world.clis.calls[0]
+    assert call.env["USER"] == "maintainer"
     assert call.env["ANTHROPIC_API_KEY"] == KEY and "opus" in call.argv
     assert call.env["CLAUDE_CONFIG_DIR"] == str(machine.world.root / "work")
     assert "not-ours" not in (machine.folder / "service.json").read_text()
@@ -145,6 +146,8 @@ def test_a_dot_env_in_the_clone_is_still_used_from_another_folder(machine, monke
     assert machine.ploomy("service", "install").code == 0
     assert read_record().settings_file == clone / ".env"
     assert read_record().variables == {"PLANNER_GITHUB_API_URL": machine.hub.api_url}
+    shutil.rmtree(clone)
+    assert "Run `ploomy setup`" in machine.ploomy("service", "install").text
 
 
 def test_doctor_says_where_the_service_differs_from_the_shell(machine):

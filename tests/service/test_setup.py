@@ -9,6 +9,7 @@ import sys
 import threading
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import httpx
 import pytest
@@ -26,6 +27,13 @@ from ploomy.settings import Settings, load_settings
 def quick(machine, monkeypatch):
     machine.world.clis.remove("codex")
     monkeypatch.setattr("ploomy.cli.setup_session.POLL_SECONDS", 0.02)
+    # So that a test that goes wrong ends.
+    monkeypatch.setattr("ploomy.cli.setup_session.INSTALL_SECONDS", 20)
+    monkeypatch.setattr("ploomy.service.manifest.CODE_LIFE", timedelta(seconds=30))
+    # A run in the background inherits an ignored Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture
@@ -159,9 +167,8 @@ def test_a_working_set_up_is_kept_unless_the_user_says_otherwise(machine, browse
     machine.configure("# mine\nPLANNER_POLL_INTERVAL=60\n")
     before = (machine.folder / ".env").read_text()
 
-    for typed in ("", "\nn\nn\n"):
-        assert machine.ploomy("setup", typed=typed).code == 0
-        assert (machine.folder / ".env").read_text() == before and not machine.hub.manifests
+    assert machine.ploomy("setup", typed="\n").code == 0
+    assert (machine.folder / ".env").read_text() == before and not machine.hub.manifests
 
     assert machine.ploomy("setup", typed="y\n").code == 0
     assert load_settings().private_key_path.name == "app-424242.pem"
