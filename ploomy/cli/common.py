@@ -9,7 +9,9 @@ from ploomy.settings import Settings, load_settings
 
 EnvFile = Annotated[
     Path | None,
-    typer.Option("--env-file", help="Read settings from this file instead of ~/.ploomy/.env."),
+    typer.Option(
+        "--env-file", metavar="FILE", help="Read settings from this file instead of ~/.ploomy/.env."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Ref = Annotated[str, typer.Argument(metavar="REF", help="owner/repo#42, or the issue's URL.")]

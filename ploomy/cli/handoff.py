@@ -26,7 +26,7 @@ MAX_ARGUMENT_BYTES = 131_071
 def handoff(
     context: typer.Context,
     ref: Ref,
-    step: Annotated[int | None, typer.Option(help="Ask for this step only.", min=1)] = None,
+    step: Annotated[int | None, typer.Option(help="Ask for this step only.", metavar="N")] = None,
     env_file: EnvFile = None,
 ) -> None:
     """Print a prompt that has a coding agent carry out a plan.
@@ -52,8 +52,8 @@ def handoff(
         else:
             raise PloomyError("The plan could not be read.", f"See {delivery.published.url}.")
     steps = set(map(int, re.findall(r"(?m)^### (\d{1,4})\. ", text)))
-    if step and steps and step not in steps:
-        raise PloomyError(f"The plan has no step {step}.", f"Its last step is {max(steps)}.")
+    if step is not None and step not in (steps or range(1, 1000)):
+        raise PloomyError(f"The plan has no step {step}.", f"See `ploomy handoff {card.ref}`.")
     if delivery.drift:
         changed = ", ".join(each.path for each in delivery.drift)
         _warn(f"This plan may be stale. Changed since: {changed}. `/ploomy revise` updates it.")

@@ -15,13 +15,18 @@ from ploomy.settings import load_settings
 def plan(
     context: typer.Context,
     request: Annotated[
-        str | None, typer.Argument(help="What you want planned. Without it, stdin is read.")
+        str | None,
+        typer.Argument(
+            metavar="[REQUEST]", help="What you want planned. Without it, stdin is read."
+        ),
     ] = None,
     file: Annotated[
-        Path | None, typer.Option("--file", "-f", help="Read the request from this file.")
+        Path | None,
+        typer.Option("--file", "-f", metavar="FILE", help="Read the request from this file."),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the plan here, not to stdout.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write the plan here, not to stdout."),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the recommended answers.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Give the plan as JSON.")] = False,

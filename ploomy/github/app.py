@@ -60,6 +60,8 @@ class App:
         try:
             return await self._client.get("/app", _identity)
         except Rejected as error:
+            if error.status not in (401, 404):
+                raise
             raise PloomyError(
                 f"GitHub does not accept App {self._credentials.app_id} with this key ({error}).",
                 "Check PLANNER_APP_ID and PLANNER_GITHUB_API_URL, and that the key is still listed "

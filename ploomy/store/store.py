@@ -2,14 +2,15 @@
 
 import json
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from pydantic import ValidationError
+from sqlalchemy import Executable, bindparam
 from sqlmodel import Session, col, delete, func, select
 
 from ploomy.clock import Clock
@@ -24,6 +25,14 @@ from ploomy.store.tables import JournalRow, PauseRow, PlanRow, RequestRow, RunRo
 
 Action = Literal["retry", "cancel", "resume"]
 Listener = Callable[[Plan, list[journal.Entry]], None]
+
+# Asked at every step or beat. Building a query takes longer than running it.
+_RECORD = select(PlanRow.record).where(PlanRow.key == bindparam("key"))
+_PAUSES = select(PauseRow.record)
+_REQUESTS = select(RequestRow).order_by(col(RequestRow.id))
+_SPENT = select(
+    func.count().filter(col(RunRow.outcome).is_distinct_from("paused")), func.total(RunRow.cost)
+).where(RunRow.started_at >= bindparam("start"))
 
 
 @dataclass(frozen=True)
@@ -45,9 +54,7 @@ class Store:
         self._engine.dispose()
 
     def plan(self, key: str) -> Plan | None:
-        with Session(self._engine) as session:
-            record = session.exec(select(PlanRow.record).where(PlanRow.key == key)).first()
-        return self._parse(record) if record else None
+        return next((self._parse(record) for (record,) in self._rows(_RECORD, key=key)), None)
 
     def save(self, plan: Plan, report: Report | None = None) -> None:
         """`report` is that of the run which this change ends."""
@@ -57,7 +64,8 @@ class Store:
             old = self._parse(row.record) if row else None
             entries = list(journal.entries(old, plan, report))
             card = json.dumps(journal.card(plan))
-            session.merge(_row(plan, card))
+            columns = _columns(plan, card)
+            session.add(row.sqlmodel_update(columns) if row else PlanRow(**columns))
             for kind, detail in entries:
                 entry = JournalRow(
                     uid=uuid.uuid4().hex,
@@ -88,20 +96,17 @@ class Store:
 
     def busy(self) -> list[Plan]:
         """The plans that are unfinished or owe something."""
-        with Session(self._engine) as session:
-            records = session.exec(select(PlanRow.record).where(col(PlanRow.busy)))
-            return [self._parse(record) for record in records]
+        query = select(PlanRow.record).where(col(PlanRow.busy))
+        return [self._parse(record) for (record,) in self._rows(query)]
 
     def tracked(self, repo_id: int) -> dict[int, Tracked]:
         query = select(PlanRow.number, PlanRow.stamp, col(PlanRow.followed) | col(PlanRow.busy))
-        with Session(self._engine) as session:
-            rows = session.exec(query.where(PlanRow.repo_id == repo_id))
-            return {number: Tracked(stamp, is_open) for number, stamp, is_open in rows if number}
+        rows = self._rows(query.where(PlanRow.repo_id == repo_id))
+        return {number: Tracked(stamp, is_open) for number, stamp, is_open in rows}
 
     def followed(self, repo_id: int) -> list[str]:
         query = select(PlanRow.key).where(PlanRow.repo_id == repo_id, col(PlanRow.followed))
-        with Session(self._engine) as session:
-            return list(session.exec(query))
+        return [key for (key,) in self._rows(query)]
 
     def followed_branches(self, repo_id: int | None = None) -> dict[int, set[str]]:
         """For each repository with followed plans, the branches they were written against."""
@@ -109,29 +114,22 @@ class Store:
         if repo_id is not None:
             query = query.where(PlanRow.repo_id == repo_id)
         branches: dict[int, set[str]] = {}
-        with Session(self._engine) as session:
-            for repo, branch in session.exec(query):
-                branches.setdefault(repo or 0, set()).update([branch] if branch else [])
+        for repo, branch in self._rows(query):
+            branches.setdefault(repo, set()).update([branch] if branch else [])
         return branches
 
     def last_used(self) -> dict[int, datetime]:
         query = select(PlanRow.repo_id, func.max(PlanRow.since)).where(PlanRow.state != State.HELD)
-        with Session(self._engine) as session:
-            rows = session.exec(query.group_by(col(PlanRow.repo_id)))
-            return {repo_id: since for repo_id, since in rows if repo_id}
+        rows = self._rows(query.group_by(col(PlanRow.repo_id)))
+        return {repo_id: since for repo_id, since in rows if repo_id}
 
     def spent_since(self, start: datetime) -> tuple[int, float]:
         """Runs and dollars. A run that only met a pause is not counted."""
-        counted = func.count().filter(col(RunRow.outcome).is_distinct_from("paused"))
-        query = select(counted, func.total(RunRow.cost)).where(RunRow.started_at >= start)
-        with Session(self._engine) as session:
-            runs, usd = session.exec(query).one()
+        [(runs, usd)] = self._rows(_SPENT, start=start)
         return runs, usd
 
     def pauses(self) -> dict[Service, Pause]:
-        with Session(self._engine) as session:
-            records = session.exec(select(PauseRow.record))
-            pauses = [Pause.model_validate_json(record) for record in records]
+        pauses = [Pause.model_validate_json(record) for (record,) in self._rows(_PAUSES)]
         return {cast(Service, pause.hold.kind): pause for pause in pauses}
 
     def set_pause(self, service: Service, pause: Pause | None) -> None:
@@ -147,12 +145,14 @@ class Store:
 
     def requests(self) -> Iterator[tuple[Action, str | None]]:
         """Each request is removed once the caller has dealt with it."""
-        with Session(self._engine) as session:
-            rows = session.exec(select(RequestRow).order_by(col(RequestRow.id))).all()
-        for row in rows:
-            yield cast(Action, row.action), row.plan_key
+        for row in self._rows(_REQUESTS):
+            yield row.action, row.plan_key
             with self._transaction() as session:
                 session.exec(delete(RequestRow).where(col(RequestRow.id) == row.id))
+
+    def _rows(self, query: Executable, **values: object) -> Sequence[Any]:
+        with self._engine.connect() as connection:
+            return connection.execute(query, values).all()
 
     def _parse(self, record: str) -> Plan:
         try:
@@ -167,18 +167,18 @@ class Store:
             yield session
 
 
-def _row(plan: Plan, card: str) -> PlanRow:
-    return PlanRow(
-        key=plan.key,
-        repo_id=plan.repo_id,
-        number=plan.number,
-        repo=plan.repo,
-        state=plan.state.value,
-        since=plan.since,
-        stamp=plan.stamp,
-        busy=plan.is_busy,
-        followed=plan.followed,
-        branch=plan.delivery.branch if plan.delivery else None,
-        card=card,
-        record=plan.model_dump_json(),
-    )
+def _columns(plan: Plan, card: str) -> dict[str, Any]:
+    return {
+        "key": plan.key,
+        "repo_id": plan.repo_id,
+        "number": plan.number,
+        "repo": plan.repo,
+        "state": plan.state.value,
+        "since": plan.since,
+        "stamp": plan.stamp,
+        "busy": plan.is_busy,
+        "followed": plan.followed,
+        "branch": plan.delivery.branch if plan.delivery else None,
+        "card": card,
+        "record": plan.model_dump_json(),
+    }

@@ -320,6 +320,7 @@ def test_whatever_happens_nothing_is_lost_doubled_or_paid_for_twice():
         stateful_step_count=20,
         derandomize=False,
         report_multiple_bugs=False,
+        phases=[hypothesis.Phase.generate],  # a sequence is short, and shrinking one takes minutes
     )
     seeded = hypothesis.seed(int(os.environ.get("PLOOMY_SEED", 1)))(lambda: AnySequence())
     run_state_machine_as_test(seeded, settings=settings)

@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
@@ -19,6 +21,8 @@ from ploomy.store.reader import Reader
 from ploomy.store.store import Store
 from tests.support.clis import StandInClis
 
+# CI names another Python here, to test Ploomy as installed from its wheel.
+PYTHON = os.environ.get("PLOOMY_TEST_PYTHON", sys.executable)
 FILES = {
     "README.md": "# Widgets\n",
     "app.py": '"""Greetings."""\n\n\ndef greet():\n    print("hello")\n',
@@ -38,6 +42,14 @@ FINDING = {
     "evidence": "The one step has no test file.",
     "suggestion": "Add a test for the default.",
 }
+
+
+def eventually(condition):
+    """For what another process does in its own time."""
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
 
 
 class World:
@@ -140,8 +152,12 @@ class World:
     def store(self):
         return closing(Store(self.settings.db_path, self.clock))
 
+    @property
+    def reader(self):
+        return Reader(self.settings.db_path)
+
     def states(self, issue):
-        entries = Reader(self.settings.db_path).entries_of(issue_key(issue.repo.id, issue.number))
+        entries = self.reader.entries_of(issue_key(issue.repo.id, issue.number))
         return [entry.card.state for entry in entries if entry.kind == "state"]
 
     @property
@@ -192,17 +208,26 @@ class World:
             **variables,
         }
 
-    def command(self, *arguments, cwd=None, stdin="", **variables):
-        return subprocess.run(
-            [sys.executable, "-m", "ploomy", *arguments],
+    def start(self, *arguments, cwd=None, preexec_fn=None, **variables):
+        return subprocess.Popen(
+            [PYTHON, "-m", "ploomy", *arguments],
             env=self.process_environment(**variables),
             cwd=cwd or self.root,
-            input=stdin,
-            capture_output=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
-            timeout=120,
             start_new_session=True,
+            preexec_fn=preexec_fn,
         )
+
+    def command(self, *arguments, stdin="", **options):
+        with self.start(*arguments, **options) as process:
+            try:
+                output, errors = process.communicate(stdin, timeout=120)
+            finally:
+                process.kill()
+        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
     def _ours(self, issue):
         return [each for each in issue.comments if each.author == self.hub.bot_login]

@@ -1,0 +1,118 @@
+import json
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.clis import Held, Recording
+from tests.support.phases import DRAFT
+from tests.support.world import ASKS, FILES, QUESTION, READY, eventually
+
+
+@pytest.fixture
+def world(real_time_world):
+    return real_time_world
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    folder = tmp_path / "my project"
+    folder.mkdir()
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    git = ["git", "-C", folder, "-c", "user.name=User", "-c", "user.email=user@example.com"]
+    for arguments in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Start"]):
+        subprocess.run([*git, *arguments], check=True)
+    return folder
+
+
+def plan(world, checkout, *arguments, **options):
+    return world.command("plan", *arguments, cwd=checkout, PLANNER_APP_ID="", **options)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_claude_alone_plans_head_and_the_checkout_is_left_as_it_is(world, checkout):
+    world.clis.remove("codex")
+    (checkout / "app.py").write_text("not committed")
+    (checkout / ".env").write_text(
+        "PLANNER_APP_ID=1\nPLANNER_PRIVATE_KEY=x\nPLANNER_CONCURRENCY=no"
+    )
+    before = contents(checkout)
+    result = plan(world, checkout, "Greet people by name")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.startswith("# Plan: Greet people by name\n")
+    assert "`app.py:4`, `greet`" in result.stdout
+    assert "Reviewed by Claude" in result.stdout
+    assert "uncommitted changes" in result.stderr
+    assert "Claude is drafting the plan." in result.stderr
+    assert contents(checkout) == before
+    assert world.hub.requests == []
+    assert not list(world.settings.work_dir.rglob("app.py"))
+
+
+def test_questions_take_a_letter_a_default_or_words(world, checkout):
+    world.clis.answer("questions", {"questions": [QUESTION] * 3}, READY)
+    result = plan(world, checkout, "Greet people", stdin="b\n\nOnly on Sundays\n")
+    assert result.returncode == 0, result.stderr
+    assert "B  Required" in result.stderr
+    assert world.said("draft") == ["1B\n2A\n3: Only on Sundays"]
+
+
+def test_with_nobody_to_answer_it_stops_and_yes_goes_on_without_paying_again(world, checkout):
+    world.clis.answer("questions", ASKS)
+    stopped = plan(world, checkout, stdin="Greet people")
+    assert (stopped.returncode, stopped.stdout) == (1, "")
+    assert "--yes" in stopped.stderr
+
+    request = world.root / "request.md"
+    request.write_bytes(b"\xef\xbb\xbfGreet people\r\n")
+    output = world.root / "plan.json"
+    done = plan(world, checkout, "--file", request, "--yes", "--json", "--output", output)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert world.phases == ["questions", "draft", "review"]
+    made = json.loads(output.read_text())
+    assert (made["files"], made["reviewer"]) == (DRAFT["files"], "codex")
+    assert made["citations"]["verified"][0]["line"] == 4
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_plan_leaves_the_board_and_resumes(world, checkout, how):
+    world.clis.answer("draft", Held(DRAFT), DRAFT)
+    with world.start("plan", "Greet people", cwd=checkout) as process:
+        eventually(lambda: "draft" in world.phases)
+        process.send_signal(how)
+        _, errors = process.communicate()
+    assert "Traceback" not in errors
+    if how == signal.SIGKILL:
+        [card] = world.reader.unfinished_cards()
+        assert world.command("cancel", card.ref).returncode == 0
+    assert world.reader.unfinished_cards() == []
+    assert plan(world, checkout, "Greet people").returncode == 0
+    assert world.phases == ["questions", "draft", "draft", "review"]
+
+
+def test_a_failing_agent_gives_its_cause_and_no_plan(world, checkout):
+    world.clis.answer("draft", Recording("claude-prose-no-answer"))
+    result = plan(world, checkout, "Greet people")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "did not answer in the form" in result.stderr
+    assert world.phases.count("draft") == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ([" "], "The request is empty"),
+        (["x" * 100_001], "the limit is 100,000"),
+        (["Greet", "--output", "no/such/plan.md"], "cannot be written"),
+        (["Greet"], "not in a git checkout"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_spent(world, arguments, said):
+    result = plan(world, world.home, *arguments)
+    assert result.returncode == 1
+    assert said in result.stderr
+    assert world.phases == []

@@ -1,0 +1,21 @@
+import re
+
+from tests.walkthrough.story import play
+
+
+def steady(text, world):
+    """Without what differs from one run to the next."""
+    text = text.replace(world.hub.web_url, "https://github.example")
+    text = re.sub(r"\b[0-9a-f]{40}\b|(?<=`)[0-9a-f]{7}(?=`)", "COMMIT", text)
+    return re.sub(r"(?<=questions-)\w+|(?<=issuecomment-)\d+|(?<=answer-)\d+", "ID", text)
+
+
+async def test_every_comment_the_plan_and_the_prompts_read_as_reviewed(world, snapshot):
+    told = []
+    await play(world, lambda heading, text: told.append((heading, text)))
+    shown = "\n\n".join(
+        f"=== {heading}\n{text}" for heading, text in told if "board" not in heading
+    )
+    assert steady(shown, world) == snapshot(name="conversation")
+    prompts = {call.prompt.partition("\n## Material")[0]: None for call in world.clis.calls}
+    assert steady("\n\n=====\n\n".join(prompts), world) == snapshot(name="prompts")
