@@ -4,9 +4,10 @@ fairness: Default settings, so three agents at once, and 2 s an agent run. An is
 repository waits for an answer. Fifty more are labelled there at once. When the first of them has
 started, an issue is labelled in a second repository and the waiting one is answered.
 
-Each wait runs from that moment to the start of the issue's next agent run. The goal is about
-order: from the daemon's first sight of the label or the answer (its next request for that issue's
-comments) to that run, no more of the fifty may start than the three that can hold a slot already.
+Each wait runs from that moment to the start of the issue's next agent run. It is seen at the
+daemon's next request for that issue's comments, which must come within the 12 s allowed for a
+label. Between then and the run, no more of the fifty may start than the three that can hold a slot
+already, and some must still be waiting.
 """
 
 import time
@@ -56,6 +57,6 @@ def _row(measure, at, seen, started, starts):
         measure,
         f"seen after {seen - at:.1f} s, started after {started - at:.1f} s; "
         f"{ahead} started in between, {behind} still waited",
-        "at most 3 start in between",
-        ahead <= 3 and behind > 0,
+        "seen within 12 s, at most 3 start in between",
+        seen - at < 12 and ahead <= 3 and behind > 0,
     )

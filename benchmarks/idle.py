@@ -16,12 +16,14 @@ from pathlib import Path
 
 from benchmarks import rig
 from benchmarks.report import Row
+from tests.support.github import auth
 
 REPOS = 1000
 WINDOW = 60
 
 
 def idle():
+    auth.private_pem()  # made once here, or each thread could make a key of its own
     with ThreadPoolExecutor(2) as pool:
         first, later = pool.map(_watch, (False, True))
     for start, (memory, _, _) in (("first", first), ("a later", later)):
