@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 from tests.walkthrough.story import play
 
@@ -17,5 +18,9 @@ async def test_every_comment_the_plan_and_the_prompts_read_as_reviewed(world, sn
         f"=== {heading}\n{text}" for heading, text in told if "board" not in heading
     )
     assert steady(shown, world) == snapshot(name="conversation")
+    readme = steady((Path(__file__).parents[1] / "README.md").read_text(), world)
+    quoted = [line[2:] for line in readme.splitlines() if line.startswith("> ")]
+    assert len(quoted) > 20
+    assert set(quoted) <= set(steady(shown, world).splitlines())
     prompts = {call.prompt.partition("\n## Material")[0]: None for call in world.clis.calls}
     assert steady("\n\n=====\n\n".join(prompts), world) == snapshot(name="prompts")
