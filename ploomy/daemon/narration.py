@@ -1,10 +1,13 @@
-"""One log line for each journal entry."""
+"""What the log says: a line for each journal entry, and what discovery has found."""
 
 import logging
+from collections.abc import Iterator
 from typing import Any
 
+from ploomy.github.repos import Directory
 from ploomy.planning.plan import Plan
 from ploomy.planning.states import AWAITING, State
+from ploomy.settings import Settings
 from ploomy.store.journal import Entry
 
 log = logging.getLogger("ploomy")
@@ -21,6 +24,24 @@ def narrate(plan: Plan, entries: list[Entry]) -> None:
             plan.name,
             _state(plan) if kind == "state" else _event(plan, kind, detail),
         )
+
+
+def discovered(
+    directory: Directory, settings: Settings, period: float
+) -> Iterator[tuple[int, str]]:
+    count = len(directory.repos)
+    repositories = f"{count} {'repository' if count == 1 else 'repositories'}"
+    yield logging.INFO, f"Watching {repositories} for the label {settings.issue_label}."
+    if not directory.installations:
+        yield logging.WARNING, f"Install the App first: {directory.identity.url}/installations/new"
+    if period > settings.poll_interval * 1.05:
+        yield (
+            logging.INFO,
+            f"To stay under GitHub's limits, a sweep takes {round(period, -1):.0f} s.",
+        )
+    for installation in directory.installations:
+        if trouble := installation.permission_trouble():
+            yield logging.WARNING, " ".join(trouble)
 
 
 def _state(plan: Plan) -> str:

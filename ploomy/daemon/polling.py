@@ -7,6 +7,7 @@ from functools import partial
 
 from ploomy.clock import Clock
 from ploomy.daemon.following import Follower
+from ploomy.daemon.narration import discovered
 from ploomy.daemon.tasks import Tasks
 from ploomy.daemon.watcher import Watcher
 from ploomy.errors import stops_everything
@@ -49,7 +50,7 @@ class Polling:
         self._sweep = Sweep(settings.poll_interval)
         self._discover_at = 0.0
         self._failed_discoveries = 0
-        self._announced = ""
+        self._announced: list[tuple[int, str]] = []
         self._intervals: dict[Target, float] = {}
         self._share_out_at = 0.0
         self._looked_at: dict[Target, float] = {}
@@ -85,18 +86,11 @@ class Polling:
             self._on_change(came_or_went)
         self._sweep.cover(self._by_recency())
         self.share_out_again()
-        count, period = len(self._directory.repos), self._sweep.period
-        news = f"Watching {count} {'repository' if count == 1 else 'repositories'}"
-        news += f" for the label {self._settings.issue_label}."
-        if not count:
-            news += f" Install the App on one: {self._directory.identity.url}/installations/new"
-        if period > self._settings.poll_interval * 1.05:
-            news += (
-                f" To stay under GitHub's limits, a sweep takes about {round(period, -1):.0f} s."
-            )
-        if news != self._announced:
-            log.info("%s", news)
-            self._announced = news
+        news = list(discovered(self._directory, self._settings, self._sweep.period))
+        for level, line in news:
+            if (level, line) not in self._announced:
+                log.log(level, "%s", line)
+        self._announced = news
 
     def sweep(self, repo_id: int) -> None:
         self._on_sweep(repo_id)

@@ -18,6 +18,7 @@ from ploomy.github.errors import Rejected, Unavailable
 from ploomy.settings import Credentials
 
 PERMISSIONS = {"metadata": "read", "issues": "write", "contents": "write", "pull_requests": "read"}
+_LEVELS = {"read": 1, "write": 2, "admin": 3}
 # ETags belong to a token, so each renewal costs one paid request for every address we watch.
 TOKEN_LIFE = timedelta(minutes=55)
 JWT_LIFE = timedelta(minutes=8)
@@ -39,6 +40,28 @@ class Installation:
     url: str
     suspended: bool
     permissions: dict[str, str]
+
+    @property
+    def missing_permissions(self) -> dict[str, str]:
+        return {
+            name: level
+            for name, level in PERMISSIONS.items()
+            if _LEVELS.get(self.permissions.get(name, ""), 0) < _LEVELS[level]
+        }
+
+    def permission_trouble(self) -> tuple[str, str] | None:
+        """The cause and the remedy, in the words of GitHub's settings page."""
+        lacks = ", ".join(
+            f"{name.replace('_', ' ').capitalize()} ({level.replace('write', 'read and write')})"
+            for name, level in self.missing_permissions.items()
+        )
+        if not lacks:
+            return None
+        return (
+            f"The installation on {self.account} lacks the permission {lacks}.",
+            "Add it under Permissions & events in the App's settings, then accept the change at "
+            f"{self.url}",
+        )
 
 
 class App:

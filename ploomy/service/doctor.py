@@ -11,8 +11,6 @@ from ploomy.service.survey import (
     Survey,
     Unanswered,
     identify,
-    missing_permissions,
-    permission_trouble,
     signed_in,
     survey,
 )
@@ -102,9 +100,9 @@ def _installation(installation: Installation) -> Check:
     if installation.suspended:
         cause = f"The installation on {installation.account} is suspended."
         return Check("installation", "warn", cause, f"Unsuspend it at {installation.url}")
-    if trouble := permission_trouble(installation):
+    if trouble := installation.permission_trouble():
         # Pull requests are read only to follow a plan after its delivery.
-        vital = missing_permissions(installation).keys() - {"pull_requests"}
+        vital = installation.missing_permissions.keys() - {"pull_requests"}
         return Check("installation", "fail" if vital else "warn", *trouble)
     return Check("installation", "ok", f"{installation.account} grants every permission.")
 

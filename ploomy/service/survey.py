@@ -9,14 +9,13 @@ from urllib.parse import quote
 
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.github.app import PERMISSIONS, App, Identity, Installation
+from ploomy.github.app import App, Identity, Installation
 from ploomy.github.connection import connect
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
 from ploomy.settings import Credentials, Settings
 
 SAMPLE = 20
-_LEVELS = {"read": 1, "write": 2, "admin": 3}
 
 
 class Unanswered(PloomyError):
@@ -84,29 +83,6 @@ async def create_label(app: App, repo: Repo, name: str) -> None:
     except Rejected:
         if await _lacks(app, repo, name):
             raise
-
-
-def missing_permissions(installation: Installation) -> dict[str, str]:
-    return {
-        name: level
-        for name, level in PERMISSIONS.items()
-        if _LEVELS.get(installation.permissions.get(name, ""), 0) < _LEVELS[level]
-    }
-
-
-def permission_trouble(installation: Installation) -> tuple[str, str] | None:
-    """The cause and the remedy, in the words of GitHub's settings page."""
-    lacks = ", ".join(
-        f"{name.replace('_', ' ').capitalize()} ({'read and write' if level == 'write' else level})"
-        for name, level in missing_permissions(installation).items()
-    )
-    if not lacks:
-        return None
-    return (
-        f"The installation on {installation.account} lacks the permission {lacks}.",
-        "Add it under Permissions & events in the App's settings, then accept the change at "
-        f"{installation.url}",
-    )
 
 
 async def _lacks(app: App, repo: Repo, label: str) -> bool:
