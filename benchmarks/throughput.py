@@ -1,16 +1,17 @@
 """The time that Ploomy adds while it plans.
 
-Every plan has four agent runs of 1 s: questioning, drafting, a review with a finding, finalizing.
+Every plan has four agent runs: questioning, drafting, a review with a finding, finalizing.
 
 plans: Twelve issues in four repositories are labelled before the daemon starts, with
-PLANNER_CONCURRENCY=6. The time runs from the start of the first agent run to GitHub's accepting
-the last plan's comment, so it includes publishing. Agent time is 1 s times the number of runs.
+PLANNER_CONCURRENCY=6 and 1 s a run. The time runs from the start of the first agent run to GitHub's
+accepting the last plan's comment, so it includes publishing.
 
 The time between two phases runs from the moment one stand-in agent has printed its answer to the
-moment the plan's next one has read its prompt. It is taken from those twelve plans, and from three
-more that another daemon makes with PLANNER_CONCURRENCY=1. It includes the exit of one stand-in and
-the start-up of the next. That part is measured apart, as the shortest such interval in 15
-runs of the stand-in back to back with no daemon, and is subtracted. The table gives both figures.
+moment the plan's next one has read its prompt. It is taken from those twelve plans, and from two
+more that another daemon makes with PLANNER_CONCURRENCY=1 and 6 s a run: long enough that, as after
+a real run, the issue is read whole again. It includes the exit of one stand-in and the start-up of
+the next. That part is measured apart, as the shortest such interval in 15 runs of the stand-in back
+to back with no daemon, and is subtracted. The table gives both figures.
 """
 
 import json
@@ -28,7 +29,7 @@ VERDICT = {"finding_id": FINDING["id"], "decision": "accept", "reason": "It need
 
 def plans():
     start_up = _start_up()
-    seconds, runs, gaps = _plan(issues=12, repos=4, concurrency=6)
+    seconds, runs, gaps = _plan(issues=12, repos=4, concurrency=6, run_seconds=1)
     ideal = runs / 6
     yield Row(
         "12 plans, 1 s an agent run, 6 at a time",
@@ -37,13 +38,14 @@ def plans():
         seconds <= 1.5 * ideal,
     )
     yield _gap_row("6 plans at a time", gaps, start_up)
-    yield _gap_row("one plan at a time", _plan(issues=3, repos=1, concurrency=1)[2], start_up)
+    *_, gaps = _plan(issues=2, repos=1, concurrency=1, run_seconds=6)
+    yield _gap_row("one plan at a time", gaps, start_up)
 
 
-def _plan(issues, repos, concurrency):
+def _plan(issues, repos, concurrency, run_seconds):
     with rig.scratch_world(repos) as world:
         final = DEFAULT_ANSWERS["final"] | {"triage": [VERDICT]}
-        rig.timed_agents(world, 1, review={"findings": [FINDING]}, final=final)
+        rig.timed_agents(world, run_seconds, review={"findings": [FINDING]}, final=final)
         asked = [rig.labelled(world, repo) for repo in rig.repos_of(world) * (issues // repos)]
         with rig.running(world, PLANNER_CONCURRENCY=str(concurrency)):
             rig.wait_for("every plan", lambda: rig.delivered(world, asked), 150, every=0.2)

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
@@ -25,7 +25,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.filters |= {"counted": _count, "duration": _duration, "utc": _utc}
+_environment.filters |= {"counted": counted, "duration": _duration, "utc": _utc}
 
 
 def render(template: str, /, **values: Any) -> str:

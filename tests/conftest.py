@@ -25,6 +25,9 @@ def home(tmp_path_factory, monkeypatch):
     """A scratch HOME, and none of the user's settings or credentials."""
     scratch = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(scratch))
+    # No test speaks TLS, and loading the usual certificates takes 0.1 s for each connection.
+    monkeypatch.setenv("SSL_CERT_DIR", str(scratch))
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     for name in list(os.environ):
         if name.startswith(USERS_OWN) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)

@@ -218,12 +218,9 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path):
         load_settings(tmp_path / "my.env")
 
 
-def test_plancia_is_on_where_it_is_installed(load, home):
-    assert not load("").plancia
-    (home / ".plancia").mkdir()
+def test_plancia_is_on_so_that_it_is_found_when_installed_later(load):
     assert load("").plancia
     assert not load("PLANNER_PLANCIA=off").plancia
-    assert not load("PLANCIA_HOME=elsewhere").plancia
 
 
 def test_loading_settings_does_not_import_cryptography():

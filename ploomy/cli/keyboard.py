@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from rich.console import Console
 from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
 from ploomy.cli.views.text import plain
@@ -72,11 +73,13 @@ class Keyboard:
             return plain(clean.redact(text))
 
         self._console.print(Text(f"\n{number}. {shown(question.question)}", "bold"))
+        options = Table.grid(padding=(0, 2))
         for option, text in enumerate(question.options, start=1):
             mark = " (recommended)" if option == question.recommended else ""
-            line = Text.assemble(f"{OPTION_LETTERS[option - 1]}  {shown(text)}", (mark, "green"))
-            self._console.print(Padding.indent(line, 3))
-        self._console.print(Padding.indent(Text(shown(question.why), "dim"), 3))
+            options.add_row(OPTION_LETTERS[option - 1], Text.assemble(shown(text), (mark, "green")))
+        self._console.print(Padding.indent(options, 3))
+        why = f"Why {OPTION_LETTERS[question.recommended - 1]}: {shown(question.why)}"
+        self._console.print(Padding.indent(Text(why, "dim"), 3))
 
     async def _read(self, question: Question) -> str:
         recommended = OPTION_LETTERS[question.recommended - 1]
@@ -91,17 +94,25 @@ class Keyboard:
         if not typed:
             self._console.print()
             raise PloomyError(
-                "The plan has questions, and there is nobody to answer them.",
-                "Run the same command in a terminal, or add --yes to take the recommended answers.",
+                "The plan has questions, and no answer came.",
+                "Run it again to answer, or add --yes to take the recommendations.",
             )
-        return typed.decode(errors="replace").strip()
+        answer = typed.decode(errors="replace").strip()
+        if len(answer) == 1 and answer.isascii() and not _option(1, question, answer):
+            self.tell(f"There is no option {answer}.")
+            return await self._read(question)
+        return answer
 
 
 def _reply(number: int, question: Question, typed: str) -> str:
     """One line of the answer, as a person would write it on an issue."""
-    chosen = {"": question.recommended}
+    option = _option(number, question, typed)
+    return label(number, option) if option else f"{number}: {typed}"
+
+
+def _option(number: int, question: Question, typed: str) -> int | None:
+    chosen = dict.fromkeys(("", "Y"), question.recommended)
     for option in range(1, len(question.options) + 1):
         spellings = (OPTION_LETTERS[option - 1], str(option), label(number, option))
         chosen |= dict.fromkeys(spellings, option)
-    option_typed = chosen.get(typed.upper().rstrip(".)"))
-    return label(number, option_typed) if option_typed else f"{number}: {typed}"
+    return chosen.get(typed.upper().rstrip(".)"))

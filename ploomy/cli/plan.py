@@ -15,7 +15,7 @@ from ploomy.settings import load_settings
 def plan(
     context: typer.Context,
     request: Annotated[
-        str | None,
+        list[str] | None,
         typer.Argument(
             metavar="[REQUEST]", help="What you want planned. Without it, stdin is read."
         ),
@@ -36,10 +36,11 @@ def plan(
     from ploomy.cli.plan_session import make_plan
 
     settings = load_settings(chosen_env_file(context, env_file), use_local_file=False)
-    if output and (output.is_dir() or not output.parent.is_dir()):
-        raise PloomyError(f"{output} cannot be written.", "Name a file in a folder that exists.")
-    from_stdin = request in (None, "-") and file is None
-    text = _request(None if from_stdin else request, file)
+    if output:
+        _check_output(output)
+    words = " ".join(request) if request and request != ["-"] else None
+    from_stdin = words is None and file is None
+    text = _request(words, file)
     made = make_plan(settings, text, yes=yes, stdin_is_used=from_stdin)
     result = (
         json.dumps(made.data, indent=2, ensure_ascii=False) + "\n" if as_json else made.markdown
@@ -53,6 +54,17 @@ def plan(
         cause = f"{output} cannot be written: {error.strerror}."
         raise PloomyError(cause, f"The plan is in {made.copy}.") from None
     typer.echo(f"Written to {output}.", err=True)
+
+
+def _check_output(output: Path) -> None:
+    if output.is_dir() or not output.parent.is_dir():
+        raise PloomyError(f"{output} cannot be written.", "Name a file in a folder that exists.")
+    if output.is_file():
+        with output.open("rb") as existing:
+            start = existing.read(20)
+        if start and not start.startswith((b"# Plan: ", b'{\n  "summary": ')):
+            cause = f"{output} exists, and is not a plan of Ploomy's."
+            raise PloomyError(cause, "Name another file, or delete that one first.")
 
 
 def _request(words: str | None, file: Path | None) -> str:
@@ -71,7 +83,7 @@ def _request(words: str | None, file: Path | None) -> str:
         raise PloomyError(f"{file} cannot be read: {error.strerror}.", "Check its path.") from None
     except UnicodeError:
         raise PloomyError("The request is not UTF-8 text.", "Save it as UTF-8.") from None
-    text = words.replace("\r\n", "\n").strip()
+    text = "\n".join(words.splitlines()).strip()
     if not text:
         raise PloomyError("The request is empty.", how)
     if len(text) > MAX_ISSUE_CHARS:

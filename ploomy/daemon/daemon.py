@@ -31,7 +31,7 @@ from ploomy.github.lists import Lists
 from ploomy.github.repos import Directory
 from ploomy.planning import lifecycle
 from ploomy.planning.outcomes import AgentName
-from ploomy.planning.pauses import Pause
+from ploomy.planning.pauses import HoldKind, Pause
 from ploomy.planning.plan import Plan
 from ploomy.planning.states import State
 from ploomy.planning.thread import Thread
@@ -68,6 +68,7 @@ class Daemon:
         clean = publishing_filter(settings, settings.work_dir, credentials.private_key)
         wake = self._wake
         self.runs = Runs(settings, store, clock, agents, store, clean, wake)
+        self.runs.on_recovery = self._wake_held
         pipeline = Pipeline(settings, store, clock, self.runs, checkouts, wake)
         self._watcher = Watcher(store, lists, clock, wake)
         follower = Follower(store, code, lists, wake)
@@ -174,6 +175,9 @@ class Daemon:
             if plan.repo_id is not None and chosen(plan):
                 self._wake(plan.key)
 
+    def _wake_held(self, kind: HoldKind) -> None:
+        self._wake_all(lambda plan: plan.hold is not None and plan.hold.kind == kind)
+
     def _change(self, key: str, change: Callable[[Plan], Plan]) -> None:
         self._store.update(key, change)
         self._wake(key)
@@ -182,7 +186,7 @@ class Daemon:
         now = self._clock.now()
         for action, key in self._store.requests():
             if key is None:
-                self._wake_all(lambda plan: plan.hold is not None)
+                self._wake_held("user")
             elif action == "retry":
                 self._change(key, lambda it: lifecycle.retry(it, it.work.requester, now))
             else:

@@ -54,6 +54,7 @@ class Follower:
         pulls = await self._lists.pulls(repo, since)
         if last and last.heads == heads and last.pulls[: len(pulls)] == pulls:
             return
+        whole = True
         for key in self._store.followed(repo.id):
             if (plan := self._store.plan(key)) and (was := plan.delivery):
                 now = was.but(pulls=await self._closing(repo, plan.number, was, pulls))
@@ -62,7 +63,9 @@ class Follower:
                 ):
                     now = await self._with_drift(repo, now, head)
                 self._record(key, was, now)
-        self._seen[repo.id] = _Seen(heads, pulls, generation)
+                whole &= all(pull.files is not None for pull in now.pulls)
+        # Files that could not be listed are asked for again at the next sweep.
+        self._seen[repo.id] = _Seen(heads, pulls if whole else [], generation)
         if any(head.branch != branch for branch, head in heads.items()):
             self._reload(repo.id)
 
@@ -79,16 +82,17 @@ class Follower:
         pulls = {pull.number: pull for pull in delivery.pulls}
         for each in listed:
             known = pulls.pop(each.number, None)
-            if number in each.closes:
-                if known and known.head == each.head:
-                    files = known.files
-                else:
+            # One that was merged before this version was asked for is part of its starting point.
+            past = each.merged_at and delivery.asked_at and each.merged_at < delivery.asked_at
+            if number in each.closes and not past:
+                files = known.files if known and known.head == each.head else None
+                if files is None:
                     files = await self._lists.pull_files(repo, each.number)
                 pulls[each.number] = Pull(
                     number=each.number,
                     url=each.url,
                     head=each.head,
-                    merged=each.merged,
+                    merged=each.merged_at is not None,
                     files=files,
                 )
         return tuple(pulls[number] for number in sorted(pulls))

@@ -23,7 +23,7 @@ class Front(Protocol):
     async def gather(self, wanted: Gather, images: Path) -> Materials: ...
 
     async def post(self, notice: Notice, plan: Plan, thread: Thread, clean: Filter) -> int:
-        """Returns the new comment's id."""
+        """Returns the new comment's id. After an error, it may have been posted all the same."""
 
     async def react(self, comment_id: int) -> None: ...
 

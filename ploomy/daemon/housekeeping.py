@@ -61,7 +61,9 @@ class Housekeeping:
         answering = bool(plan.asks or plan.run)
         if plan.state in UNDER_WAY or answering:
             in_use = answering or plan.state in WORKING | {State.PENDING}
-            pin = _Pin(plan.repo_id, plan.work.commit, in_use, plan.since)
+            pin = _Pin(
+                plan.repo_id, plan.run.commit if plan.run else plan.work.commit, in_use, plan.since
+            )
             was, self._pins[plan.key] = self._pins.get(plan.key), pin
             self.is_due |= bool(
                 was and was.commit and (was.commit, was.in_use) != (pin.commit, in_use)

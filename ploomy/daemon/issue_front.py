@@ -1,7 +1,8 @@
 """A GitHub issue as the front of the pipeline."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from pathlib import Path
 
 from ploomy.checkouts import Remote
@@ -17,9 +18,13 @@ from ploomy.planning.admission import not_served
 from ploomy.planning.pauses import Hold
 from ploomy.planning.plan import Materials, Notice, Plan, Published, issue_of
 from ploomy.planning.publishing import Filter, split
+from ploomy.planning.states import State
 from ploomy.planning.steps import Gather, Snapshot
 from ploomy.planning.thread import Source, Thread
 from ploomy.settings import Settings
+
+# Steps come in bursts. Within one, an issue that has not changed is read with two requests.
+BURST = timedelta(seconds=5)
 
 
 class IssueGone(Exception):
@@ -36,6 +41,7 @@ class GitHub:
     issues: Issues
     code: Code
     branch: PlanBranch
+    readings: dict[str, Snapshot] = field(default_factory=dict)  # the latest whole ones, by plan
 
 
 class IssueFront:
@@ -97,6 +103,7 @@ class IssueFront:
         )
 
     async def post(self, notice: Notice, plan: Plan, thread: Thread, clean: Filter) -> int:
+        self._github.readings.pop(self.key, None)
         body = rendering.comment(notice, plan, thread, clean, self._settings.issue_label)
         return await self._github.issues.post(self.repo, self._number, body)
 
@@ -116,16 +123,29 @@ class IssueFront:
         return published
 
     async def _read(self, repo: Repo, plan: Plan) -> Snapshot:
-        at = self._clock.now()
-        served = await self._github.directory.serves(repo)
-        thread, source = await asyncio.gather(
-            self._github.issues.read(repo, self._number, plan.comments_needed, served=served),
-            self._source(repo, served=served),
-        )
-        return Snapshot(thread, source, at)
+        at, readings = self._clock.now(), self._github.readings
+        for key in [key for key, each in readings.items() if not each.at <= at < each.at + BURST]:
+            del readings[key]
+        last = readings.get(self.key)
+        if last and await self._github.issues.is_unchanged(repo, self._number, last.thread):
+            return replace(last, at=at)
+        readings.pop(self.key, None)
+        thread, source = await self._read_whole(repo, plan)
+        seen = Snapshot(thread, source, at)
+        if isinstance(source, Source) and thread.labelling and thread.id == plan.issue_id:
+            readings[self.key] = seen
+        return seen
 
-    async def _source(self, repo: Repo, *, served: bool) -> Source | Hold:
-        return await self._github.code.source(repo) if served else not_served(repo.name)
+    async def _read_whole(self, repo: Repo, plan: Plan) -> tuple[Thread, Source | Hold]:
+        github = self._github
+        if plan.state is State.HELD and not await github.directory.serves(repo):
+            return await github.issues.glance(repo, self._number), not_served(repo.name)
+        served, thread, source = await asyncio.gather(
+            github.directory.serves(repo),
+            github.issues.read(repo, self._number, plan.comments_needed),
+            github.code.source(repo),
+        )
+        return thread.but(served=served), source if served else not_served(repo.name)
 
     async def _has_changed(self, repo: Repo) -> bool:
         await self._github.directory.refresh()

@@ -68,7 +68,8 @@ def _event(plan: Plan, kind: str, detail: dict[str, Any]) -> str:
             used = f"{detail['input_tokens']} tokens in, {detail['output_tokens']} out{cost}"
             return f"{detail['agent']} {detail['outcome']} ({used}) {detail['detail']}".strip()
         case "paused" if plan.hold:
-            return f"paused. {plan.hold.cause} {plan.hold.remedy}".strip()
+            until = f" until {plan.hold.until.astimezone():%F %H:%M}" if plan.hold.until else ""
+            return f"paused{until}. {plan.hold.cause} {plan.hold.remedy}".strip()
         case "drift" if plan.delivery:
             return "the plan may be stale" if plan.delivery.drift else "the plan is current again"
         case "pull":

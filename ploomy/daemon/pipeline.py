@@ -15,10 +15,10 @@ from ploomy.planning import lifecycle, steps
 from ploomy.planning.decide import decide
 from ploomy.planning.document import plan_document
 from ploomy.planning.limits import Budget
-from ploomy.planning.plan import Materials, Plan
+from ploomy.planning.plan import Materials, Notice, Plan
 from ploomy.planning.publishing import Filter
 from ploomy.planning.steps import Conditions, Snapshot, Step, Wait
-from ploomy.planning.thread import Source
+from ploomy.planning.thread import Source, Thread
 from ploomy.settings import Settings
 from ploomy.store.store import Store
 
@@ -85,8 +85,7 @@ class Pipeline:
             case steps.Queue(rank):
                 self.slots.request(key, plan.repo_id or 0, rank)
             case steps.Post(notice):
-                comment_id = await front.post(notice, plan, seen.thread, self.runs.clean)
-                update(key, lambda it: it.having_sent(notice.key, comment_id))
+                await self._post(notice, plan, front, seen.thread)
             case steps.React(comment_id):
                 await front.react(comment_id)
                 update(key, lambda it: it.but(reactions=it.reactions[1:]))
@@ -102,6 +101,18 @@ class Pipeline:
             case steps.Commit(outdated):
                 self.slots.release(key)
                 await self._commit(plan, front, outdated=outdated)
+
+    async def _post(self, notice: Notice, plan: Plan, front: Front, thread: Thread) -> None:
+        def in_doubt(it: Plan) -> Plan:
+            return it.but(unconfirmed=(notice.key, self._clock.now()))
+
+        self._store.update(plan.key, in_doubt)
+        try:
+            comment_id = await front.post(notice, plan, thread, self.runs.clean)
+        except Exception:
+            self._store.update(plan.key, in_doubt)  # the wait for it to land starts now
+            raise
+        self._store.update(plan.key, lambda it: it.having_sent(notice.key, comment_id))
 
     async def _use_git(
         self, step: steps.CheckOut | steps.CheckCitations, plan: Plan, front: Front, seen: Snapshot

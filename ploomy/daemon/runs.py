@@ -58,6 +58,7 @@ class Runs:
         self.tasks: dict[str, asyncio.Task[Report]] = {}
         self.running: set[asyncio.Task[Report]] = set()  # whose plans have not been woken yet
         self.on_activity: Callable[[str], None] | None = None
+        self.on_recovery: Callable[[AgentName], None] = lambda _: None
         self._settings = settings
         self._store = store
         self._clock = clock
@@ -166,6 +167,7 @@ class Runs:
     def _end_pause(self, name: AgentName) -> None:
         if name in self.book.pauses():
             self.book.set_pause(name, None)
+            self.on_recovery(name)
 
     def _stop_if_unwanted(self, plan: Plan, _entries: list[Entry]) -> None:
         if plan.run and plan.key in self.tasks and is_unwanted(plan, plan.run):

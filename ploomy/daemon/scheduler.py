@@ -1,6 +1,7 @@
 """One worker for each plan that has something to do, and timers for those that wait."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,13 +13,16 @@ from ploomy.daemon.setbacks import setback
 from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.tasks import Tasks
 from ploomy.errors import stops_everything
-from ploomy.planning.plan import Plan
+from ploomy.github.pacer import Window
+from ploomy.planning.plan import Plan, issue_of
 from ploomy.planning.states import State
 from ploomy.planning.thread import Thread
 from ploomy.store.store import Store
 
 BRIEF = timedelta(seconds=65)
 BRIEF_ATTEMPTS = 3
+# Fifty at once would spend the pacer's whole minute, and every other repository would wait it out.
+PICK_UPS_A_MINUTE = 20
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +55,8 @@ class Scheduler:
         self._woken: set[str] = set()
         self._timers: dict[str, list[Timer]] = {}
         self._setbacks: dict[str, int] = {}
+        self._last_probe = ""
+        self._pick_ups: dict[int, Window] = defaultdict(lambda: Window(60, PICK_UPS_A_MINUTE))
 
     def wake(self, key: str) -> None:
         """Have the plan looked at afresh: now, or as soon as its worker has finished this look."""
@@ -68,8 +74,11 @@ class Scheduler:
             elif due:
                 probes.append(key)
         # One at a time: fifty paused plans need not all read their issues to learn the same thing.
-        if probes and not ((pause := self._store.pauses().get("claude")) and now < pause.retry_at):
-            self.wake(probes[0])
+        if probes and ("plan", self._last_probe) not in self._tasks.running:
+            pause = self._store.pauses().get("claude")
+            if not (pause and now < pause.retry_at):
+                self._last_probe = probes[0]
+                self.wake(probes[0])
 
     def wake_waiting(self) -> None:
         for key in list(self._timers):
@@ -86,26 +95,40 @@ class Scheduler:
             self._timers.pop(key, None)
             try:
                 await self._look(front)
-                self._setbacks.pop(key, None)
             except Exception as error:
                 if stops_everything(error):
                     raise
                 self._set_back(front, error)
 
     async def _look(self, front: IssueFront) -> None:
+        if not self._store.plan(front.key) and not self._may_pick_up(front.key):
+            return
         wait, seen = await self._pipeline.advance(front)
         if wait.until:
             probe = bool(wait.hold and wait.hold.kind == "claude" and not wait.hold.until)
-            self._set(front.key, Timer(wait.until, wait.brief, probe))
+            brief = wait.brief and self._setbacks.get(front.key, 0) <= BRIEF_ATTEMPTS
+            self._set(front.key, Timer(wait.until, brief, probe and not wait.brief))
         if not (plan := self._store.plan(front.key)):
+            self._setbacks.pop(front.key, None)
+            return
+        if plan.unconfirmed:
             return
         self._on_read(plan, seen.thread)
         due = await self._status.update(front.repo, plan, seen.thread, self._pipeline.runs.clean)
+        self._setbacks.pop(front.key, None)
         if due:
             self._set(front.key, Timer(due, brief=due < self._clock.now() + BRIEF))
         elif plan.stamp != seen.thread.stamp:
             settled = plan.but(stamp=seen.thread.stamp)
             self._store.update(front.key, lambda it: settled if it == plan else it)
+
+    def _may_pick_up(self, key: str) -> bool:
+        now, window = self._clock.now(), self._pick_ups[issue_of(key)[0]]
+        if delay := window.delay(now.timestamp()):
+            self._set(key, Timer(now + timedelta(seconds=delay), brief=True))
+        else:
+            window.spend(now.timestamp())
+        return not delay
 
     def _set_back(self, front: IssueFront, error: Exception) -> None:
         key, now = front.key, self._clock.now()

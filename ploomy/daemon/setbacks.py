@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from ploomy.checkouts import GitFailed, Unreachable
 from ploomy.daemon.issue_front import IssueGone, RepoMissing
@@ -10,10 +10,9 @@ from ploomy.github.errors import RateLimited, Rejected, Unavailable
 from ploomy.planning import lifecycle
 from ploomy.planning.pauses import Hold, backoff
 from ploomy.planning.plan import Plan
-from ploomy.planning.states import UNDER_WAY
+from ploomy.planning.results import unexplained
+from ploomy.planning.states import UNDER_WAY, WORKING, State
 
-# A write that timed out can still land. Looking for it at once might miss it, and post it again.
-SETTLE = timedelta(seconds=3)
 QUIET_ATTEMPTS = 2
 
 log = logging.getLogger(__name__)
@@ -44,7 +43,7 @@ def setback(plan: Plan, error: Exception, cause: str, attempts: int, now: dateti
         case Unavailable(retry_at=until):
             hold = Hold(kind="github", cause=cause)
             shown = _held(plan, hold) if attempts >= QUIET_ATTEMPTS else plan
-            return Setback(shown, until or max(later, now + SETTLE))
+            return Setback(shown, until or later)
         case Unreachable():
             log.debug("%s: %s", plan.name, cause)
             hold = Hold(kind="github", cause="The code cannot be fetched from GitHub just now.")
@@ -55,6 +54,10 @@ def setback(plan: Plan, error: Exception, cause: str, attempts: int, now: dateti
             log.error("%s: unexpected error", plan.name, exc_info=error)
             cause = f"Ploomy met an unexpected error ({type(error).__name__})."
             remedy = "The details are in `ploomy service logs`."
+    if plan.asks and plan.state not in WORKING | {State.PENDING}:
+        if attempts < QUIET_ATTEMPTS:
+            return Setback(plan, later)
+        return Setback(unexplained(plan, cause, remedy), now)
     return Setback(lifecycle.fail(plan, cause, remedy, now), later)
 
 

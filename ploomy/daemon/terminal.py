@@ -27,7 +27,7 @@ from ploomy.store.store import Store
 
 PATIENCE = timedelta(seconds=30)
 RESUME = "Run the same command again to go on; finished phases are kept."
-STOPPED = "it was stopped in the terminal"
+STOPPED = "it was stopped in the terminal. The same `ploomy plan` goes on from there"
 
 
 class Person(Protocol):
@@ -82,11 +82,15 @@ class TerminalSession:
             if not ours:
                 raise PloomyError("This very plan is being made elsewhere.", "Wait for that one.")
             self._begin()
+            because = STOPPED
             try:
                 done = await self._drive()
+            except PloomyError as error:
+                because = f"{error.cause} The same `ploomy plan` goes on from there"
+                raise
             finally:
                 await self.runs.stop_all()
-                self._store.update(key, lambda it: lifecycle.cancel(it, STOPPED, self._clock.now()))
+                self._store.update(key, lambda it: lifecycle.cancel(it, because, self._clock.now()))
                 await self._checkouts.tidy(dict)
             shutil.rmtree(self._front.folder)
         return done
@@ -97,7 +101,8 @@ class TerminalSession:
         if earlier and earlier.state is not State.DONE and self._front.is_begun:
             if earlier.work.spent.runs:
                 self._person.tell("Going on from where this request was stopped.")
-            resumed = earlier.working(forgiven=earlier.work.spent).but(failures=0, outbox=())
+            resumed = earlier.working(forgiven=earlier.work.spent)
+            resumed = resumed.but(failures=0, outbox=(), unconfirmed=None)
             self._store.save(resumed.enter(State.PENDING, self._clock.now()))
         else:
             self._store.forget(self._front.key)

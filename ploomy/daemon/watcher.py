@@ -10,18 +10,21 @@ from ploomy.github.lists import Listed, Lists
 from ploomy.github.repos import Repo
 from ploomy.github.rhythm import Target
 from ploomy.planning.plan import Plan, issue_key
-from ploomy.planning.states import AWAITING, State
+from ploomy.planning.states import AWAITING, UNDER_WAY
 from ploomy.planning.thread import Thread
 from ploomy.store.journal import Entry
 from ploomy.store.store import Store
 
+CORRECTION = timedelta(hours=1)
+
 
 @dataclass
 class Conversation:
-    """An issue that waits for an answer."""
+    """An issue that waits for an answer, or for a mistyped command to be corrected."""
 
     since: datetime  # fixed, so that its address keeps its ETag
     active_at: datetime
+    until: datetime | None = None  # None: until its questions are answered
     comments: list[int] | None = None
     cache: Cache = field(default_factory=Cache)
 
@@ -53,14 +56,12 @@ class Watcher:
     def note_read(self, plan: Plan, thread: Thread) -> None:
         """Learn from a plan's latest reading what else there is to watch."""
         target = Target(plan.repo_id or 0, plan.number)
-        if plan.state in AWAITING and plan.open_round:
-            asked = thread.comment(plan.sent[plan.open_round.key].comment_id)
-            since = (asked.created_at if asked else thread.updated_at) - timedelta(seconds=1)
+        if talk := self._conversation(plan, thread):
             known = self.conversations.get(target)
-            if not known or (asked and known.since != since):
-                self.conversations[target] = Conversation(since, plan.since)
+            if not known or known.since != talk.since:
+                self.conversations[target] = talk
         if (view := self._views.get(target.repo_id)) and plan.number:
-            if thread.open and not thread.labelled and plan.state is not State.CANCELLED:
+            if not thread.labelled and thread.open and (plan.followed or plan.state in UNDER_WAY):
                 view.strays.add(plan.number)
             else:
                 view.strays.discard(plan.number)
@@ -81,6 +82,9 @@ class Watcher:
     async def look_at_conversation(self, repo: Repo, target: Target) -> None:
         if not (target.number and (talk := self.conversations.get(target))):
             return
+        if talk.until and talk.until < self._clock.now():
+            del self.conversations[target]
+            return
         comments = await self._lists.comments(repo, target.number, talk.since, talk.cache)
         if comments != talk.comments:
             if talk.comments is not None:
@@ -97,9 +101,25 @@ class Watcher:
         for number in view.strays if missed_some else view.strays & fresh:
             self._wake(issue_key(repo.id, number))
 
+    def _conversation(self, plan: Plan, thread: Thread) -> Conversation | None:
+        margin = timedelta(seconds=1)
+        if plan.state in AWAITING and plan.open_round:
+            asked = thread.comment(plan.sent[plan.open_round.key].comment_id)
+            return Conversation(
+                (asked.created_at if asked else thread.updated_at) - margin, plan.since
+            )
+        # An edit shows in no list of issues, and a reply of ours is what makes people edit.
+        replies = [each for each in thread.comments if (each.key or "").startswith("reply-")]
+        at = replies[-1].created_at if replies and thread.open else None
+        if at and self._clock.now() < at + CORRECTION:
+            return Conversation(at - margin, at, until=at + CORRECTION)
+        return None
+
     def _note_change(self, plan: Plan, _entries: list[Entry]) -> None:
-        if plan.state not in AWAITING:
-            self.conversations.pop(Target(plan.repo_id or 0, plan.number), None)
+        target = Target(plan.repo_id or 0, plan.number)
+        talk = self.conversations.get(target)
+        if talk and (plan.closed or (talk.until is None and plan.state not in AWAITING)):
+            del self.conversations[target]
         if plan.closed and (view := self._views.get(plan.repo_id or 0)):
             view.strays.discard(plan.number or 0)
 

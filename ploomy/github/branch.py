@@ -35,6 +35,7 @@ class PlanBranch:
     async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str:
         client, code = self._directory.client(repo), self._code
         head = await code.head(repo, plan.plan_branch)
+        is_new = head is None
         if head is None:
             # A branch from an older commit can need the permission to write workflows.
             base = plan.work.branch and await code.head(repo, plan.work.branch)
@@ -51,5 +52,10 @@ class PlanBranch:
             "branch": plan.plan_branch,  # without it, GitHub writes to the default branch
             **({"sha": file.blob} if file else {}),
         }
-        written = await client.write("PUT", f"{repo.path}/contents/{plan.plan_path}", change)
+        try:
+            written = await client.write("PUT", f"{repo.path}/contents/{plan.plan_path}", change)
+        except Rejected as error:
+            if is_new and error.status == 404:
+                raise Unavailable("GitHub does not show the new branch yet.") from None
+            raise
         return str(written["commit"]["sha"])

@@ -25,20 +25,26 @@ class Issues:
         self._cache = Cache(CACHE_BYTES)
         self._roles: dict[tuple[int, str, int], Access] = {}
 
-    async def read(
-        self, repo: Repo, number: int, expected: Collection[int], *, served: bool
-    ) -> Thread:
+    async def glance(self, repo: Repo, number: int) -> Thread:
+        """One request, for a repository that is not served."""
+        path = f"{repo.path}/issues/{number}"
+        issue = await self._directory.client(repo).get(path, shapes.issue, self._cache)
+        return self._thread(repo, issue, Access(Role.VISITOR)).but(served=False)
+
+    async def is_unchanged(self, repo: Repo, number: int, thread: Thread) -> bool:
+        issue, remarks = await self._issue_and_comments(repo, number)
+        before = [(each.id, each.body) for each in thread.comments]
+        return issue.stamp() == thread.stamp and before == [(r.id, r.body) for r in remarks]
+
+    async def read(self, repo: Repo, number: int, expected: Collection[int]) -> Thread:
         """`expected` are comments of ours that count as deleted only if GitHub says they are."""
-        client, path = self._directory.client(repo), f"{repo.path}/issues/{number}"
-        if not served and not expected:
-            issue = await client.get(path, shapes.issue, self._cache)
-            return self._thread(repo, issue, Access(Role.VISITOR)).but(served=False)
-        issue, remarks, events = await asyncio.gather(
-            client.get(path, shapes.issue, self._cache),
-            client.pages(f"{path}/comments", shapes.remark, self._cache),
-            client.pages(f"{path}/events", shapes.event, self._cache),
+        path = f"{repo.path}/issues/{number}/events"
+        (issue, remarks), events = await asyncio.gather(
+            self._issue_and_comments(repo, number),
+            self._directory.client(repo).pages(path, shapes.event, self._cache),
         )
         stamp = issue.stamp(comments=len(remarks))
+        lacks_comments = len(remarks) < issue.comments
         unlisted = set(expected) - {remark.id for remark in remarks}
         remarks = sorted([*remarks, *await self._each_of(repo, unlisted)], key=lambda each: each.id)
         label_events = [event for event in events if event.label == self._label]
@@ -48,7 +54,7 @@ class Issues:
         return self._thread(repo, issue, access[issue.author]).but(
             comments=tuple(self._comment(each, access[each.author]) for each in remarks),
             labelling=labelled and _labelling(labelled, access[labelled.actor]),
-            served=served,
+            lacks_comments=lacks_comments,
             stamp=stamp,
         )
 
@@ -85,6 +91,13 @@ class Issues:
         path = f"{repo.path}/issues/comments/{comment_id}/reactions"
         with suppress(Rejected):  # the comment is gone, or the issue is locked
             await self._directory.client(repo).write("POST", path, {"content": "+1"})
+
+    async def _issue_and_comments(self, repo: Repo, number: int) -> tuple[Issue, list[Remark]]:
+        client, path = self._directory.client(repo), f"{repo.path}/issues/{number}"
+        return await asyncio.gather(
+            client.get(path, shapes.issue, self._cache),
+            client.pages(f"{path}/comments", shapes.remark, self._cache),
+        )
 
     async def _each_of(self, repo: Repo, comment_ids: Iterable[int]) -> list[Remark]:
         found = []

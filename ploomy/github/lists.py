@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from ploomy.github import shapes
 from ploomy.github.client import Cache
+from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
 from ploomy.planning.references import issues_closed
 
@@ -26,7 +27,7 @@ class ListedPull:
     number: int
     url: str
     head: str
-    merged: bool
+    merged_at: datetime | None
     closes: frozenset[int]  # empty once it is closed without a merge
     updated_at: datetime
 
@@ -68,9 +69,15 @@ class Lists:
             ),
         )
 
-    async def pull_files(self, repo: Repo, number: int) -> tuple[str, ...]:
+    async def pull_files(self, repo: Repo, number: int) -> tuple[str, ...] | None:
+        """None where GitHub will not say, as for a diff that is too large to make."""
         path = f"{repo.path}/pulls/{number}/files"
-        changed = await self._directory.client(repo).pages(path, _names)
+        try:
+            changed = await self._directory.client(repo).pages(path, _names)
+        except (Rejected, Unavailable) as error:
+            if isinstance(error, Unavailable) and error.retry_at:
+                raise
+            return None
         return tuple(name for names in changed for name in names)
 
 
@@ -84,13 +91,13 @@ def _hashed(data: Any) -> int:
 
 
 def _listed_pull(repo: Repo, data: Any) -> ListedPull:
-    merged = bool(data.get("merged_at"))
+    merged = data.get("merged_at")
     says = (data.get("body") or "") if merged or data["state"] == "open" else ""
     return ListedPull(
         number=data["number"],
         url=data["html_url"],
         head=data["head"]["sha"],
-        merged=merged,
+        merged_at=datetime.fromisoformat(merged) if merged else None,
         closes=issues_closed(says, repo.name, repo.url),
         updated_at=datetime.fromisoformat(data["updated_at"]),
     )

@@ -21,6 +21,7 @@ def comment(notice: Notice, plan: Plan, thread: Thread, clean: Filter, label: st
         plan=plan,
         clean=clean,
         label=label,
+        labelled=thread.labelled,
         max_text=MAX_TEXT_CHARS,
         requester=_mentions(requester),
         answerers=_mentions(requester + author),

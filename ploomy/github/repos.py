@@ -49,6 +49,7 @@ class Directory:
         self._allowed_owners = allowed_owners
         self._identity: Identity | None = None
         self._listed: dict[int, list[Repo]] = {}
+        self._maintained: set[int] = set()  # by the App's owner; asked again after each refresh
         self._cache = Cache()
         self._caches: dict[int, Cache] = {}  # every installation lists at the same address
         self._refreshing: asyncio.Task[None] | None = None
@@ -87,11 +88,13 @@ class Directory:
 
     async def serves(self, repo: Repo) -> bool:
         """Anyone can install a public App, and would be spending its owner's subscription."""
-        if self.is_allowed(repo.owner):
+        if self.is_allowed(repo.owner) or repo.id in self._maintained:
             return True
         if not self.identity.owner_is_user:
             return False
-        return (await self.access(repo, self.identity.owner, self._cache)).role is Role.MAINTAINER
+        if (await self.access(repo, self.identity.owner, self._cache)).role is Role.MAINTAINER:
+            self._maintained.add(repo.id)
+        return repo.id in self._maintained
 
     async def access(self, repo: Repo, login: str, cache: Cache | None = None) -> Access:
         path = f"{repo.path}/collaborators/{login}/permission"
@@ -103,6 +106,7 @@ class Directory:
             return Access(Role.VISITOR)
 
     async def _refresh(self) -> None:
+        self._maintained.clear()
         self._identity = self._identity or await self.app.identity()
         self.installations = await self.app.installations()
         active = [each for each in self.installations if not each.suspended]

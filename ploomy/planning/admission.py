@@ -6,6 +6,7 @@ from datetime import datetime
 from ploomy.planning.hearing import commands_in, freeze, hear
 from ploomy.planning.pauses import Hold
 from ploomy.planning.plan import Delivery, Plan, Published, Request, Round, Work
+from ploomy.planning.replies import visible
 from ploomy.planning.states import AWAITING, State
 from ploomy.planning.thread import Comment, Role, Thread
 
@@ -27,9 +28,28 @@ def admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
     return _still_cancelled(admitted, thread, status, now)
 
 
+def catch_up(plan: Plan, thread: Thread, now: datetime) -> Plan:
+    """A database restored from a backup is behind the issue, and what is posted there wins."""
+    posts = _posts(thread)
+    if not posts or plan.run:
+        return plan
+    last = posts[-1]
+    expected = [each.key for each in plan.rounds] + [plan.summary_key] * bool(plan.work.published)
+    known = any(sent.comment_id >= last.id for sent in plan.sent.values())
+    if known or last.key is None or last.key in expected or last.key in plan.sent:
+        return plan
+    stale = {"rounds", "delivery", "revisions", "asks", "outbox", "reactions", "asked_again_by"}
+    emptied = plan.but(**{name: Plan.model_fields[name].default for name in stale})
+    return _take_up(emptied, thread, posts, plan.work.requester, now)
+
+
+def _posts(thread: Thread) -> list[Comment]:
+    return [each for each in thread.comments if each.marked_state in {State.DONE, *AWAITING}]
+
+
 def _admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
     asked = _asked(thread)
-    posts = [each for each in thread.comments if each.marked_state in {State.DONE, *AWAITING}]
+    posts = _posts(thread)
     if posts and (asked or posts[-1].marked_state == State.DONE):
         return _take_up(plan, thread, posts, asked[0] if asked else thread.author, now)
     if asked is None:
@@ -37,7 +57,7 @@ def _admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
     requester, at = asked
     earlier = (comment for comment in thread.comments if comment.created_at < at)
     return plan.enter(State.PENDING, now).but(
-        work=Work(requester=requester),
+        work=Work(requester=requester, asked_at=at),
         context=freeze(thread),
         labelling=thread.labelling.id if thread.labelling else None,
         obeyed=frozenset(key for comment in earlier for key in commands_in(comment)),
@@ -76,8 +96,7 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
         if post.marked_state != State.DONE:
             plan = _with_round(plan, post, version if not done or post.id > done.id else 0)
     if done:
-        url = f"{thread.repo_url}/blob/{plan.plan_branch}/{plan.plan_path}"
-        plan = plan.but(delivery=Delivery(version=_version(done), published=Published(url=url)))
+        plan = plan.but(delivery=_delivery(plan, thread, done))
     if done is last:
         return plan.enter(State.DONE, now)
     changes = _revisions(before, done.id) if done else ()
@@ -99,6 +118,16 @@ def _still_cancelled(plan: Plan, thread: Thread, status: Comment, now: datetime)
         labelling=label.id if label and label.at <= status.updated_at else None,
         obeyed=frozenset(key for comment in earlier for key in commands_in(comment)),
     )
+
+
+def _delivery(plan: Plan, thread: Thread, summary: Comment) -> Delivery:
+    found = Delivery(version=_version(summary), asked_at=summary.created_at)
+    if plan.plan_path in summary.body:
+        url = f"{thread.repo_url}/blob/{plan.plan_branch}/{plan.plan_path}"
+        return found.but(published=Published(url=url))
+    # The branch was refused, or belongs to the repository that the issue was transferred from.
+    parts = [each for each in thread.comments if f"v{found.version}-part-" in (each.key or "")]
+    return found.but(text="\n\n".join(visible(each.body).strip() for each in parts or [summary]))
 
 
 def _with_round(plan: Plan, post: Comment, version: int) -> Plan:

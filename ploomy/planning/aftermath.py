@@ -20,7 +20,7 @@ def watched_files(delivery: Delivery) -> tuple[PlannedFile, ...]:
 
 def drift(delivery: Delivery, blobs: Mapping[str, str | None]) -> tuple[Drift, ...]:
     """Compare contents, not history, so that neither force-pushes nor large diffs matter."""
-    carried_out = {path for pull in delivery.pulls if pull.merged for path in pull.files}
+    carried_out = {path for pull in delivery.pulls if pull.merged for path in pull.files or ()}
     found = tuple(
         Drift(path=file.path, change="created")
         if file.blob is None
@@ -35,16 +35,18 @@ def drift(delivery: Delivery, blobs: Mapping[str, str | None]) -> tuple[Drift, .
 def compare(delivery: Delivery, pull: Pull) -> Comparison:
     planned = [file.path for file in delivery.files]
 
+    changed_files = pull.files or ()
+
     def covers(plan_path: str, changed: str) -> bool:
         return changed == plan_path or changed.startswith(plan_path.rstrip("/") + "/")
 
-    touched = [path for path in planned if any(covers(path, each) for each in pull.files)]
+    touched = [path for path in planned if any(covers(path, each) for each in changed_files)]
     return Comparison(
         touched=tuple(touched),
         missing=tuple(path for path in planned if path not in touched),
         unplanned=tuple(
             each
-            for each in pull.files
+            for each in changed_files
             if not each.startswith(".plans/") and not any(covers(path, each) for path in planned)
         ),
     )

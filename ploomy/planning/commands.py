@@ -25,6 +25,13 @@ def obey(plan: Plan, thread: Thread, now: datetime) -> Plan:
     return plan
 
 
+def command_precedes_label(plan: Plan, thread: Thread) -> bool:
+    return thread.labelling is not None and any(
+        comment.created_at < thread.labelling.at and commands_in(comment).keys() - plan.obeyed
+        for comment in thread.comments
+    )
+
+
 def explanation_key(request: Request) -> str:
     return f"answer-{request.key}"
 
@@ -32,8 +39,6 @@ def explanation_key(request: Request) -> str:
 def _obey(
     plan: Plan, key: str, command: Command, comment: Comment, thread: Thread, now: datetime
 ) -> Plan:
-    if command.verb == "cancel" and comment.role is Role.MAINTAINER:
-        plan = _outweigh_label(plan, thread, comment)
     if reply := _refusal(plan, command, comment, thread):
         return _reply(plan, key, reply)
     request = Request(key=key, by=comment.author, text=command.text)
@@ -47,7 +52,7 @@ def _obey(
 def _refusal(plan: Plan, command: Command, comment: Comment, thread: Thread) -> str | None:
     """The reply to a command that cannot be carried out; see github/comments/reply.md.j2."""
     verb = command.verb
-    under_way = plan.state in UNDER_WAY or plan.asked_again_by is not None
+    under_way = plan.state in UNDER_WAY
     refusals = {
         "unknown": verb not in VERBS,
         "maintainers-only": verb != "go" and comment.role is not Role.MAINTAINER,
@@ -62,7 +67,7 @@ def _refusal(plan: Plan, command: Command, comment: Comment, thread: Thread) -> 
 
 def _carry_out(plan: Plan, verb: str, request: Request, now: datetime) -> Plan:
     match verb:
-        case "plan" if plan.state in FINISHED:
+        case "plan" if plan.state in FINISHED or plan.gave_up:
             return plan.but(asked_again_by=request.by)
         case "plan" if plan.state is State.FAILED:
             return retry(plan, request.by, now)
@@ -72,11 +77,18 @@ def _carry_out(plan: Plan, verb: str, request: Request, now: datetime) -> Plan:
             return _go(plan)
         case "cancel":
             return cancel(plan, "a maintainer asked to stop", now)
+        case "revise" if _is_unbegun_revision(plan):
+            return plan.working(changes=(*plan.work.changes, request))
         case "revise":
             return plan.but(revisions=(*plan.revisions, request))
         case "ask" if explanation_key(request) not in plan.sent:
             return plan.but(asks=(*plan.asks, request), urgent=True)
     return plan
+
+
+def _is_unbegun_revision(plan: Plan) -> bool:
+    work = plan.work
+    return bool(work.changes) and plan.state in UNDER_WAY and not (plan.run or work.spent.runs)
 
 
 def _go(plan: Plan) -> Plan:
@@ -87,13 +99,6 @@ def _go(plan: Plan) -> Plan:
         # The second half of an answer that was sent in two comments.
         plan = plan.with_round(plan.current_rounds[-1].but(go=True))
     return plan.working(no_questions=True)
-
-
-def _outweigh_label(plan: Plan, thread: Thread, comment: Comment) -> Plan:
-    """A label from before a `cancel` asks for nothing, even if we see both at once."""
-    if thread.labelling and thread.labelling.at <= comment.created_at:
-        return plan.but(labelling=thread.labelling.id)
-    return plan
 
 
 def _reply(plan: Plan, key: str, reply: str) -> Plan:

@@ -1,11 +1,12 @@
 """The next step for a plan, from one snapshot. Recovery is this same function, called again."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ploomy.planning import lifecycle, questions
-from ploomy.planning.admission import admit
-from ploomy.planning.commands import obey
+from ploomy.planning.admission import admit, catch_up
+from ploomy.planning.commands import command_precedes_label, obey
 from ploomy.planning.hearing import hear
 from ploomy.planning.pauses import LONGEST_BACKOFF
 from ploomy.planning.phases import next_work
@@ -26,6 +27,8 @@ from ploomy.planning.steps import (
 from ploomy.planning.thread import STATUS_KEY, Source, Thread
 
 RECHECK_OWNER = timedelta(hours=1)
+# GitHub gives a request ten seconds, so a comment can land that long after it seemed to fail.
+SETTLE = timedelta(seconds=10)
 # Whoever deletes a comment this often means it.
 MAX_POSTINGS = 3
 
@@ -34,9 +37,19 @@ def decide(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     thread, now = seen.thread, conditions.now
     if plan.state is State.HELD:
         return _first_look(plan, thread, now)
-    for changed in _changes(plan, seen, now):
-        if changed != plan:
-            return Update(changed)
+    # What we have posted comes first: a plan that was delivered cannot be cancelled.
+    noted = lifecycle.note_own_comments(
+        catch_up(lifecycle.describe(plan, thread), thread, now), thread
+    )
+    if noted != plan:
+        return Update(noted)
+    if plan.unconfirmed:
+        sent_at = plan.unconfirmed[1]
+        if sent_at <= seen.at < sent_at + SETTLE:
+            return Wait(sent_at + SETTLE, plan.hold, brief=True)
+        return Update(plan.but(unconfirmed=None))
+    if changed := next((each for each in _changes(plan, seen, now) if each != plan), None):
+        return Update(changed)
     if plan.reactions:
         return React(plan.reactions[0])
     step = next_work(plan, seen, conditions)
@@ -44,8 +57,8 @@ def decide(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
         return step
     if notice := next(_owed(plan, thread), None):
         return Post(notice)
-    if isinstance(step, Wait) and step.until is None:
-        return Wait(_label_event_due(thread, now), step.hold, step.queued)
+    if isinstance(step, Wait) and (again := _look_again(thread, now)):
+        return replace(step, until=min(again, step.until or again))
     return step
 
 
@@ -55,20 +68,20 @@ def _first_look(plan: Plan, thread: Thread, now: datetime) -> Step:
     admitted = admit(lifecycle.describe(plan, thread), thread, now)
     if admitted != plan and (admitted.state is not State.HELD or admitted.hold):
         return Update(admitted)
-    return Wait(_label_event_due(thread, now) if thread.served else now + RECHECK_OWNER, plan.hold)
+    return Wait(_look_again(thread, now) if thread.served else now + RECHECK_OWNER, plan.hold)
 
 
 def _changes(plan: Plan, seen: Snapshot, now: datetime) -> Iterator[Plan]:
     """What the issue may have changed, in the order in which it must be taken in."""
     thread = seen.thread
-    # What we have already posted comes first: a plan that was delivered cannot be cancelled.
-    yield lifecycle.note_own_comments(lifecycle.describe(plan, thread), thread)
     yield lifecycle.deliver(plan, now)
     yield questions.await_answer(plan, now)
+    # After sleep, commands and a new label are seen at once. They count in the order they came.
+    so_far = thread.but(labelling=None) if command_precedes_label(plan, thread) else thread
+    yield lifecycle.note_labelling(plan, so_far)
+    yield lifecycle.start_again(plan, so_far, now)
     yield obey(plan, thread, now)
-    yield lifecycle.note_labelling(plan, thread)
     yield lifecycle.withdraw(plan, thread, now)
-    yield lifecycle.start_again(plan, thread, now)
     yield questions.note_ticks(plan, thread, now)
     if plan.state in AWAITING:
         source = seen.source if isinstance(seen.source, Source) else None
@@ -90,9 +103,12 @@ def _owed(plan: Plan, thread: Thread) -> Iterator[Notice]:
     yield from plan.outbox
 
 
-def _label_event_due(thread: Thread, now: datetime) -> datetime | None:
-    """When to look again for the event behind a label; the longer it is missing, the later."""
-    if not (thread.open and thread.labelled and thread.served) or thread.labelling:
+def _look_again(thread: Thread, now: datetime) -> datetime | None:
+    """GitHub's lists can lag behind the issue. The longer one has, the later we look."""
+    lag = (now - thread.updated_at).total_seconds()
+    event_missing = thread.labelled and thread.labelling is None
+    # The count can stay too high for good, since it includes hidden accounts' comments.
+    comments_missing = thread.lacks_comments and lag < LONGEST_BACKOFF
+    if not (thread.open and thread.served and (event_missing or comments_missing)):
         return None
-    missing_for = (now - thread.updated_at).total_seconds()
-    return now + timedelta(seconds=min(max(missing_for, 2), LONGEST_BACKOFF))
+    return now + timedelta(seconds=min(max(lag, 2), LONGEST_BACKOFF))

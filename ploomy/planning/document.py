@@ -53,7 +53,7 @@ def changes_since(delivery: Delivery | None, draft: Draft) -> tuple[str, ...]:
     )
     added = (f"Added {item}." for item in after if item not in before)
     dropped = (f"Dropped {item}." for item in before if item not in after)
-    return (*added, *dropped) or (draft.summary,)
+    return (*added, *dropped) or ("The same steps and files; the diff shows any rewording.",)
 
 
 def handoff_prompt(

@@ -33,7 +33,7 @@ def note_own_comments(plan: Plan, thread: Thread) -> Plan:
 
 def note_labelling(plan: Plan, thread: Thread) -> Plan:
     """A label applied again while the plan is under way asks for nothing new."""
-    if plan.state in UNDER_WAY and thread.labelling:
+    if plan.state in UNDER_WAY and not plan.gave_up and thread.labelling:
         return plan.but(labelling=thread.labelling.id)
     return plan
 
@@ -55,30 +55,41 @@ def end(plan: Plan, because: str, now: datetime) -> Plan:
 def cancel(plan: Plan, because: str, now: datetime) -> Plan:
     if plan.state not in UNDER_WAY:
         return plan.but(asked_again_by=None)
-    replies = tuple(notice for notice in plan.outbox if notice.kind in ("reply", "explanation"))
     return (
         plan.working(materials=Materials())
         .enter(State.CANCELLED, now)
-        .but(cancelled_because=because, revisions=(), asks=(), outbox=replies, asked_again_by=None)
+        .but(
+            cancelled_because=because,
+            revisions=(),
+            asks=(),
+            outbox=_replies(plan),
+            asked_again_by=None,
+        )
     )
 
 
 def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
-    if plan.state not in FINISHED or not thread.open:
+    if not (thread.open and (plan.state in FINISHED or plan.gave_up)):
         return plan
     labelling = thread.labelling.id if thread.labelling else plan.labelling
-    version = plan.work.version + 1
+    work = Work(
+        version=plan.work.version + 1, asked_at=thread.updated_at, needs_label=thread.labelled
+    )
+    fresh = plan.but(failures=0, asked_again_by=None, outbox=_replies(plan))
     if asker := plan.asked_again_by or (thread.labeller() if labelling != plan.labelling else None):
-        work = Work(version=version, requester=asker, needs_label=thread.labelled)
-        fresh = plan.but(work=work, context=freeze(thread), labelling=labelling, failures=0)
-        return fresh.but(asked_again_by=None).enter(State.PENDING, now)
-    if plan.revisions:
+        fresh = fresh.but(work=work.but(requester=asker), context=freeze(thread))
+        return fresh.but(labelling=labelling).enter(State.PENDING, now)
+    if plan.revisions and not plan.gave_up:
         changes = tuple(as_it_reads_now(request, thread) for request in plan.revisions)
-        work = Work(version=version, requester=changes[-1].by, changes=changes, ready=True)
-        fresh = plan.but(work=work.but(needs_label=thread.labelled), revisions=(), failures=0)
+        work = work.but(requester=changes[-1].by, changes=changes, ready=True)
         first = State.DRAFTING if plan.state is State.DONE else State.PENDING
-        return fresh.but(urgent=True).enter(first, now)
+        return fresh.but(work=work, revisions=(), urgent=True).enter(first, now)
     return plan
+
+
+def _replies(plan: Plan) -> tuple[Notice, ...]:
+    """What is still owed to people once a version is over."""
+    return tuple(notice for notice in plan.outbox if notice.kind in ("reply", "explanation"))
 
 
 def can_retry(plan: Plan) -> bool:
@@ -142,13 +153,16 @@ def deliver(plan: Plan, now: datetime) -> Plan:
     }
     delivery = Delivery(
         version=work.version,
+        asked_at=work.asked_at,
         published=work.published.but(parts=()),
         branch=work.branch,
         commit=work.commit,
         text=work.document,
         draft=work.final.draft,
         files=tuple(files.values()),
-        pulls=plan.delivery.pulls if plan.delivery else (),
+        pulls=tuple(pull for pull in plan.delivery.pulls if not pull.merged)
+        if plan.delivery
+        else (),
     )
     slim = plan.working(
         draft=None, previous=None, document=None, published=None, materials=Materials()

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from ploomy.planning.pauses import Hold, Pause, Service
 from ploomy.planning.plan import Plan
 from ploomy.planning.repo_config import RepoConfig
+from ploomy.templating import counted
 
 MAX_RUNS_A_VERSION = 20
 CODEX_PATIENCE = timedelta(minutes=30)
@@ -36,7 +37,9 @@ def cap_reached(plan: Plan, config: RepoConfig, budget: Budget) -> Hold | None:
     if budget.usd_today >= budget.max_daily_usd:
         return _daily_cap(f"${budget.max_daily_usd:.2f}", "PLANNER_MAX_DAILY_USD", budget)
     if budget.runs_today >= budget.max_daily_runs:
-        return _daily_cap(f"{budget.max_daily_runs} agent runs", "PLANNER_MAX_DAILY_RUNS", budget)
+        return _daily_cap(
+            counted(budget.max_daily_runs, "agent run"), "PLANNER_MAX_DAILY_RUNS", budget
+        )
     return None
 
 

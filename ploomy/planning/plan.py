@@ -104,6 +104,7 @@ class Work(Value):
 
     version: int = 1
     requester: str = ""
+    asked_at: datetime | None = None  # by GitHub's clock
     needs_label: bool = True
     changes: tuple[Request, ...] = ()  # not empty in a revision
     previous: str | None = None  # the text that a revision starts from
@@ -166,13 +167,14 @@ class Pull(Value):
     url: str
     head: str
     merged: bool
-    files: tuple[str, ...]
+    files: tuple[str, ...] | None  # None where GitHub will not list them
 
 
 class Delivery(Value):
     """The latest delivered version. One found on the issue has no commit, files or text."""
 
     version: int
+    asked_at: datetime | None = None
     published: Published = Published()
     branch: str | None = None
     commit: str | None = None
@@ -221,6 +223,7 @@ class Plan(Value):
     reactions: tuple[int, ...] = ()
     outbox: tuple[Notice, ...] = ()
     sent: dict[str, Sent] = {}
+    unconfirmed: tuple[str, datetime] | None = None  # a comment that may or may not have landed
     delivery: Delivery | None = None
     total_cost: float = 0
 
@@ -256,8 +259,13 @@ class Plan(Value):
 
     @property
     def followed(self) -> bool:
-        """Delivered, on an issue that is still open."""
-        return self.state is State.DONE and not self.closed and self.repo_id is not None
+        """Delivered, on an issue that is still open. A cancelled revision leaves it standing."""
+        stands = self.state in FINISHED and self.delivery is not None
+        return stands and not self.closed and self.repo_id is not None
+
+    @property
+    def gave_up(self) -> bool:
+        return self.failure is not None and self.failure.sweeps_left is None
 
     @property
     def is_busy(self) -> bool:
@@ -284,6 +292,9 @@ class Plan(Value):
         return self.but(
             sent={**self.sent, key: Sent(comment_id=comment_id, times=times)},
             outbox=tuple(notice for notice in self.outbox if notice.key != key),
+            unconfirmed=None
+            if self.unconfirmed and self.unconfirmed[0] == key
+            else self.unconfirmed,
         )
 
 

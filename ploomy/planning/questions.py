@@ -9,7 +9,7 @@ from ploomy.planning.plan import Notice, Plan, Round
 from ploomy.planning.states import AWAITING, UNDER_WAY, WORKING, State
 from ploomy.planning.thread import Source, Thread
 
-LAST_TICK = timedelta(seconds=4)
+LAST_TICK = timedelta(seconds=3)
 REMIND_AFTER = timedelta(days=3)
 GO_AHEAD = (0, 0)
 

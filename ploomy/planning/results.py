@@ -29,7 +29,7 @@ def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) 
         case Answered(Explanation(answer=text)):
             return _explained(plan, text)
         case Failed(cause, remedy) if run.task == "explaining":
-            return _explained(plan, f"I could not answer that. {cause} {remedy}")
+            return unexplained(plan, cause, remedy)
         case Answered(Review() as review):
             return _reviewed(plan.but(failures=0), run, review)
         case Answered(Questions() | Draft() as answer):
@@ -41,6 +41,10 @@ def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) 
         case Interrupted() if run.resume:
             return plan.working(session=None)
     return plan
+
+
+def unexplained(plan: Plan, cause: str, remedy: str) -> Plan:
+    return _explained(plan, f"I could not answer that. {cause} {remedy}")
 
 
 def is_unwanted(plan: Plan, run: Run) -> bool:

@@ -70,6 +70,7 @@ class Thread(Value):
     author_can_write: bool
     updated_at: datetime
     comments: tuple[Comment, ...] = ()
+    lacks_comments: bool = False  # the issue counts more than GitHub listed
     labelled: bool = True
     labelling: Labelling | None = None  # GitHub can show a label before its event
     open: bool = True

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,13 +15,14 @@ from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.service import control
 from ploomy.service.launchd import TYPESCRIPT_LABEL, plist_of
-from ploomy.service.private import can_write_in, is_open
+from ploomy.service.private import can_write_in, is_open, nearest_existing
 from ploomy.service.record import record_of, tools_on
 from ploomy.settings import Settings
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Reader
 
 OLDEST_GIT = (2, 31)
+LEAST_FREE_BYTES = 1_000_000
 SIGN_INS = {"claude.ai": "a subscription", "oauth_token": "a subscription's token"}
 
 
@@ -65,11 +67,7 @@ def storage_checks(settings: Settings) -> list[Check]:
         "PLANNER_WORK_DIR": settings.work_dir,
         "PLANNER_PLANS_DIR": settings.plans_dir,
     }
-    checks = [
-        Check("folders", "fail", f"{folder} cannot be written.", f"Mend that, or change {name}.")
-        for name, folder in places.items()
-        if not can_write_in(folder)
-    ]
+    checks = [check for name, folder in places.items() if (check := _folder_check(name, folder))]
     reader = Reader(settings.db_path)
     try:
         reader.open_cards()
@@ -82,6 +80,16 @@ def storage_checks(settings: Settings) -> list[Check]:
     except PloomyError as error:
         checks.append(failed("database", error))
     return checks
+
+
+def _folder_check(setting: str, folder: Path) -> Check | None:
+    if not can_write_in(folder):
+        cause, remedy = f"{folder} cannot be written.", "Mend that"
+    elif shutil.disk_usage(nearest_existing(folder)).free < LEAST_FREE_BYTES:
+        cause, remedy = f"The disk that holds {folder} is full.", "Free some disk space"
+    else:
+        return None
+    return Check("folders", "fail", cause, f"{remedy}, or change {setting}.")
 
 
 def plancia_check(settings: Settings) -> Check:

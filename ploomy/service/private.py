@@ -18,8 +18,12 @@ def is_open(path: Path) -> bool:
 
 def can_write_in(folder: Path) -> bool:
     """The folder need not exist yet."""
-    nearest = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
+    nearest = nearest_existing(folder)
     return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
+
+
+def nearest_existing(folder: Path) -> Path:
+    return next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
 
 
 def make_private(home: Path, *, deep: bool = False) -> None:

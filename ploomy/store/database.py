@@ -10,6 +10,7 @@ from sqlalchemy.engine import ExceptionContext
 
 from ploomy.errors import PloomyError
 from ploomy.store.faults import unusable
+from ploomy.store.tables import PlanRow
 
 REVISION = "0001"
 
@@ -21,7 +22,9 @@ def open_database(path: Path) -> Engine:
     event.listen(engine, "connect", _configure)
     event.listen(engine, "handle_error", partial(_explain, path))
     with FileLock(f"{path}.migrating"):
-        if _revision(engine) != REVISION:
+        if (revision := _revision(engine)) is None:
+            _create(engine)
+        elif revision != REVISION:
             _migrate(engine, path)
     return engine
 
@@ -42,8 +45,16 @@ def _revision(engine: Engine) -> str | None:
     with engine.connect() as connection:
         if not inspect(connection).has_table("alembic_version"):
             return None
-        found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-        return found
+        return str(connection.scalar(text("SELECT version_num FROM alembic_version")))
+
+
+def _create(engine: Engine) -> None:
+    """What the migrations would build, without the memory that Alembic takes for good."""
+    with engine.begin() as connection:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        PlanRow.metadata.create_all(connection, checkfirst=False)
+        connection.exec_driver_sql("CREATE TABLE alembic_version (version_num TEXT PRIMARY KEY)")
+        connection.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (REVISION,))
 
 
 def _migrate(engine: Engine, path: Path) -> None:

@@ -17,7 +17,6 @@ _OUTCOMES = {Answered: "answered", Paused: "paused", Failed: "failed", Interrupt
 
 def card(plan: Plan) -> dict[str, Any]:
     delivery, failure = plan.delivery, plan.failure
-    gave_up = failure is not None and failure.sweeps_left is None
     held_for_person = plan.hold is not None and plan.hold.needs_person
     return {
         "key": plan.key,
@@ -32,7 +31,7 @@ def card(plan: Plan) -> dict[str, Any]:
         "since": plan.since.isoformat(),
         "version": plan.work.version,
         "cost": plan.total_cost,
-        "needs_person": plan.state in AWAITING or gave_up or held_for_person,
+        "needs_person": plan.state in AWAITING or plan.gave_up or held_for_person,
         "hold": plan.hold and plan.hold.model_dump(mode="json"),
         "failure": failure and failure.model_dump(mode="json"),
         "cancelled_because": plan.cancelled_because if plan.state is State.CANCELLED else None,
@@ -54,10 +53,12 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
         yield "run_started", _run(new.run)
     if old is None or new.state is State.HELD:
         return
-    before, after = card(old), card(new)
-    for field, kind in (("stale", "drift"), ("pulls", "pull"), ("closed", "closed")):
-        if before[field] != after[field] and (old.state is new.state or kind == "closed"):
-            yield "reopened" if kind == "closed" and not new.closed else kind, {}
+    if old.closed != new.closed:
+        yield "closed" if new.closed else "reopened", {}
+    elif old.state is new.state and old.delivery != new.delivery:
+        before, after = card(old), card(new)
+        changes = {"drift": "stale", "pull": "pulls"}
+        yield from ((kind, {}) for kind, field in changes.items() if before[field] != after[field])
     if old.repo != new.repo:
         yield "renamed", {"from": old.repo}
 

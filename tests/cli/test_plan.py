@@ -55,7 +55,7 @@ def test_claude_alone_plans_head_and_the_checkout_is_left_as_it_is(world, checko
 
 def test_questions_take_a_letter_a_default_or_words(world, checkout):
     world.clis.answer("questions", {"questions": [QUESTION] * 3}, READY)
-    result = plan(world, checkout, "Greet people", stdin="b\n\nOnly on Sundays\n")
+    result = plan(world, checkout, "Greet people", stdin="z\nb\n\nOnly on Sundays\n")
     assert result.returncode == 0, result.stderr
     assert "B  Required" in result.stderr
     assert world.said("draft") == ["1B\n2A\n3: Only on Sundays"]
@@ -108,7 +108,8 @@ def test_a_failing_agent_gives_its_cause_and_no_plan(world, checkout):
         ([" "], "The request is empty"),
         (["x" * 100_001], "the limit is 100,000"),
         (["Greet", "--output", "no/such/plan.md"], "cannot be written"),
-        (["Greet"], "not in a git checkout"),
+        (["Greet", "--output", __file__], "is not a plan of Ploomy's"),
+        (["Greet", "people"], "not in a git checkout"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_spent(world, arguments, said):

@@ -244,7 +244,7 @@ def test_before_the_first_plan_the_views_are_empty_and_create_nothing(db, old_da
 @pytest.mark.parametrize("command", ["board", "recap", "events", "show a/b#1"])
 def test_a_damaged_database_is_named_and_left_alone(db, command):
     db.write_bytes(b"rubbish" * 999)
-    with pytest.raises(PloomyError, match="cannot be read"):
+    with pytest.raises(PloomyError, match="is damaged"):
         view(*command.split())
     assert db.read_bytes() == b"rubbish" * 999
 
@@ -280,7 +280,7 @@ def test_a_former_name_works_until_another_repository_takes_it(world):
 
 
 def test_another_thread_can_read_while_the_daemon_writes(world):
-    world.add(1, state=State.DONE)
+    world.add(1)
     world.add(2, state=State.DONE, closed=True)
     reader = Reader(world.path)
     with closing(sqlite3.connect(world.path)) as writer, ThreadPoolExecutor() as pool:

@@ -115,3 +115,24 @@ async def test_an_app_that_may_not_read_pull_requests_still_sees_drift(world):
     world.repo.push({"app.py": CHANGED})
     await world.once()
     assert "may be stale" in world.status(issue).body
+
+
+async def test_a_pull_request_that_github_will_not_list_hides_no_drift(world):
+    issue = await planned(world)
+    world.repo.pull("Fixes #1", {"NEWS": ""}, by="stranger")
+    world.hub.fail("GET", r"/pulls/\d+/files", status=422, times=100)
+    world.repo.push({"app.py": CHANGED})
+    await world.once()
+    assert "may be stale" in world.status(issue).body
+
+
+async def test_a_merge_from_before_a_revision_hides_no_later_drift(world):
+    issue = await planned(world)
+    world.repo.pull("Fixes #1", {"app.py": CHANGED}).merge()
+    await world.once()
+    issue.say("/ploomy revise That did not fix it.")
+    await world.once()
+    world.repo.push({"app.py": None})
+    await world.once()
+    assert "may be stale" in world.status(issue).body
+    assert "Pull request" not in world.status(issue).body

@@ -93,13 +93,30 @@ async def test_a_logged_out_claude_is_told_once_and_the_plan_goes_on_after_login
     assert world.phases == ["questions", "draft", "review"]
 
 
-async def test_retry_tries_a_paused_service_at_once(world):
+async def test_retry_tries_a_paused_service_at_once_and_frees_the_other_plans(world):
+    world.overrides["concurrency"] = 1
     world.clis.answer("questions", claude_limit(world.clock.now() + timedelta(hours=2)), READY)
-    issue = world.labelled()
+    issues = [world.labelled(), world.labelled()]
+    async with world.daemon() as daemon:
+        await world.run(daemon, 30, beat=5)
+        issues[0].say("/ploomy retry")
+        await world.run(daemon, 15, beat=5)
+    assert all(world.plan_file(issue) for issue in issues)
+
+
+@pytest.mark.parametrize("how", ["label", "command"])
+async def test_a_plan_that_gave_up_starts_afresh_from_the_reworded_issue(world, how):
+    world.clis.answer("questions", Recording("claude-refusal"), READY)
+    issue = world.labelled(by="reporter", body="Old words")
     await world.once()
-    issue.say("/ploomy retry")
+    issue.edit(body="New words")
+    if how == "label":
+        issue.unlabel()
+        issue.label()
+    else:
+        issue.say("/ploomy plan")
     await world.once()
-    assert world.plan_file(issue)
+    assert world.material("draft")["issue"]["body"] == "New words"
 
 
 @pytest.mark.parametrize(("minutes", "reviewer"), [(20, "Codex"), (45, "Claude")])

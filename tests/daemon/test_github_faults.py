@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.clis import Held
@@ -183,7 +185,7 @@ async def test_lfs_and_a_broken_submodule_do_not_matter(world):
     world.repo.push(
         {
             ".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n",
-            "big.bin": f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n",
+            "big.bin": f"version https://git-lfs.github.com/spec/v1\noid sha256:{0:064}\nsize 9\n",
             ".gitmodules": "[submodule",
             "vendor": Submodule("1" * 40),
         }
@@ -239,9 +241,21 @@ async def test_many_paused_plans_do_not_all_keep_reading_their_issues(world):
     async with world.daemon() as daemon:
         await world.run(daemon, 30, beat=5)
         before = len(world.hub.requests)
-        await world.run(daemon, 300, beat=100)
+        await world.run(daemon, 300, beat=50)
     assert all(len(world.posts(issue)) == 1 for issue in issues)
     assert len({each.path for each in world.hub.requests[before:] if "/events" in each.path}) <= 3
+
+
+async def test_a_flood_of_labels_in_one_repository_leaves_room_for_the_others(world):
+    world.clis.logged_out("claude")
+    flood = [world.labelled() for _ in range(22)]
+    other = world.labelled(repo=world.hub.repo("acme/gadgets", files=FILES))
+    async with world.daemon() as daemon:
+        await world.run(daemon, 2, beat=1)
+        assert world.status(other)
+        assert sum(bool(issue.comments) for issue in flood) == 20
+        await world.run(daemon, 60, beat=30)
+    assert all(issue.comments for issue in flood)
 
 
 async def test_an_idle_daemon_pays_for_nothing_and_says_nothing(world, caplog):
@@ -271,3 +285,44 @@ async def test_with_fast_polling_off_a_tick_is_found_by_the_sweep(world):
         assert len(world.hub.requests) == before
         await world.run(daemon, 20)
     assert world.plan_file(issue)
+
+
+async def test_a_comment_that_lands_seconds_after_its_502_is_not_sent_again(world):
+    issue, late = world.labelled(), []
+
+    def lose_the_summary(request):
+        if "STATE: DONE" in str(request.body) and not late:
+            late.append(json.loads(request.body)["body"])
+            world.hub.fail("POST", "/comments$")
+
+    world.hub.before = lose_the_summary
+    async with world.daemon() as daemon:
+        await world.run(daemon, 3)
+    async with world.daemon() as daemon:
+        await world.run(daemon, 6)
+        issue.say(late[0], by=world.hub.bot_login)
+        await world.run(daemon, 20)
+    assert_delivered_once(world, issue)
+
+
+async def test_a_new_branch_that_github_does_not_show_at_once_is_no_refusal(world):
+    world.hub.fail("PUT", "/contents/", status=404, message="Branch not found")
+    assert_delivered_once(world, await world.planned())
+
+
+async def test_a_command_is_heard_when_the_comments_lag_behind_the_issue(world):
+    issue = await world.planned()
+    command, hidden = issue.say("/ploomy help"), []
+
+    def hide_once(request):
+        if request.path.endswith("/1/comments") and not hidden:
+            hidden.append(issue.comments.pop())
+
+    def show_again(request):
+        if request.path.endswith("/1/comments") and command not in issue.comments:
+            issue.comments.append(command)
+
+    world.hub.before, world.hub.after = hide_once, show_again
+    async with world.daemon() as daemon:
+        await world.run(daemon, 15, beat=3)
+    assert command.reactions == ["+1"]

@@ -76,7 +76,8 @@ async def test_issues_that_it_refers_to_are_given_as_context(world):
 
 async def test_a_repository_chooses_its_branch_language_rounds_and_instructions(world):
     develop = world.repo.push({"NEWS": "Next"}, "develop")
-    config = 'base_branch = "develop"\nlanguage = "Italian"\nquestion_rounds = 0\ninstructions = "Be brief."'
+    config = 'base_branch = "develop"\nlanguage = "Italian"\n'
+    config += 'question_rounds = 0\ninstructions = "Be brief."'
     world.repo.push({CONFIG: config})
     issue = await world.planned()
     assert world.phases == ["draft", "review"]

@@ -98,3 +98,25 @@ async def test_a_marker_in_someone_elses_comment_is_not_our_plan(world):
     issue.say(OLD_SUMMARY + "\n<!-- PLOOMY_KEY: v1-summary -->", by="other-app[bot]")
     await world.once()
     assert len(world.posts(issue, "DONE")) == 1
+
+
+async def test_a_restored_backup_neither_pays_again_nor_overwrites_the_plan(world):
+    issue = await world.asked()
+    backup = world.settings.db_path.read_bytes()
+    issue.say("1A")
+    await world.once()
+    world.repo.push({".plans/1.plan.md": "Edited by hand."}, "ploomy/issue-1")
+    lose_database(world)
+    world.settings.db_path.write_bytes(backup)
+    await world.once()
+    assert (world.plan(issue).state, len(world.phases)) == ("DONE", 4)
+    assert world.plan_file(issue) == "Edited by hand."
+
+
+async def test_a_plan_that_went_into_comments_is_revised_from_them(world):
+    world.repo.refuses_branches = True
+    issue = await world.planned()
+    lose_database(world)
+    issue.say("/ploomy revise Shorter.")
+    await world.once()
+    assert world.material("draft")["current_plan"].startswith("# Plan: Greet people by name")

@@ -46,6 +46,9 @@ def test_kill_9_before_and_after_every_write_doubles_and_loses_nothing(world):
             _, errors = daemon.communicate()
         if daemon.returncode != -signal.SIGKILL:
             break
+        # As if the restart came a while later, so that it need not wait for a comment to land.
+        with world.store() as store:
+            store.update(world.plan(issue).key, lambda plan: plan.but(unconfirmed=None))
 
     assert daemon.returncode == 0, errors
     assert len(kills) == 2 * 7  # status, questions, reaction, branch, file, summary, status edit

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -23,9 +24,9 @@ async def test_ticking_one_box_for_each_question_answers_after_the_last_tick(wor
         assert "Question 2 has more than one tick" in world.status(issue).body
         asked = world.posts(issue)[0]
         asked.edit(asked.body.replace("[x] **2A", "[ ] **2A"))
-        await world.run(daemon, 3.5)
+        await world.run(daemon, 2.5)
         assert world.phases == ["questions"]
-        await world.run(daemon, 7)
+        await world.run(daemon, 6.5)
     assert world.material("draft")["conversation"][0]["ticked"] == ["1B: Required", "2B: Yes"]
 
 
@@ -239,3 +240,46 @@ async def test_of_a_cancel_and_a_label_during_sleep_the_later_one_counts(world, 
         deeds[name]()
     await world.once()
     assert world.plan(issue).state == state
+
+
+async def test_commands_sent_during_sleep_count_in_their_order(world):
+    issue = await world.planned()
+    issue.say("/ploomy revise Use another language.")
+    issue.say("/ploomy cancel")
+    await world.once()
+    assert len(world.phases) == 3
+    assert "[Version 1]" in world.status(issue).body
+
+    world.clis.answer("questions", ASKS)
+    issue.say("/ploomy plan\n/ploomy go")
+    await world.once()
+    assert world.phases[3:] == ["draft", "review"]
+
+    issue.say("/ploomy revise One thing.")
+    issue.say("/ploomy revise And another.")
+    await world.once()
+    assert world.material("draft")["requested_changes"] == ["One thing.", "And another."]
+
+
+async def test_a_mistyped_command_can_be_corrected_by_an_edit(world):
+    issue = await world.planned()
+    async with world.daemon() as daemon:
+        command = issue.say("/ploomy hlep")
+        await world.run(daemon, 30, beat=5)
+        command.edit("/ploomy help")
+        await world.run(daemon, 10, beat=5)
+    assert command.reactions == ["+1"]
+
+
+async def test_a_revision_does_not_take_the_code_away_from_a_running_ask(world):
+    issue = await world.planned()
+    world.clis.answer("explain", Held({"answer": "Because."}))
+    issue.say("/ploomy ask Why?")
+    async with world.daemon() as daemon:
+        await world.until_calls(daemon, 4)
+        issue.say("/ploomy revise Shorter.")
+        await world.run(daemon, 15, beat=5, agents=False)
+        assert Path(world.clis.calls[-1].cwd, "app.py").exists()
+        world.clis.release()
+        await world.run(daemon, 1)
+    assert world.phases[3:] == ["explain", "draft", "review"]

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 
 import pytest
 
@@ -91,6 +92,13 @@ def test_every_vital_fault_is_named_in_one_go(machine, doctor):
     failures = [line.split()[1] for line in said.splitlines() if line.startswith("fail")]
     assert failures == ["installation", "git", "sign-in", "folders", "database"]
     assert "Contents (read and write)" in said
+
+
+def test_a_full_disk_fails(doctor, monkeypatch, home):
+    full = shutil.disk_usage(home)._replace(free=4096)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    code, said = doctor()
+    assert code == 1 and "is full. Free some disk space" in said
 
 
 @pytest.mark.parametrize(

@@ -2,25 +2,28 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlmodel import SQLModel
+from sqlmodel import SQLModel, create_engine
 
 from ploomy.errors import PloomyError
 from ploomy.store.database import REVISION, open_database
 
 
-def test_the_migrations_build_the_tables_that_the_code_expects(tmp_path):
-    engine = open_database(tmp_path / "state.db")
-    with engine.connect() as connection:
-        context = MigrationContext.configure(connection, opts={"compare_type": False})
-        assert compare_metadata(context, SQLModel.metadata) == []
-    engine.dispose()
+def test_the_migrations_build_the_tables_that_a_new_database_gets(tmp_path):
     config = Config()
     config.set_main_option("script_location", "ploomy.store:migrations")
-    assert ScriptDirectory.from_config(config).get_heads() == [REVISION]
+    migrated, new = create_engine("sqlite://"), open_database(tmp_path / "state.db")
+    with migrated.begin() as config.attributes["connection"]:
+        command.upgrade(config, "head")
+    for engine in (migrated, new):
+        with engine.connect() as connection:
+            context = MigrationContext.configure(connection, opts={"compare_type": False})
+            assert compare_metadata(context, SQLModel.metadata) == []
+            assert context.get_current_heads() == (REVISION,)
+        engine.dispose()
     assert (tmp_path / "state.db").stat().st_mode & 0o777 == 0o600
 
 

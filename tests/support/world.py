@@ -205,6 +205,7 @@ class World:
             "PLANNER_APP_ID": str(self.hub.app_id),
             "PLANNER_PRIVATE_KEY_PATH": str(key),
             "PLANNER_GITHUB_API_URL": self.hub.api_url,
+            **{name: os.environ[name] for name in ["SSL_CERT_DIR"] if name in os.environ},
             **variables,
         }
 

@@ -154,5 +154,7 @@ def _row(card: Card, now: datetime, columns: int) -> Iterator[Line]:
         room = max(columns - len(_INDENT) - len(facts), _SHORTEST_TITLE)
         yield Line(f"{_INDENT}{fitted(title, room)}{facts}".rstrip())
     yield from wrapped(str(standing.waits_for(card, now)), columns, _INDENT, "dim")
+    if card.cancelled_because and not card.number:  # it has no status comment to say why
+        yield from wrapped(standing.cancellation(card), columns, _INDENT, "dim")
     for url in () if card.closed else card.pulls:
         yield from wrapped(f"Pull request: {url}", columns, _INDENT, "dim")

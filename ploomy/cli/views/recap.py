@@ -47,7 +47,8 @@ def print_recap(db_path: Path, named_day: str, as_json: bool) -> None:
     steps = [one_line(step) for step in _next_steps(reader, now)]
     if as_json:
         figures = {"day": str(day), "text": story, "runs": worked, "cost": cost}
-        screen.print_json({**figures, **happened, "next": steps})
+        refs = {kind: [card.ref for card in cards] for kind, cards in happened.items()}
+        screen.print_json({**figures, **refs, "next": steps})
     else:
         screen.print_lines(_lines(story, steps, screen.width()))
 
@@ -68,14 +69,16 @@ def _day(named: str, today: date) -> date:
     return day
 
 
-def _happened(entries: list[Entry]) -> dict[str, list[str]]:
+def _happened(entries: list[Entry]) -> dict[str, list[Card]]:
     """For each kind of happening, the plans that it happened to, each once."""
-    refs = {entry.plan_key: entry.card.ref for entry in entries}
-    found: dict[str, dict[str, None]] = {kind: {} for kind in _HAPPENINGS}
+    latest = {entry.plan_key: entry.card for entry in entries}
+    found: dict[str, dict[str, Card]] = {kind: {} for kind in _HAPPENINGS}
     for entry in entries:
         for kind in _happenings(entry):
-            found[kind][refs[entry.plan_key]] = None
-    return {kind: list(plans) for kind, plans in found.items()}
+            card = latest[entry.plan_key]
+            if kind != "cancelled" or card.state is State.CANCELLED:
+                found[kind][card.key] = card
+    return {kind: list(plans.values()) for kind, plans in found.items()}
 
 
 def _happenings(entry: Entry) -> Iterator[str]:
@@ -93,8 +96,8 @@ def _happenings(entry: Entry) -> Iterator[str]:
         yield "went_stale"
 
 
-def _story(when: str, happened: dict[str, list[str]], runs: int, cost: float) -> str:
-    told = [_HAPPENINGS[kind].format(listed(refs)) for kind, refs in happened.items() if refs]
+def _story(when: str, happened: dict[str, list[Card]], runs: int, cost: float) -> str:
+    told = [_HAPPENINGS[kind].format(_names(cards)) for kind, cards in happened.items() if cards]
     if runs:
         costing = f", for which Claude reported {dollars(cost)}" if cost else ""
         told.append(f"It made {count(runs, 'agent run')}{costing}.")
@@ -102,6 +105,10 @@ def _story(when: str, happened: dict[str, list[str]], runs: int, cost: float) ->
     subject, _, predicate = first.partition(" ")
     subject = "Ploomy" if subject in ("It", "Ploomy") else subject.lower()
     return one_line(" ".join([f"{when}, {subject} {predicate}", *rest]))
+
+
+def _names(cards: list[Card]) -> str:
+    return listed([card.ref if card.number else f"“{card.title}” in {card.repo}" for card in cards])
 
 
 def _next_steps(reader: Reader, now: datetime) -> Iterator[str]:
