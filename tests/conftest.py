@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -18,6 +19,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 USERS_OWN = ("PLANNER_", "ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "PLANCIA_HOME", "XDG_")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that has been imported
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -39,7 +39,7 @@ class PlanBranch:
         if head is None:
             # A branch from an older commit can need the permission to write workflows.
             base = plan.work.branch and await code.head(repo, plan.work.branch)
-            head = base or await code.head(repo, repo.default_branch) or ""
+            head = base or await code.head(repo, repo.default_branch) or plan.work.commit or ""
             ref = {"ref": f"refs/heads/{plan.plan_branch}", "sha": head}
             await client.write("POST", f"{repo.path}/git/refs", ref)
         file = await code.file(repo, plan.plan_path, plan.plan_branch)

@@ -84,8 +84,7 @@ def test_an_interrupted_plan_leaves_the_board_and_resumes(world, checkout, how):
     with world.start("plan", "Greet people", cwd=checkout) as process:
         eventually(lambda: "draft" in world.phases)
         process.send_signal(how)
-        _, errors = process.communicate()
-    assert "Traceback" not in errors
+        assert "Traceback" not in process.wait().stderr
     if how == signal.SIGKILL:
         [card] = world.reader.unfinished_cards()
         assert world.command("cancel", card.ref).returncode == 0

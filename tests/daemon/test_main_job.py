@@ -1,10 +1,15 @@
+import os
 import shutil
+import subprocess
+import sys
 
 from tests.support.clis import Held
 from tests.support.models import ScriptedModels, Tool, shell
 from tests.support.phases import DEFAULT_ANSWERS, DRAFT
 from tests.support.world import ASKS, FILES, FINDING, QUESTION, READY
 
+# CI names another Python here, to test Ploomy as installed from its wheel.
+PYTHON = os.environ.get("PLOOMY_TEST_PYTHON", sys.executable)
 FINAL = DEFAULT_ANSWERS["final"]
 ACCEPTED = FINAL | {"triage": [{"finding_id": "F1", "decision": "accept", "reason": "Added it."}]}
 
@@ -218,7 +223,13 @@ def test_the_real_clis_take_an_issue_from_label_to_branch(real_time_world):
         models.answer("review", {"findings": [FINDING]})
         models.answer("final", ACCEPTED)
         issue = world.labelled()
-        result = world.command("run", "--once")
+        result = subprocess.run(
+            [PYTHON, "-m", "ploomy", "run", "--once"],
+            env=world.process_environment(),
+            cwd=world.root,
+            capture_output=True,
+            timeout=120,
+        )
     assert result.returncode == 0, result.stderr
     assert "Reviewed by Codex." in world.plan_file(issue)
     assert "**Accepted:** Added it." in world.plan_file(issue)

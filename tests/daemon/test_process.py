@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import signal
 import subprocess
 
@@ -43,14 +42,14 @@ def test_kill_9_before_and_after_every_write_doubles_and_loses_nothing(world):
     world.hub.after = lambda request: kill_once("after", request)
     while True:
         with world.start("run", "--once") as daemon:
-            _, errors = daemon.communicate()
+            daemon.wait()
         if daemon.returncode != -signal.SIGKILL:
             break
         # As if the restart came a while later, so that it need not wait for a comment to land.
         with world.store() as store:
             store.update(world.plan(issue).key, lambda plan: plan.but(unconfirmed=None))
 
-    assert daemon.returncode == 0, errors
+    assert daemon.returncode == 0, daemon.stderr
     assert len(kills) == 2 * 7  # status, questions, reaction, branch, file, summary, status edit
     assert len(world.posts(issue)) == 2
     assert len(world.posts(issue, "DONE")) == len(world.commits(issue)) == 1
@@ -98,17 +97,14 @@ def test_a_second_daemon_is_refused_and_sigterm_ends_the_first_with_its_agent(wo
     world.clis.answer("questions", Held(ASKS))
     issue = world.labelled()
     with world.start("run") as daemon:
-        try:
-            eventually(lambda: world.phases)
-            second = world.command("run", "--once")
-            board = world.command("board").stdout
-            daemon.terminate()
-            _, errors = daemon.communicate(timeout=30)
-        finally:
-            daemon.kill()
+        eventually(lambda: world.phases)
+        second = world.command("run", "--once")
+        board = world.command("board").stdout
+        daemon.send_signal(signal.SIGTERM)
+        daemon.wait()
     assert (second.returncode, "already running" in second.stderr) == (1, True)
     assert "The daemon is running" in board
-    assert (daemon.returncode, "Traceback" in errors) == (0, False)
+    assert (daemon.returncode, "Traceback" in daemon.stderr) == (0, False)
     assert not is_running(world.clis.calls[0].pid)
     assert world.plan(issue).failures == 0
 
@@ -117,11 +113,7 @@ def test_a_full_disk_is_a_clear_stop_and_the_plan_goes_on_afterwards(world):
     issue = world.labelled()
     with world.store():
         pass
-
-    def files_cannot_grow():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (120_000, 120_000))
-
-    stopped = world.command("run", "--once", preexec_fn=files_cannot_grow)
+    stopped = world.command("run", "--once", max_file_bytes=120_000)
     assert stopped.returncode == 1
     assert "Free some disk space" in stopped.stderr
     assert "Traceback" not in stopped.stderr

@@ -1,8 +1,5 @@
 import logging
-import os
 import subprocess
-
-import pytest
 
 from ploomy import logs
 
@@ -43,14 +40,7 @@ def test_the_typescript_daemons_open_folder_is_closed_by_any_command(machine):
     assert mode(outside) == 0o644
 
 
-@pytest.fixture
-def usual_umask():
-    before = os.umask(0o022)
-    yield
-    os.umask(before)
-
-
-def test_a_plans_output_file_keeps_the_users_mode(real_time_world, usual_umask):
+def test_a_plans_output_file_keeps_the_users_mode(real_time_world):
     world, checkout = real_time_world, real_time_world.root / "checkout"
     world.clis.remove("codex")
     checkout.mkdir()

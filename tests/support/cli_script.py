@@ -1,4 +1,4 @@
-"""The program behind the stand-in `claude` and `codex`. See clis.py."""
+"""A model run of the stand-in `claude` and `codex`. See clis.py."""
 
 import fcntl
 import json
@@ -36,26 +36,7 @@ class StandIn:
         return self.argv[self.argv.index(name) + 1] if name in self.argv else None
 
     def main(self):
-        if self.argv[-2:] == ["auth", "status"]:
-            state = "subscription" if self.signed_in else "logged-out"
-            print((RECORDINGS / f"claude-auth-status-{state}.json").read_text())
-            return int(not self.signed_in)
-        if self.argv[-2:] == ["login", "status"]:
-            self.replay(f"codex-login-status-{'subscription' if self.signed_in else 'logged-out'}")
-            return int(not self.signed_in)
-        if self.argv[0] == "sandbox":
-            command = self.argv[self.argv.index("--") + 1 :]
-            print(Path(self.option("-C"), command[-1]).read_text(), end="")
-            return 0
-        if self.argv == ["--version"]:
-            print("2.1.358 (Claude Code)" if self.cli == "claude" else "codex-cli 0.177.4")
-            return 0
-        if not (prompt := sys.stdin.buffer.read().decode()):
-            print("No prompt provided via stdin.", file=sys.stderr)
-            return 1
-        return self.run(prompt)
-
-    def run(self, prompt):
+        prompt = sys.stdin.buffer.read().decode()
         schema = self.option("--json-schema") or Path(self.option("--output-schema")).read_text()
         phase = phase_of(json.loads(schema))
         call = {"cli": self.cli, "phase": phase, "argv": self.argv, "env": dict(os.environ)}

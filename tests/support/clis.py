@@ -71,7 +71,10 @@ class StandInClis:
 
     def install(self, cli):
         command = shlex.join([sys.executable, "-IS", "-c", LAUNCH, str(self.folder), cli])
-        (self.bin / cli).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        given = {"cli": cli, "folder": self.folder, "recordings": RECORDINGS}
+        variables = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in given.items())
+        checks = (SUPPORT / "cli_checks.sh").read_text()
+        (self.bin / cli).write_text(f'#!/bin/sh\n{variables}\n{checks}\nexec {command} "$@"\n')
         (self.bin / cli).chmod(0o755)
 
     def remove(self, cli):

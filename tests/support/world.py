@@ -5,8 +5,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 import time
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -20,9 +18,8 @@ from ploomy.settings import Credentials, Settings
 from ploomy.store.reader import Reader
 from ploomy.store.store import Store
 from tests.support.clis import StandInClis
+from tests.support.forked import Forked
 
-# CI names another Python here, to test Ploomy as installed from its wheel.
-PYTHON = os.environ.get("PLOOMY_TEST_PYTHON", sys.executable)
 FILES = {
     "README.md": "# Widgets\n",
     "app.py": '"""Greetings."""\n\n\ndef greet():\n    print("hello")\n',
@@ -209,26 +206,13 @@ class World:
             **variables,
         }
 
-    def start(self, *arguments, cwd=None, preexec_fn=None, **variables):
-        return subprocess.Popen(
-            [PYTHON, "-m", "ploomy", *arguments],
-            env=self.process_environment(**variables),
-            cwd=cwd or self.root,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-            preexec_fn=preexec_fn,
-        )
+    def start(self, *arguments, cwd=None, stdin="", max_file_bytes=None, **variables):
+        environment = self.process_environment(**variables)
+        return Forked(arguments, environment, self.root, cwd or self.root, stdin, max_file_bytes)
 
-    def command(self, *arguments, stdin="", **options):
+    def command(self, *arguments, **options):
         with self.start(*arguments, **options) as process:
-            try:
-                output, errors = process.communicate(stdin, timeout=120)
-            finally:
-                process.kill()
-        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+            return process.wait()
 
     def _ours(self, issue):
         return [each for each in issue.comments if each.author == self.hub.bot_login]

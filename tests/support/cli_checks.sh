@@ -1,0 +1,22 @@
+# The calls of a stand-in CLI that run no model. A daemon makes five when it starts, so they are
+# answered here without the time that Python takes to start. Set before: cli, folder, recordings.
+
+show() {
+  while IFS= read -r line || [ -n "$line" ]; do printf '%s\n' "$line"; done <"$recordings/$1"
+}
+
+state=subscription code=0
+[ -e "$folder/$cli.logged-out" ] && state=logged-out code=1
+
+case "$cli $*" in
+  "claude "*" auth status") show "claude-auth-status-$state.json"; exit $code ;;
+  "codex login status") show "codex-login-status-$state.stderr.txt" >&2; exit $code ;;
+  "codex sandbox "*" -- cat file") read -r text <file; printf %s "$text"; exit ;;
+  "claude --version") echo "2.1.358 (Claude Code)"; exit ;;
+  "codex --version") echo "codex-cli 0.177.4"; exit ;;
+esac
+
+if [ -f /dev/stdin ] && [ ! -s /dev/stdin ]; then
+  echo "No prompt provided via stdin." >&2
+  exit 1
+fi
