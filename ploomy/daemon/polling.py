@@ -65,8 +65,11 @@ class Polling:
         if self._settings.fast_poll:
             if now >= self._share_out_at:
                 self._share_out(now)
-            for target, interval in self._intervals.items():
-                if now >= self._looked_at.setdefault(target, now) + interval:
+            for turn, (target, interval) in enumerate(self._intervals.items()):
+                # Staggered: a burst opens many connections, and httpx polls each at every request.
+                head_start = interval * turn / len(self._intervals)
+                if now >= self._looked_at.setdefault(target, now - head_start) + interval:
+                    self._looked_at[target] = now
                     self._look(target)
 
     def hurry(self) -> None:
@@ -104,8 +107,6 @@ class Polling:
         self._sweep.costs(repo_id, cost)
 
     def _look(self, target: Target) -> None:
-        if target in self._intervals:
-            self._looked_at[target] = self._clock.now().timestamp()
         if target.number:
             self._start("look", target, partial(self._watcher.look_at_conversation, target=target))
         else:

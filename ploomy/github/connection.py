@@ -23,8 +23,9 @@ _OFFLINE = Paused("outage", "GitHub cannot be reached.", "Check the machine's co
 
 
 class Connection:
-    def __init__(self, github: GitHubCore[Any], clock: Clock) -> None:
+    def __init__(self, github: GitHubCore[Any], api_url: str, clock: Clock) -> None:
         self._github = github
+        self._api_url = api_url  # httpx parses a relative address three times
         self._clock = clock
         self.offline: Pause | None = None
 
@@ -43,9 +44,10 @@ class Connection:
         if token:
             sent["Authorization"] = f"Bearer {token}"
         try:
-            response = (
-                await self._github.arequest(method, path, json=body, headers=sent)
-            ).raw_response
+            answer = await self._github.arequest(
+                method, self._api_url + path, json=body, headers=sent
+            )
+            response = answer.raw_response
         except RequestFailed as error:
             response = error.response.raw_response
         except RequestError as error:
@@ -89,7 +91,6 @@ async def connect(
         if name.lower().endswith("_proxy") or name.startswith("SSL_CERT_"):
             os.environ[name] = value
     github: GitHubCore[Any] = GitHubCore(
-        base_url=settings.github_api_url,
         user_agent="ploomy",
         http_cache=False,  # it hides 304s, grows without bound and pays thrice for a change
         auto_retry=False,  # it repeats POSTs
@@ -99,4 +100,4 @@ async def connect(
         async_transport=transport,
     )
     async with github:
-        yield Connection(github, clock)
+        yield Connection(github, settings.github_api_url, clock)
