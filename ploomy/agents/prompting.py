@@ -7,7 +7,7 @@ from typing import Any
 
 from ploomy.planning import questions
 from ploomy.planning.hearing import Heard, Message
-from ploomy.planning.plan import Plan, Round, Written
+from ploomy.planning.plan import Plan, Round
 from ploomy.planning.steps import RunAgent
 from ploomy.templating import render
 
@@ -36,7 +36,7 @@ def build_prompt(plan: Plan, step: RunAgent, images: Path, current_plan: str | N
             "requested_changes": [change.text for change in heard.changes],
             "current_plan": work.previous,
             "draft": written and written.draft.model_dump(),
-            "citation_problems": _problems(written),
+            "citation_problems": [each.model_dump(exclude_none=True) for each in work.problems],
             "findings": [each.model_dump() for each in work.review.findings] if work.review else [],
         }
     given = {name: value for name, value in data.items() if value}
@@ -89,11 +89,6 @@ def _asked(each: Round) -> dict[str, Any]:
     if questions.takes_recommended(each):
         turn["recommendations_accepted"] = True
     return turn
-
-
-def _problems(written: Written | None) -> list[dict[str, Any]]:
-    problems = written.check.problems if written and written.check else ()
-    return [problem.model_dump(exclude_none=True) for problem in problems]
 
 
 def _encode(data: dict[str, Any]) -> str:

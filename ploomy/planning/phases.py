@@ -98,7 +98,8 @@ def _finalizing(plan: Plan, news: bool) -> _Need | Step:
 def _checking(written: Written, task: Task, which: Literal["draft", "final"]) -> _Need | None:
     if written.check is None:
         return _Need(task, check=which)
-    return _Need(task, repair=True) if written.check.problems and not written.repaired else None
+    untold = any(problem not in written.told for problem in written.check.problems)
+    return _Need(task, repair=True) if untold and not written.repaired else None
 
 
 def _may_ask(plan: Plan, config: RepoConfig) -> bool:

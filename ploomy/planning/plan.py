@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from ploomy.planning.answers import Draft, Finding, Question, Verdict
-from ploomy.planning.citations import Check
+from ploomy.planning.citations import Check, Problem
 from ploomy.planning.outcomes import AgentName
 from ploomy.planning.pauses import Hold
 from ploomy.planning.states import FINISHED, State
@@ -74,6 +74,7 @@ class Written(Value):
     draft: Draft
     check: Check | None = None
     repaired: bool = False
+    told: tuple[Problem, ...] = ()  # what its author had been shown, and so is not sent back for
 
 
 class Reviewed(Value):
@@ -124,6 +125,12 @@ class Work(Value):
     spent: Spent = Spent()
     forgiven: Spent = Spent()  # what had been spent when a maintainer last lifted the cap
     replies: int = 0
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        """Those of the latest text."""
+        written = self.final or self.draft
+        return written.check.problems if written and written.check else ()
 
 
 class Run(Value):

@@ -98,7 +98,7 @@ def _planned(plan: Plan, run: Run, answer: Questions | Draft) -> Plan:
         return _ask(plan.working(draft=settled_so_far, final=None), run, answer.questions)
     assumed = (f"{each.question} {each.options[each.recommended - 1]}" for each in answer.questions)
     draft = draft.but(assumptions=(*draft.assumptions, *assumed))
-    return plan.working(final=Written(draft=draft, repaired=run.repair))
+    return plan.working(final=Written(draft=draft, repaired=run.repair, told=plan.work.problems))
 
 
 def _ask(plan: Plan, run: Run, questions: tuple[Question, ...]) -> Plan:
