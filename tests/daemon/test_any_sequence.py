@@ -49,6 +49,13 @@ ISSUES = st.sampled_from([0, 0, 0, 1])
 # Often no time passes, so that several things are seen at once, as after sleep.
 PAUSES = st.sampled_from([0, 6, 11, 11, 130, 4000])
 WRITES = [("POST", "/comments$"), ("PUT", "/contents/"), ("POST", "/git/refs"), ("PATCH", "")]
+FAULTS = st.tuples(
+    st.sampled_from([*WRITES, ("GET", "/repos/")]),
+    st.sampled_from([502, None]),
+    st.booleans(),
+    st.integers(1, 3),
+)
+DEATHS = st.tuples(st.integers(0, 4), st.booleans())
 
 
 class Errors(logging.Handler):
@@ -85,14 +92,25 @@ class AnySequence(RuleBasedStateMachine):
         return [each for each in issue.comments if each.author == self.sim.hub.bot_login]
 
     def wait(self, seconds):
+        """A slow run lasts until the next longer pause, so that people act in every phase."""
         self.sim.clock.advance(1)
+        for call in self.sim.agents.running if seconds > 10 else ():
+            self.sim.agents.finish(call, self.sim.agents.mood)
         if seconds:
             self.loop.run(self.sim.pass_time(seconds))
             self.sim.clock.advance(1)
 
-    @initialize(mood=st.sampled_from(MOODS[:3]), slow=st.booleans(), pause=PAUSES)
-    def begin(self, mood, slow, pause):
-        self.sim.agents.mood, self.sim.agents.slow = mood, slow
+    @initialize(
+        mood=st.sampled_from(MOODS[:3]),
+        slow=st.sampled_from([True, True, False]),
+        faults=st.lists(FAULTS, max_size=2),
+        death=st.none() | DEATHS,
+        pause=PAUSES,
+    )
+    def begin(self, mood, slow, faults, death, pause):
+        self.sim.agents.mood, self.sim.agents.slow, self.sim.death = mood, slow, death
+        for fault in faults:
+            self.github_will_fail(fault)
         self.issues[0].label()
         self.wait(pause)
 
@@ -169,13 +187,9 @@ class AnySequence(RuleBasedStateMachine):
         self.sim.agents.mood = mood
         self.wait(pause)
 
-    @rule(
-        request=st.sampled_from([*WRITES, ("GET", "/repos/")]),
-        status=st.sampled_from([502, None]),
-        applied=st.booleans(),
-        times=st.integers(1, 3),
-    )
-    def github_will_fail(self, request, status, applied, times):
+    @rule(fault=FAULTS)
+    def github_will_fail(self, fault):
+        request, status, applied, times = fault
         self.faults.append(self.sim.hub.fail(*request, status=status, applied=applied, times=times))
 
     @rule(trouble=st.sampled_from(["network", "limit", "tokens"]), pause=PAUSES)
@@ -188,9 +202,9 @@ class AnySequence(RuleBasedStateMachine):
             hub.revoke_tokens()
         self.wait(pause)
 
-    @rule(spared=st.integers(0, 4), applied=st.booleans())
-    def will_be_killed_at_a_write(self, spared, applied):
-        self.sim.death = spared, applied
+    @rule(death=DEATHS)
+    def will_be_killed_at_a_write(self, death):
+        self.sim.death = death
 
     @rule(how=st.sampled_from(["stop", "kill", "kill", "kill", "forget"]), pause=PAUSES)
     def restart(self, how, pause):
@@ -267,8 +281,6 @@ class AnySequence(RuleBasedStateMachine):
         sim.hub.offline, sim.death, sim.agents.slow, sim.agents.mood = False, None, False, "plain"
         for fault in self.faults:
             fault.times = 0
-        for call in sim.agents.running:
-            sim.agents.finish(call, "plain")
         for _ in range(8):
             self.wait(310)
 
