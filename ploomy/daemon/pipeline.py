@@ -24,6 +24,7 @@ from ploomy.store.store import Store
 
 # These can take long or change the issue, so it is read again after them.
 _OUTDATE_THE_SNAPSHOT = (steps.Post, steps.Preflight, steps.CheckOut, steps.Gather, steps.Commit)
+_PROMPTLY = timedelta(seconds=5)
 
 
 def publishing_filter(settings: Settings, checkouts: Path, *secrets: str) -> Filter:
@@ -84,6 +85,8 @@ class Pipeline:
                 self._store.save(changed)
             case steps.Queue(rank):
                 self.slots.request(key, plan.repo_id or 0, rank)
+            case steps.Post(Notice(kind="summary")) if await self._file_is_gone(plan, front):
+                update(key, lambda it: it.working(published=None))
             case steps.Post(notice):
                 await self._post(notice, plan, front, seen.thread)
             case steps.React(comment_id):
@@ -157,8 +160,16 @@ class Pipeline:
                     return update(plan.key, lambda it: it.working(document=None))
         text = work.document or await asyncio.to_thread(plan_document, plan, self.runs.clean)
         update(plan.key, lambda it: it.working(document=text))
-        published = await front.publish(plan, text)
+        published = (await front.publish(plan, text)).but(at=self._clock.now())
         return update(plan.key, lambda it: it.working(published=published))
+
+    async def _file_is_gone(self, plan: Plan, front: Front) -> bool:
+        """A summary that was held up must not link to a branch that was deleted meanwhile."""
+        published = plan.work.published
+        if not (published and published.url and published.at):
+            return False
+        is_late = self._clock.now() > published.at + _PROMPTLY
+        return is_late and await front.published_text(plan) is None
 
     async def _current_text(self, plan: Plan, front: Front) -> str:
         on_branch = await front.published_text(plan) if _is_on_branch(plan) else None

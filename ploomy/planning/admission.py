@@ -21,8 +21,8 @@ _NOT_ASKED = Hold(
 def admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
     if not thread.served:
         return plan.but(hold=not_served(thread.repo))
-    admitted = _admit(plan, thread, now)
     status = next((each for each in thread.comments if each.cancelled_version), None)
+    admitted = _admit(plan, thread, now, cancelled=bool(status and thread.labelling))
     if status is None or (thread.labelling is None and admitted.state is State.HELD):
         return admitted
     return _still_cancelled(admitted, thread, status, now)
@@ -47,10 +47,10 @@ def _posts(thread: Thread) -> list[Comment]:
     return [each for each in thread.comments if each.marked_state in {State.DONE, *AWAITING}]
 
 
-def _admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
+def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Plan:
     asked = _asked(thread)
     posts = _posts(thread)
-    if posts and (asked or posts[-1].marked_state == State.DONE):
+    if posts and (asked or cancelled or posts[-1].marked_state == State.DONE):
         return _take_up(plan, thread, posts, asked[0] if asked else thread.author, now)
     if asked is None:
         return plan.but(hold=_NOT_ASKED) if thread.labelling else plan

@@ -91,6 +91,7 @@ class Published(Value):
     commit: str | None = None
     refusal: str | None = None
     parts: tuple[str, ...] = ()
+    at: datetime | None = None
 
 
 class Spent(Value):

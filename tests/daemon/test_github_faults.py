@@ -97,6 +97,19 @@ async def test_an_hour_offline_loses_no_finished_run_and_spends_no_retry(world):
     assert "FAILED" not in world.states(issue)
 
 
+async def test_a_branch_deleted_while_the_summary_was_held_up_is_made_again(world):
+    world.clis.answer("review", Held({"findings": []}))
+    issue = world.labelled()
+    async with world.daemon() as daemon:
+        await world.until_calls(daemon, 3)
+        world.hub.fail("POST", "/comments$", status=502)
+        world.clis.release()
+        await world.run(daemon, 1)
+        world.repo.delete_branch("ploomy/issue-1")
+        await world.run(daemon, 30, beat=10)
+    assert_delivered_once(world, issue)
+
+
 async def test_a_daemon_that_starts_offline_begins_when_the_network_does(world):
     issue = world.labelled()
     world.hub.offline = True

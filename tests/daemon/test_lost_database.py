@@ -73,6 +73,17 @@ async def test_a_plan_cancelled_in_the_terminal_stays_cancelled(world):
     assert (world.plan(issue).state, world.phases) == ("CANCELLED", ["questions"])
 
 
+async def test_a_strangers_label_does_not_revive_a_cancelled_plan(world):
+    issue = await world.asked()
+    issue.unlabel()
+    await world.once()
+    issue.label(by="stranger")
+    issue.say("1A")
+    lose_database(world)
+    await world.once()
+    assert (world.plan(issue).state, world.phases) == ("CANCELLED", ["questions"])
+
+
 async def test_the_typescript_daemons_issues_and_table_are_taken_as_they_are(world):
     world.settings.home.mkdir()
     with closing(sqlite3.connect(world.settings.db_path)) as db:
