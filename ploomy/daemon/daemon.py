@@ -70,8 +70,6 @@ class Daemon:
         self.runs = Runs(settings, store, clock, agents, store, clean, wake)
         self.runs.on_recovery = self._wake_held
         pipeline = Pipeline(settings, store, clock, self.runs, checkouts, wake)
-        self._watcher = Watcher(store, lists, clock, wake)
-        follower = Follower(store, code, lists, wake)
         self._scheduler = Scheduler(
             store,
             clock,
@@ -81,6 +79,8 @@ class Daemon:
             lambda key: IssueFront(github, settings, clock, key),
             self._note_read,
         )
+        self._watcher = Watcher(store, lists, clock, wake, self._scheduler.wake_at)
+        follower = Follower(store, code, lists, wake)
         self._polling = Polling(
             settings,
             clock,

@@ -1,7 +1,6 @@
 """One worker for each plan that has something to do, and timers for those that wait."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -13,16 +12,13 @@ from ploomy.daemon.setbacks import setback
 from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.tasks import Tasks
 from ploomy.errors import stops_everything
-from ploomy.github.pacer import Window
-from ploomy.planning.plan import Plan, issue_of
+from ploomy.planning.plan import Plan
 from ploomy.planning.states import State
 from ploomy.planning.thread import Thread
 from ploomy.store.store import Store
 
 BRIEF = timedelta(seconds=65)
 BRIEF_ATTEMPTS = 3
-# Fifty at once would spend the pacer's whole minute, and every other repository would wait it out.
-PICK_UPS_A_MINUTE = 20
 
 log = logging.getLogger(__name__)
 
@@ -56,13 +52,15 @@ class Scheduler:
         self._timers: dict[str, list[Timer]] = {}
         self._setbacks: dict[str, int] = {}
         self._last_probe = ""
-        self._pick_ups: dict[int, Window] = defaultdict(lambda: Window(60, PICK_UPS_A_MINUTE))
 
     def wake(self, key: str) -> None:
         """Have the plan looked at afresh: now, or as soon as its worker has finished this look."""
         self._woken.add(key)
         self._timers.pop(key, None)
         self._tasks.start(("plan", key), lambda: self._work(key))
+
+    def wake_at(self, key: str, at: datetime) -> None:
+        self._set(key, Timer(at, brief=True))
 
     def wake_due(self) -> None:
         now = self._clock.now()
@@ -101,8 +99,6 @@ class Scheduler:
                 self._set_back(front, error)
 
     async def _look(self, front: IssueFront) -> None:
-        if not self._store.plan(front.key) and not self._may_pick_up(front.key):
-            return
         wait, seen = await self._pipeline.advance(front)
         if wait.until:
             probe = bool(wait.hold and wait.hold.kind == "claude" and not wait.hold.until)
@@ -121,14 +117,6 @@ class Scheduler:
         elif plan.stamp != seen.thread.stamp:
             settled = plan.but(stamp=seen.thread.stamp)
             self._store.update(front.key, lambda it: settled if it == plan else it)
-
-    def _may_pick_up(self, key: str) -> bool:
-        now, window = self._clock.now(), self._pick_ups[issue_of(key)[0]]
-        if delay := window.delay(now.timestamp()):
-            self._set(key, Timer(now + timedelta(seconds=delay), brief=True))
-        else:
-            window.spend(now.timestamp())
-        return not delay
 
     def _set_back(self, front: IssueFront, error: Exception) -> None:
         key, now = front.key, self._clock.now()

@@ -16,6 +16,8 @@ from ploomy.store.journal import Entry
 from ploomy.store.store import Store
 
 CORRECTION = timedelta(hours=1)
+# Fifty at once would spend the pacer's whole minute, and every other repository would wait it out.
+PICK_UPS_A_MINUTE = 20
 
 
 @dataclass
@@ -38,13 +40,19 @@ class _RepoView:
 
 class Watcher:
     def __init__(
-        self, store: Store, lists: Lists, clock: Clock, wake: Callable[[str], None]
+        self,
+        store: Store,
+        lists: Lists,
+        clock: Clock,
+        wake: Callable[[str], None],
+        wake_at: Callable[[str, datetime], None],
     ) -> None:
         self.conversations: dict[Target, Conversation] = {}
         self._store = store
         self._lists = lists
         self._clock = clock
         self._wake = wake
+        self._wake_at = wake_at
         self._views: dict[int, _RepoView] = {}
         store.listeners.append(self._note_change)
 
@@ -124,6 +132,11 @@ class Watcher:
             view.strays.discard(plan.number or 0)
 
     def _wake_changed(self, repo: Repo, before: dict[int, str], after: dict[int, str]) -> None:
+        new = (number for number in after if number not in before)  # the latest change first
+        minutes = {number: turn // PICK_UPS_A_MINUTE for turn, number in enumerate(new)}
         for number in sorted(before.keys() | after.keys()):
-            if before.get(number) != after.get(number):
-                self._wake(issue_key(repo.id, number))
+            key = issue_key(repo.id, number)
+            if minutes.get(number):
+                self._wake_at(key, self._clock.now() + timedelta(minutes=minutes[number]))
+            elif before.get(number) != after.get(number):
+                self._wake(key)

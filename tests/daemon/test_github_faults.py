@@ -259,7 +259,7 @@ async def test_many_paused_plans_do_not_all_keep_reading_their_issues(world):
     assert len({each.path for each in world.hub.requests[before:] if "/events" in each.path}) <= 3
 
 
-async def test_a_flood_of_labels_in_one_repository_leaves_room_for_the_others(world):
+async def test_a_flood_of_labels_leaves_room_for_other_issues(world):
     world.clis.logged_out("claude")
     flood = [world.labelled() for _ in range(22)]
     other = world.labelled(repo=world.hub.repo("acme/gadgets", files=FILES))
@@ -267,7 +267,10 @@ async def test_a_flood_of_labels_in_one_repository_leaves_room_for_the_others(wo
         await world.run(daemon, 2, beat=1)
         assert world.status(other)
         assert sum(bool(issue.comments) for issue in flood) == 20
-        await world.run(daemon, 60, beat=30)
+        latecomer = world.labelled()
+        await world.run(daemon, 10, beat=10)
+        assert world.status(latecomer)
+        await world.run(daemon, 50, beat=50)
     assert all(issue.comments for issue in flood)
 
 
