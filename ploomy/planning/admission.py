@@ -97,6 +97,8 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
             plan = _with_round(plan, post, version if not done or post.id > done.id else 0)
     if done:
         plan = plan.but(delivery=_delivery(plan, thread, done))
+        # Or `catch_up` would take this post for news, and undo a later cancellation.
+        plan = plan.having_sent(done.key, done.id) if done.key else plan
     if done is last:
         return plan.enter(State.DONE, now)
     changes = _revisions(before, done.id) if done else ()

@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from ploomy.planning.pauses import paused_by_user
 from tests.support.world import READY
 
 OLD_QUESTIONS = "<!-- PLOOMY_COMMENT -->\n<!-- PLOOMY_STATE: AWAITING_USER -->\n\nWhich colour?"
@@ -82,6 +83,22 @@ async def test_a_strangers_label_does_not_revive_a_cancelled_plan(world):
     lose_database(world)
     await world.once()
     assert (world.plan(issue).state, world.phases) == ("CANCELLED", ["questions"])
+
+
+async def test_a_cancelled_second_version_stays_cancelled(world):
+    issue = await world.planned()
+    with world.store() as store:
+        store.set_pause("user", paused_by_user(world.clock.now()))
+    issue.unlabel()
+    issue.label()
+    await world.once()
+    with world.store() as store:
+        store.request("cancel", world.plan(issue).key)
+    await world.once()
+    lose_database(world)
+    await world.once()
+    plan = world.plan(issue)
+    assert (plan.state, plan.work.version, plan.delivery.version) == ("CANCELLED", 2, 1)
 
 
 async def test_the_typescript_daemons_issues_and_table_are_taken_as_they_are(world):
