@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ploomy.checkouts import Checkouts
 from ploomy.planning.plan import Plan
-from ploomy.planning.states import FINISHED, UNDER_WAY, WORKING, State
+from ploomy.planning.states import FINISHED, QUEUED_OR_WORKING, UNDER_WAY
 from ploomy.store.journal import Entry
 from ploomy.store.store import Store
 
@@ -60,7 +60,7 @@ class Housekeeping:
             return
         answering = bool(plan.asks or plan.run)
         if plan.state in UNDER_WAY or answering:
-            in_use = answering or plan.state in WORKING | {State.PENDING}
+            in_use = answering or plan.state in QUEUED_OR_WORKING
             pin = _Pin(
                 plan.repo_id, plan.run.commit if plan.run else plan.work.commit, in_use, plan.since
             )

@@ -11,7 +11,7 @@ from ploomy.planning import lifecycle
 from ploomy.planning.pauses import Hold, backoff
 from ploomy.planning.plan import Plan
 from ploomy.planning.results import unexplained
-from ploomy.planning.states import UNDER_WAY, WORKING, State
+from ploomy.planning.states import QUEUED_OR_WORKING, UNDER_WAY
 
 QUIET_ATTEMPTS = 2
 
@@ -54,7 +54,7 @@ def setback(plan: Plan, error: Exception, cause: str, attempts: int, now: dateti
             log.error("%s: unexpected error", plan.name, exc_info=error)
             cause = f"Ploomy met an unexpected error ({type(error).__name__})."
             remedy = "The details are in `ploomy service logs`."
-    if plan.asks and plan.state not in WORKING | {State.PENDING}:
+    if plan.asks and plan.state not in QUEUED_OR_WORKING:
         if attempts < QUIET_ATTEMPTS:
             return Setback(plan, later)
         return Setback(unexplained(plan, cause, remedy), now)

@@ -27,7 +27,8 @@ from ploomy.store.store import Store
 
 PATIENCE = timedelta(seconds=30)
 RESUME = "Run the same command again to go on; finished phases are kept."
-STOPPED = "it was stopped in the terminal. The same `ploomy plan` goes on from there"
+GOES_ON = "The same `ploomy plan` goes on from there"
+STOPPED = f"it was stopped in the terminal. {GOES_ON}"
 
 
 class Person(Protocol):
@@ -86,7 +87,7 @@ class TerminalSession:
             try:
                 done = await self._drive()
             except PloomyError as error:
-                because = f"{error.cause} The same `ploomy plan` goes on from there"
+                because = f"{error.cause} {GOES_ON}"
                 raise
             finally:
                 await self.runs.stop_all()

@@ -11,7 +11,7 @@ from ploomy.planning.outcomes import AgentName
 from ploomy.planning.pauses import Hold
 from ploomy.planning.plan import Notice, Plan, Task, Written
 from ploomy.planning.repo_config import RepoConfig
-from ploomy.planning.states import AWAITING, WORKING, State
+from ploomy.planning.states import AWAITING, QUEUED_OR_WORKING, State
 from ploomy.planning.steps import (
     CheckCitations,
     CheckOut,
@@ -45,7 +45,7 @@ class _Need:
 def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     if plan.run:
         return Wait()
-    if plan.state not in WORKING | {State.PENDING}:
+    if plan.state not in QUEUED_OR_WORKING:
         if plan.asks:
             return _meet(_Need("explaining"), plan, hear(plan, seen.thread), seen, conditions)
         settle = questions.ticks_settle_at(plan.open_round) if plan.open_round else None

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from ploomy.planning.answers import OPTION_LETTERS
 from ploomy.planning.hearing import Heard
 from ploomy.planning.plan import Notice, Plan, Round
-from ploomy.planning.states import AWAITING, UNDER_WAY, WORKING, State
+from ploomy.planning.states import AWAITING, QUEUED_OR_WORKING, UNDER_WAY, State
 from ploomy.planning.thread import Source, Thread
 
 LAST_TICK = timedelta(seconds=3)
@@ -62,7 +62,7 @@ def note_ticks(plan: Plan, thread: Thread, now: datetime) -> Plan:
 
 def await_answer(plan: Plan, now: datetime) -> Plan:
     each = plan.open_round
-    if each and each.key in plan.sent and plan.state in WORKING | {State.PENDING}:
+    if each and each.key in plan.sent and plan.state in QUEUED_OR_WORKING:
         return plan.enter(State.AWAITING_USER_FINAL if each.final else State.AWAITING_USER, now)
     return plan
 
