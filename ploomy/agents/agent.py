@@ -19,6 +19,8 @@ class Request:
     timeout: float
     resume: str | None = None
     """The Claude conversation to continue."""
+    max_usd: float | None = None
+    """What this run may cost. Past it the run is stopped, as one that can be resumed."""
     images: Path | None = None
     """Screenshots: the one folder outside the checkout that Claude may read."""
     on_activity: Callable[[str], None] | None = None

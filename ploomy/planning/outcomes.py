@@ -55,3 +55,9 @@ class Report:
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
+    resumable: bool = False
+    """Whether the next run can go on in `session`, with all that this one read."""
+    worked: bool = False
+    """Whether a model did any work. A run that only met a limit or an outage counts for no cap."""
+    extra_usage: Paused | None = None
+    """Set where the run drew on paid usage past a subscription's limit, until that limit resets."""
