@@ -1,4 +1,4 @@
-"""The issues and images that a Markdown text points to."""
+"""The issues, images and files that a Markdown text points to."""
 
 import html
 import re
@@ -18,6 +18,13 @@ _REFERENCE = re.compile(
     rf"(?P<number>{_NUMBER}))",
     re.IGNORECASE | re.ASCII,
 )
+_ATTACHMENT = re.compile(
+    r"https?://[^/]++/(?:(?:user-attachments|[^/]++/[^/]++)/files/[0-9]++/[^/]++"
+    r"|(?:user-attachments/assets|[^/]++/[^/]++/assets/[0-9]++)/[0-9a-f-]{36}"
+    r"|[0-9]++/[0-9]++-[0-9a-f-]{36}\.(?:mp4|mov|webm))"
+)
+# A file's name may hold brackets, and any script.
+_FILE_URL = re.compile(r"https?://(?:[^\s<>()\[\]\"'\0]|\([^\s<>()]*+\))++")
 
 _PARSER = parser(html=True)
 _RENDERED_CODE = re.compile(r"(?:^|(?<=>))<pre\b(?:(?!</?pre\b).)*+</pre>", re.M | re.S)
@@ -37,11 +44,15 @@ def issues_closed(markdown: str, repo: str, repo_url: str) -> frozenset[int]:
     return frozenset(number for number, closes in _references(markdown, repo, repo_url) if closes)
 
 
-def _references(markdown: str, repo: str, repo_url: str) -> Iterator[tuple[int, bool]]:
+def _prose(markdown: str) -> str:
     text = normalise(markdown)
-    prose = replace_spans(
+    return replace_spans(
         text, ((span, " " if span.kind == "comment" else MASK) for span in code_and_comments(text))
     )
+
+
+def _references(markdown: str, repo: str, repo_url: str) -> Iterator[tuple[int, bool]]:
+    prose = _prose(markdown)
     address = re.escape(repo_url.partition("://")[2].rstrip("/"))
     own_url = re.compile(rf"https?://(?:www\.)?{address}/issues/({_NUMBER})", re.IGNORECASE)
     for match in _REFERENCE.finditer(prose):
@@ -49,6 +60,14 @@ def _references(markdown: str, repo: str, repo_url: str) -> Iterator[tuple[int, 
             yield int(issue[1]), bool(match["closing"])
         elif match["number"] and (match["repo"] or repo).casefold() == repo.casefold():
             yield int(match["number"]), bool(match["closing"])
+
+
+def files_in(markdown: str) -> tuple[str, ...]:
+    """The URLs of the attachments that are not shown as images, in order and once each."""
+    urls = (url.rstrip(".,:;!?*") for url in _FILE_URL.findall(_prose(markdown)))
+    attached = dict.fromkeys(filter(_ATTACHMENT.fullmatch, urls))
+    images = set(images_in(markdown) if attached else ())
+    return tuple(url for url in attached if url not in images)
 
 
 def images_in(markdown: str) -> tuple[str, ...]:

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from ploomy.planning.mail import added_lines, is_quoted
 from ploomy.planning.markdown import MASK, Span, code_and_comments, normalise, replace_spans
@@ -38,6 +38,10 @@ class Reply:
     has_words: bool
     """Whether `text` holds anything of their own."""
     commands: tuple[Command, ...]
+    choices: dict[int, int] | None = None
+    """Each question's chosen option, both from 1, if their own words are nothing but choices."""
+    meant: str | None = None
+    """The verb, empty if unclear, if the comment is only an attempt at a command."""
 
 
 def visible(body: str) -> str:
@@ -46,9 +50,8 @@ def visible(body: str) -> str:
     return _without_comments(text, code_and_comments(text)) if "<!--" in text else text
 
 
-# Every decision reads the whole thread again, so the cache must hold the longest one.
-@lru_cache(maxsize=1024)
-def read_reply(body: str) -> Reply:
+def read_reply(body: str, ours: Sequence[str] = (), slug: str = "ploomy") -> Reply:
+    """`ours` holds the bodies of Ploomy's earlier comments, and `slug` is the App's name."""
     lines, masked = _shown_lines(normalise(body).lstrip("\ufeff"))
     added = added_lines(masked)
     words: list[str] = []
@@ -68,12 +71,15 @@ def read_reply(body: str) -> Reply:
         text="\n".join(words).rstrip().lstrip("\n"),
         has_words=has_words,
         commands=tuple(Command(verb, "\n".join(rest).strip()) for verb, rest in commands),
+        choices=_choices(words),
     )
 
 
 def typed_choices(reply: Reply) -> dict[int, int] | None:
-    """Each question's chosen option, both from 1, if their own words are nothing but choices."""
-    lines = reply.text.split("\n")
+    return reply.choices
+
+
+def _choices(lines: list[str]) -> dict[int, int] | None:
     own = "\n".join(line for line in lines if not is_quoted(line))
     own = unicodedata.normalize("NFKC", own).strip()
     choices: dict[int, int] = {}
