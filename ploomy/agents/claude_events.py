@@ -9,7 +9,7 @@ from ploomy.agents.cli_agent import Start
 from ploomy.agents.faults import Faults
 from ploomy.agents.spool import Event
 from ploomy.planning.answers import Answer
-from ploomy.planning.outcomes import Interrupted, Outcome, Report
+from ploomy.planning.outcomes import Failed, Interrupted, Outcome, Report
 
 FAULTS = Faults(
     name="Claude",
@@ -48,6 +48,7 @@ def judge(
 ) -> Report:
     session = error = None
     model = start.model
+    worked = False
     limit: Event = {}
     result: Event = {}
     for event in events:
@@ -57,12 +58,13 @@ def judge(
                 model = name
             case {"type": "assistant"}:
                 error = event.get("error")
+                worked |= not error
             case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
                 limit = info
             case {"type": "result"}:
                 result = event
     if not result:
-        return Report(otherwise, session, model)
+        return Report(otherwise, session, model, resumable=worked and bool(session), worked=worked)
 
     outcome: Outcome
     if _conversation_is_lost(result, start):
@@ -74,6 +76,8 @@ def judge(
     else:
         outcome = _pause(result, error, limit, now) or _failure(result, error)
     usage = result.get("usage") or {}
+    worked |= not result.get("is_error") or bool(_cost(result))
+    went_wrong = isinstance(outcome, Failed) and outcome is not otherwise
     return Report(
         outcome,
         session,
@@ -81,6 +85,8 @@ def judge(
         input_tokens=sum(usage.get(kind) or 0 for kind in INPUT_TOKENS),
         output_tokens=usage.get("output_tokens") or 0,
         cost=_cost(result),
+        resumable=worked and bool(session) and not went_wrong,
+        worked=worked,
     )
 
 

@@ -55,10 +55,11 @@ def judge(
 ) -> Report:
     outcome = _said_on_stderr(stderr) or otherwise
     session = sandbox_error = None
-    sandbox_worked = False
+    sandbox_worked = worked = False
     last_message = ""
     usage: Event = {}
     for event in events:
+        worked |= _is_work(event)
         match event:
             case {"type": "thread.started", "thread_id": str(thread)}:
                 session = thread
@@ -78,7 +79,15 @@ def judge(
     if sandbox_error and not sandbox_worked:
         outcome = FAULTS.no_sandbox(sandbox_error)
     tokens = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
-    return Report(outcome, session, start.model, *tokens)
+    return Report(outcome, session, start.model, *tokens, worked=worked)
+
+
+def _is_work(event: Event) -> bool:
+    """A turn that fails reports no usage, however long the model worked."""
+    match event:
+        case {"item": {"type": kind}}:
+            return bool(kind != "error")
+    return event.get("type") == "turn.completed"
 
 
 def _said_on_stderr(stderr: str) -> Outcome | None:

@@ -14,7 +14,7 @@ from ploomy.agents.codex import Codex
 from ploomy.agents.spool import LONGEST_EVENT, EventReader
 from ploomy.clock import Clock
 from ploomy.planning.answers import Draft, Review
-from ploomy.planning.outcomes import Answered, Failed, Interrupted, Report
+from ploomy.planning.outcomes import Answered, Failed, Interrupted
 from tests.support.phases import DRAFT
 
 STARTED = """echo '{"type":"system","session_id":"one"}'"""
@@ -97,7 +97,8 @@ async def test_a_cancelled_run_is_ended_and_a_finished_answer_kept(
     with pytest.raises(asyncio.CancelledError):
         await run
     assert claude_that.left_nothing()
-    assert agent.report(request.folder, Review) == Report(outcome, "one")
+    report = agent.report(request.folder, Review)
+    assert (report.outcome, report.session, report.resumable) == (outcome, "one", True)
 
 
 async def test_a_cli_dies_with_a_daemon_that_is_killed(claude_that, clis, tmp_path):
