@@ -43,6 +43,8 @@ CLOUD_VARIABLES = {
 }
 # The rest of the user's file holds hooks, and permissions that reopen reads outside the checkout.
 USERS_SETTINGS = ("model", "effortLevel", "apiKeyHelper")
+# Claude rejects a budget of zero.
+LEAST_BUDGET = 0.000001
 SUBSCRIPTIONS = ("claude.ai", "oauth_token")
 
 
@@ -95,16 +97,20 @@ class Claude(CliAgent):
 
     async def _call(self, request: Request) -> Call:
         arguments = ["-p", "--output-format", "stream-json", "--verbose", *GUARDS]
+        # Only these tell a reply's true length, should Claude die before it reports its cost.
+        arguments += ["--include-partial-messages"]
         arguments += ["--json-schema", schema_of(request.answer_type)]
         if self._model:
             arguments += ["--model", self._model]
         if request.resume:
             arguments += ["--resume", request.resume]
+        if request.max_usd is not None:
+            arguments += ["--max-budget-usd", f"{max(request.max_usd, LEAST_BUDGET):f}"]
         if request.images:
             arguments += ["--add-dir", str(request.images.absolute())]
         variables, settings = self._setup()
         argv = (*self._program_with(settings, request.folder), *arguments)
-        return Call(Command(argv, variables, request.checkout), self._model)
+        return Call(Command(argv, variables, request.checkout, interrupt=True), self._model)
 
     def _program_with(self, settings: dict[str, Any], folder: Path) -> tuple[str, ...]:
         file = folder.absolute() / "settings.json"

@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from json import dumps
 from pathlib import Path
 
+from ploomy.agents.claude_usage import Meter, reported
 from ploomy.agents.cli_agent import Start
 from ploomy.agents.faults import Faults
 from ploomy.agents.spool import Event
 from ploomy.planning.answers import Answer
-from ploomy.planning.outcomes import Failed, Interrupted, Outcome, Report
+from ploomy.planning.outcomes import Answered, Interrupted, Outcome, Paused, Report
 
 FAULTS = Faults(
     name="Claude",
@@ -17,8 +18,9 @@ FAULTS = Faults(
     login_command="claude auth login",
     key_variable="ANTHROPIC_API_KEY",
     model_setting="PLANNER_CLAUDE_MODEL",
+    # Earlier ones do not say what one run of a resumed conversation cost.
+    oldest_version="2.1.331",
 )
-INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def is_final(event: Event) -> bool:
@@ -46,48 +48,76 @@ def judge(
     now: datetime,
     otherwise: Outcome,
 ) -> Report:
-    session = error = None
+    session = error = answer = extra_usage = None
     model = start.model
-    worked = False
+    replied = False
+    meter = Meter()
     limit: Event = {}
     result: Event = {}
     for event in events:
         session = event.get("session_id", session)
+        meter.add(event)
         match event:
             case {"type": "system", "subtype": "init", "model": str(name)}:
                 model = name
             case {"type": "assistant"}:
                 error = event.get("error")
-                worked |= not error
+                replied |= not error
+                answer = _answer_in(event, answer_type) or answer
             case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
                 limit = info
+                extra_usage = _extra_usage(info, now) or extra_usage
             case {"type": "result"}:
                 result = event
-    if not result:
-        return Report(otherwise, session, model, resumable=worked and bool(session), worked=worked)
 
     outcome: Outcome
-    if _conversation_is_lost(result, start):
+    can_go_on = True
+    if not result or str(result.get("terminal_reason")).startswith("aborted"):
+        outcome = answer or otherwise
+    elif result.get("subtype") == "error_max_budget_usd":
+        outcome = answer or Interrupted()
+    elif _conversation_is_lost(result, start):
         outcome, session = Interrupted(), None
     elif not result.get("is_error"):
         outcome = FAULTS.answer(dumps(result.get("structured_output")), answer_type)
-    elif str(result.get("terminal_reason")).startswith("aborted"):
-        outcome = otherwise
+        can_go_on = isinstance(outcome, Answered)
     else:
         outcome = _pause(result, error, limit, now) or _failure(result, error)
-    usage = result.get("usage") or {}
-    worked |= not result.get("is_error") or bool(_cost(result))
-    went_wrong = isinstance(outcome, Failed) and outcome is not otherwise
+        can_go_on = isinstance(outcome, Paused)
+    usage = reported(result) or meter.estimate()
+    worked = replied or bool(usage.cost) or isinstance(outcome, Answered)
     return Report(
         outcome,
         session,
         model,
-        input_tokens=sum(usage.get(kind) or 0 for kind in INPUT_TOKENS),
-        output_tokens=usage.get("output_tokens") or 0,
-        cost=_cost(result),
-        resumable=worked and bool(session) and not went_wrong,
+        usage.input_tokens,
+        usage.output_tokens,
+        usage.cost,
+        resumable=worked and can_go_on and bool(session),
         worked=worked,
+        extra_usage=extra_usage,
     )
+
+
+def _answer_in(event: Event, answer_type: type[Answer]) -> Answered | None:
+    """A run that is stopped leaves even a finished answer out of its result."""
+    for block in event.get("message", {}).get("content", ()):
+        if block.get("name") == "StructuredOutput":
+            outcome = FAULTS.answer(dumps(block.get("input")), answer_type)
+            if isinstance(outcome, Answered):
+                return outcome
+    return None
+
+
+def _extra_usage(limit: Event, now: datetime) -> Paused | None:
+    reset = _reset(limit)
+    if not limit.get("isUsingOverage") or (reset and reset <= now):
+        return None
+    return FAULTS.extra_usage(reset)
+
+
+def _reset(limit: Event) -> datetime | None:
+    return datetime.fromtimestamp(limit["resetsAt"], UTC) if limit.get("resetsAt") else None
 
 
 def _conversation_is_lost(result: Event, start: Start) -> bool:
@@ -97,15 +127,18 @@ def _conversation_is_lost(result: Event, start: Start) -> bool:
     return outgrown or _said(result).startswith("No conversation found")
 
 
-def _pause(result: Event, error: str | None, limit: Event, now: datetime) -> Outcome | None:
+def _pause(result: Event, error: str | None, limit: Event, now: datetime) -> Paused | None:
     status = result.get("api_error_status") or 0
+    said = f"{error} {_said(result)}"
+    is_limited = status in (400, 429) and limit.get("status") == "rejected"
+    if paused := FAULTS.account(said, _reset(limit) if is_limited else None, now):
+        return paused
+    if status == 403:
+        return FAULTS.forbidden(_said(result))
     if error == "authentication_failed" or status == 401:
         return FAULTS.signed_out()
-    if error == "billing_error":
-        return FAULTS.no_credit()
-    if status == 429 and limit.get("status") == "rejected":
-        reset = limit.get("resetsAt")
-        return FAULTS.usage_limit(datetime.fromtimestamp(reset, UTC) if reset else None, now)
+    if status == 429 and is_limited:
+        return FAULTS.usage_limit(_reset(limit), now)
     if status == 429:
         return FAULTS.rate_limit()
     if error == "server_error" or status >= 500:
@@ -127,10 +160,3 @@ def _failure(result: Event, error: str | None) -> Outcome:
 
 def _said(result: Event) -> str:
     return str(result.get("result") or next(iter(result.get("errors") or ()), ""))
-
-
-def _cost(result: Event) -> float | None:
-    # `total_cost_usd` covers every earlier run of a resumed conversation too.
-    if (models := result.get("model_usage_since_last_result")) is None:
-        return result.get("total_cost_usd")
-    return float(sum(usage.get("costUSD") or 0 for usage in models.values()))

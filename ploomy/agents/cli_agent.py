@@ -90,6 +90,10 @@ class CliAgent(ABC):
     async def check(self) -> Paused | None:
         try:
             with self._scratch() as folder:
+                argv, variables = (self._executable(), "--version"), allowed(self._environment, ())
+                version = await self._probe(Command(argv, variables, folder))
+                if paused := self.dialect.FAULTS.too_old(version.output):
+                    return paused
                 # Given no prompt, a CLI checks all its arguments and then gives up.
                 call = await self._call(Request("", Review, folder, folder, PROBE_TIMEOUT))
                 probe = await self._probe(call.command)

@@ -1,11 +1,13 @@
 """Codex, with a shell that can read its checkout and the system's folders, and has no network."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import jwt
 
 from ploomy.agents import codex_events
+from ploomy.agents.accounts import LOST_RACE
 from ploomy.agents.agent import Request
 from ploomy.agents.cli_agent import Call, CliAgent, Unavailable
 from ploomy.agents.codex_config import Config, toml, users_config
@@ -15,7 +17,7 @@ from ploomy.agents.faults import last_line
 from ploomy.agents.process import Command
 from ploomy.agents.schema import schema_of
 from ploomy.agents.spool import json_object
-from ploomy.planning.outcomes import Paused
+from ploomy.planning.outcomes import Paused, Report
 
 PROFILE = "ploomy"
 # Never add `--sandbox read-only`: it overrides the profile, and the whole disk is readable again.
@@ -44,6 +46,14 @@ USERS_VARIABLES = (
 class Codex(CliAgent):
     program = "codex"
     dialect = codex_events
+
+    async def run(self, request: Request) -> Report:
+        first = await super().run(request)
+        if first.outcome != FAULTS.account(LOST_RACE, None, self._clock.now()):
+            return first
+        # Another Codex renewed the login at the same moment, and has saved the new one.
+        second = await super().run(request)
+        return replace(second, worked=first.worked or second.worked)
 
     async def secrets(self) -> frozenset[str]:
         found = secrets_in(allowed(self._environment, (*USERS_VARIABLES, "OPENAI_API_KEY")))

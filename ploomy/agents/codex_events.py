@@ -17,16 +17,16 @@ FAULTS = Faults(
     login_command="codex login",
     key_variable="OPENAI_API_KEY",
     model_setting="PLANNER_CODEX_MODEL",
+    oldest_version="0.156.0",
 )
 KNOWN_FAILURES: dict[str, Outcome] = {
     r"status:? 401|sign in again|Missing environment variable": FAULTS.signed_out(),
-    r"Quota exceeded": FAULTS.no_credit(),
+    r"Not logged in|re-run `?codex login": FAULTS.signed_out(),
     r"status:? 429": FAULTS.rate_limit(),
     r"ran out of room": FAULTS.too_long(),
     r"\bmodel\b.*(does not exist|not supported|not found)": FAULTS.unknown_model(),
-    r"status:? 5\d\d|high demand|at capacity|Connection failed|stream disconnected|timed out": (
-        FAULTS.outage()
-    ),
+    r"status:? 5\d\d|high demand|at capacity|capacity is unavailable": FAULTS.outage(),
+    r"Connection failed|stream disconnected|timed out": FAULTS.outage(),
     r"flagged .*(policy|risk)": FAULTS.refusal(),
 }
 SANDBOX_ERRORS = ("bwrap:", "sandbox-exec:")
@@ -97,12 +97,12 @@ def _said_on_stderr(stderr: str) -> Outcome | None:
 
 
 def _failure(message: str, start: Start, now: datetime) -> Outcome:
-    if "hit your usage limit" in message:
-        return FAULTS.usage_limit(_reset(message, start.at), now)
+    if paused := FAULTS.account(message, _reset(message, start.at), now):
+        return paused
     for pattern, outcome in KNOWN_FAILURES.items():
         if re.search(pattern, message):
             return outcome
-    return FAULTS.other(message)
+    return FAULTS.forbidden(message) if "status 403" in message else FAULTS.other(message)
 
 
 def _reset(message: str, started: datetime) -> datetime | None:

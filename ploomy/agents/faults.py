@@ -6,11 +6,13 @@ from datetime import datetime
 
 from pydantic import ValidationError
 
+from ploomy.agents.accounts import trouble_in
 from ploomy.planning.answers import Answer
 from ploomy.planning.outcomes import Answered, Failed, Paused
 
 LONGEST_LINE = 160
 CANNOT_EXECUTE = (126, 127)
+VERSION = re.compile(r"\d+\.\d+\.\d+")
 REJECTED_CALL = re.compile(
     r"^error(:? (unknown (option|command|configuration field|feature flag)|unexpected argument"
     r"|unrecognized subcommand|invalid value|option .* is invalid|--json-schema|loading config)).*",
@@ -37,6 +39,7 @@ class Faults:
     login_command: str
     key_variable: str
     model_setting: str
+    oldest_version: str
 
     def missing(self) -> Paused:
         return Paused("unusable", f"{self.name} is not installed, or not on PATH.", self._install)
@@ -45,6 +48,14 @@ class Faults:
         return Paused(
             "unusable", self._quoting(f"{self.name} does not start.", said), self._install
         )
+
+    def too_old(self, said: str) -> Paused | None:
+        """`said` is the answer to `--version`."""
+        found = VERSION.search(said)
+        if not found or _numbers(found[0]) >= _numbers(self.oldest_version):
+            return None
+        cause = f"{self.name} {found[0]} is too old: Ploomy needs {self.oldest_version} or later."
+        return Paused("unusable", cause, f"Update it with `npm install -g {self.package}@latest`.")
 
     def bad_settings(self, file: str, problem: str) -> Paused:
         return Paused("unusable", f"{self.name}'s {file} {problem}.", "Correct that file.")
@@ -63,15 +74,37 @@ class Faults:
             f"Run `{self.login_command}` where Ploomy runs, or correct {self.key_variable}.",
         )
 
-    def no_credit(self) -> Paused:
-        return Paused(
-            "login", f"{self.name}'s account has no credit left.", "Add credit to that account."
+    def account(self, said: str, reset: datetime | None, now: datetime) -> Paused | None:
+        """The trouble with an account that these words tell of, if any."""
+        if not (trouble := trouble_in(said)):
+            return None
+        cause = trouble.cause.format(name=self.name)
+        remedy = trouble.remedy.format(
+            login=self.login_command, key=self.key_variable, model=self.model_setting
         )
+        # A reset that has passed says nothing about when to try again.
+        if reset and reset > now:
+            return Paused("limit", cause, remedy, reset)
+        return Paused(trouble.kind, cause, remedy)
 
     def usage_limit(self, until: datetime | None, now: datetime) -> Paused:
-        # A reset that has passed says nothing about when to try again.
         until = until if until and until > now else None
         return Paused("limit", f"{self.name} has reached its usage limit.", until=until)
+
+    def forbidden(self, said: str) -> Paused:
+        return Paused(
+            "login",
+            self._quoting(f"{self.name}'s account was refused access.", said),
+            f"Check that account, or use another with `{self.login_command}`.",
+        )
+
+    def extra_usage(self, until: datetime | None) -> Paused:
+        return Paused(
+            "limit",
+            f"{self.name} has reached its usage limit, and went on with paid extra usage.",
+            "To let Ploomy spend that, set PLANNER_EXTRA_USAGE=on and restart it.",
+            until,
+        )
 
     def rate_limit(self) -> Paused:
         return Paused("limit", f"{self.name} is being rate-limited.")
@@ -146,3 +179,7 @@ class Faults:
 
 def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2]
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in version.split(".")]

@@ -11,15 +11,21 @@ from pathlib import Path
 from ploomy.agents.spool import Event, EventReader, Spool
 
 GRACE = 2.0
-"""Seconds that a CLI has to save its transcript and exit after its final event."""
+"""Seconds that a CLI has to save its transcript and exit, after its final event or SIGINT."""
 LOOK_EVERY = 0.1
 
 # Standard input is a pipe that only the daemon can write to. However the daemon dies, the pipe
-# closes, `read` returns and the group is killed. The CLI replaces the shell, reading the file $1.
+# closes, `read` returns, and the group has $2 seconds to heed SIGINT before it is killed. The CLI
+# replaces the shell, reading the file $1.
 LIFELINE = """
 exec 3<&0 <"$1"
-shift
-(read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &
+(
+  trap '' INT
+  read -r _ <&3
+  [ "$2" = 0 ] || { kill -s INT 0; command -p sleep "$2"; }
+  kill -s KILL 0
+) >/dev/null 2>&1 &
+shift 2
 exec "$@" 3<&-
 """
 
@@ -29,6 +35,8 @@ class Command:
     argv: Sequence[str]
     environment: Mapping[str, str]
     cwd: Path
+    interrupt: bool = False
+    """Whether to end it with SIGINT first, so that it can say what it used."""
 
 
 async def run_process(
@@ -56,6 +64,7 @@ async def run_process(
 @asynccontextmanager
 async def _started(command: Command, spool: Spool) -> AsyncIterator[asyncio.Task[int]]:
     spool.stdin.touch()
+    grace = GRACE if command.interrupt else 0
     reading, writing = os.pipe()
     with os.fdopen(writing, "wb"):
         with (
@@ -64,7 +73,7 @@ async def _started(command: Command, spool: Spool) -> AsyncIterator[asyncio.Task
             spool.stderr.open("wb") as stderr,
         ):
             process = await asyncio.create_subprocess_exec(
-                *("/bin/sh", "-c", LIFELINE, "ploomy-agent", spool.stdin.absolute()),
+                *("/bin/sh", "-c", LIFELINE, "ploomy-agent", spool.stdin.absolute(), str(grace)),
                 *command.argv,
                 stdin=lifeline,
                 stdout=stdout,
@@ -77,7 +86,27 @@ async def _started(command: Command, spool: Spool) -> AsyncIterator[asyncio.Task
         try:
             yield exited
         finally:
-            # macOS refuses a signal to a group that holds only zombies.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await exited
+            await _end(process.pid, exited, grace)
+
+
+async def _end(group: int, exited: asyncio.Task[int], grace: float) -> None:
+    """Being cancelled again does not cut the grace short."""
+    cancelled = None
+    if grace and not exited.done():
+        _signal(group, signal.SIGINT)
+    kill = asyncio.get_running_loop().call_later(grace, _signal, group, signal.SIGKILL)
+    while not exited.done():
+        try:
+            await asyncio.wait([exited])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    kill.cancel()
+    _signal(group, signal.SIGKILL)
+    if cancelled:
+        raise cancelled
+
+
+def _signal(group: int, number: signal.Signals) -> None:
+    # macOS refuses a signal to a group that holds only zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)

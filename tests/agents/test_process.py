@@ -23,20 +23,23 @@ ANSWER = """echo '{"type":"result","is_error":false,"structured_output":{"findin
 NO_FINDINGS = Answered(Review(findings=()))
 DAEMON = """
 import asyncio, pathlib, sys
+from ploomy.agents import process
 from ploomy.agents.process import Command, run_process
 from ploomy.agents.spool import Spool
+process.GRACE = 0.5
 program, folder = sys.argv[1], pathlib.Path(sys.argv[2])
-command = Command([program], {"PATH": sys.argv[3]}, folder)
+command = Command([program], {"PATH": sys.argv[3]}, folder, interrupt=True)
 asyncio.run(run_process(command, Spool(folder), 60, lambda _: print(flush=True)))
 """
 
 
 @pytest.fixture
-def claude_that(clis, environment, tmp_path):
+def claude_that(clis, environment, tmp_path, monkeypatch):
     """Makes a Claude out of shell commands. It has a child, and neither heeds a polite signal.
 
     Both hold a FIFO open, so its end shows that they are gone.
     """
+    monkeypatch.setattr(process, "GRACE", 0.05)
     os.mkfifo(fifo := tmp_path / "alive")
     alive = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
 
@@ -101,8 +104,13 @@ async def test_a_cancelled_run_is_ended_and_a_finished_answer_kept(
     assert (report.outcome, report.session, report.resumable) == (outcome, "one", True)
 
 
-async def test_a_cli_dies_with_a_daemon_that_is_killed(claude_that, clis, tmp_path):
-    claude_that(STARTED, "wait")
+async def test_a_cli_is_interrupted_and_then_dies_with_a_daemon_that_is_killed(
+    claude_that, clis, tmp_path
+):
+    heeds = "import signal, time; signal.signal(2, lambda *_: print('the cost', flush=True))"
+    claude_that(
+        f'''exec {sys.executable} -uISc "{heeds}; print('{{\\"a\\":1}}'); time.sleep(60)"'''
+    )
     arguments = (clis.bin / "claude", tmp_path, os.environ["PATH"])
     daemon = await asyncio.create_subprocess_exec(
         sys.executable, "-c", DAEMON, *arguments, stdout=asyncio.subprocess.PIPE
@@ -111,6 +119,7 @@ async def test_a_cli_dies_with_a_daemon_that_is_killed(claude_that, clis, tmp_pa
     daemon.kill()
     await daemon.wait()
     assert claude_that.left_nothing()
+    assert "the cost" in (tmp_path / "stdout").read_text()
 
 
 async def test_a_line_of_50_megabytes_is_not_held_in_memory(claude_that, ask):

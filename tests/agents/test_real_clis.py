@@ -1,7 +1,9 @@
 """The real CLIs accept our calls, against a scripted model."""
 
+import asyncio
 import base64
 import json
+import time
 
 import pytest
 
@@ -11,7 +13,7 @@ from ploomy.agents.codex import Codex
 from ploomy.clock import Clock
 from ploomy.planning.answers import Draft, Explanation, Final, Questions, Review
 from ploomy.planning.outcomes import Answered, Interrupted
-from tests.support.models import CLAUDE_KEY, CODEX_KEY, Tool, shell
+from tests.support.models import CLAUDE_KEY, CODEX_KEY, Refused, Tool, Unfinished, shell
 from tests.support.phases import DRAFT
 
 QUESTION = {"question": "Which?", "options": ["This", "That"], "recommended": 2, "why": "Small."}
@@ -25,6 +27,8 @@ ANSWERS = {
     "explain": (Explanation, {"answer": "Because."}),
 }
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501
+READ = Tool("Read", {"file_path": "app.py"})
+NO_OAUTH = "OAuth authentication is currently not allowed for this organization."
 both = pytest.mark.parametrize("cli", [Claude, Codex])
 
 
@@ -64,6 +68,72 @@ async def test_a_lost_conversation_starts_afresh(real, ask):
     request = ask(resume="11111111-1111-4111-8111-111111111111")
     report = await Claude(real, None, Clock()).run(request)
     assert (report.outcome, report.session) == (Interrupted(), None)
+
+
+async def test_a_stopped_run_is_counted_once_and_resumed_with_what_it_read(real, models, ask):
+    models.use_tools("review", READ)
+    models.answer("review", Unfinished({"findings": []}), {"findings": []})
+    agent, request = Claude(real, None, Clock()), ask()
+    run = asyncio.create_task(agent.run(request))
+    async with asyncio.timeout(30):
+        while not models.requests or "toolu_answer" not in (request.folder / "stdout").read_text():
+            await asyncio.sleep(0.01)
+    run.cancel()
+    await asyncio.wait([run])
+    stopped = agent.report(request.folder, Review)
+    assert (stopped.outcome, stopped.resumable, stopped.input_tokens) == (Interrupted(), True, 2000)
+
+    models.use_tools("review")
+    request = ask(resume=stopped.session)
+    resumed = await agent.run(request)
+    assert isinstance(resumed.outcome, Answered) and resumed.input_tokens == 1000
+    assert "def greet()" in models.requests[-1].text
+    result = json.loads((request.folder / "stdout").read_text().splitlines()[-1])
+    assert stopped.cost + resumed.cost == pytest.approx(result["total_cost_usd"])
+
+
+async def test_a_run_past_its_budget_keeps_its_reading_and_a_finished_answer(real, models, ask):
+    models.use_tools("explain", READ)
+    models.answer("explain", {"answer": "Because of Rome."})
+    agent = Claude(real, None, Clock())
+    stopped = await agent.run(ask(Explanation, "Why so?", max_usd=0))
+    assert (stopped.outcome, stopped.resumable) == (Interrupted(), True) and stopped.cost > 0
+
+    models.use_tools("explain")
+    answered = await agent.run(ask(Explanation, resume=stopped.session, max_usd=0.001))
+    assert answered.outcome == Answered(Explanation(answer="Because of Rome."))
+    assert (answered.cost, answered.resumable) == (stopped.cost, True)
+
+    assert isinstance((await agent.run(ask(resume=answered.session))).outcome, Answered)
+    assert "Why so?" in models.requests[-1].text and "Rome" in models.requests[-1].text
+
+
+async def test_paid_extra_usage_is_noticed_beside_the_answer(real, models, ask, home):
+    subscribe(home)
+    del real["ANTHROPIC_API_KEY"]
+    reset = int(time.time()) + 3600
+    limit = {"status": "rejected", "reset": str(reset), "overage-status": "allowed"}
+    models.headers = {f"anthropic-ratelimit-unified-{name}": limit[name] for name in limit}
+    report = await Claude(real, None, Clock()).run(ask())
+    assert isinstance(report.outcome, Answered) and report.extra_usage.until.timestamp() == reset
+
+
+@pytest.mark.parametrize(
+    ("cli", "status", "kind", "said", "words"),
+    [
+        (Claude, 403, "permission_error", NO_OAUTH, "has lapsed"),
+        (Claude, 400, "invalid_request_error", "You're out of extra usage.", "is used up"),
+        (Codex, 429, "usage_not_included", "", "has lapsed"),
+    ],
+)
+async def test_an_accounts_trouble_is_a_pause(
+    real, models, ask, home, cli, status, kind, said, words
+):
+    subscribe(home)
+    del real["ANTHROPIC_API_KEY"]
+    models.answer("review", Refused(status, {"type": kind, "message": said}))
+    report = await cli(real, None, Clock()).run(ask())
+    assert words in report.outcome.cause and not report.worked
 
 
 async def test_codex_reads_a_worktree_and_reviews(real, models, ask, worktree):

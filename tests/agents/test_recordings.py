@@ -31,11 +31,11 @@ CLASSES = {
     ("retry", "in the form"): "claude-prose-no-answer claude-slash-prompt"
     " claude-schema-unsatisfied codex-schema-unsatisfied codex-empty-answer",
     ("retry", "without an answer"): "claude-sigint claude-sigterm codex-sigterm claude-max-turns"
-    " claude-budget-exceeded claude-session-id-reused",
+    " claude-session-id-reused",
     ("stop", "chosen model"): "claude-unknown-model codex-unknown-model",
     ("stop", "declined"): "claude-refusal",
     ("stop", "too long"): "claude-prompt-too-long codex-prompt-too-long codex-context-full",
-    ("afresh", ""): "claude-resume-missing codex-resume-missing",
+    ("afresh", ""): "claude-resume-missing codex-resume-missing claude-budget-exceeded",
 }
 EXPECTED = {name: expected for expected, names in CLASSES.items() for name in names.split()}
 SIGN_INS = {
@@ -112,6 +112,26 @@ async def test_a_resumed_run_reports_only_what_it_used_itself(replay):
     report, _ = await replay("claude-resume-success", resume="earlier")
     assert (report.cost, report.input_tokens, report.output_tokens) == (0.006, 1000, 100)
     assert report.model == "claude-opus-5-6"
+
+
+@pytest.mark.parametrize(
+    ("name", "worked", "resumable"),
+    [
+        ("claude-success", True, True),
+        ("claude-budget-exceeded", True, True),
+        ("claude-refusal", True, False),
+        ("claude-schema-unsatisfied", True, False),
+        ("claude-prose-no-answer", True, False),
+        ("claude-usage-limit", False, False),
+        ("claude-unreachable", False, False),
+        ("codex-success", True, False),
+        ("codex-sigterm", True, False),
+        ("codex-unreachable", False, False),
+    ],
+)
+async def test_a_run_says_whether_it_worked_and_can_go_on(replay, name, worked, resumable):
+    report, _ = await replay(name)
+    assert (report.worked, report.resumable, report.extra_usage) == (worked, resumable, None)
 
 
 async def test_a_failed_run_still_reports_its_cost(replay):

@@ -94,6 +94,15 @@ def test_every_vital_fault_is_named_in_one_go(machine, doctor):
     assert "Contents (read and write)" in said
 
 
+def test_a_cli_that_is_too_old_is_named(machine, doctor):
+    machine.world.clis.install("claude", "2.1.305")
+    machine.world.clis.install("codex", "0.146.0")
+    code, said = doctor()
+    assert code == 1
+    assert "fail claude Claude 2.1.305 is too old" in said
+    assert "warn codex Codex 0.146.0 is too old" in said
+
+
 def test_a_full_disk_fails(doctor, monkeypatch, home):
     full = shutil.disk_usage(home)._replace(free=4096)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: full)

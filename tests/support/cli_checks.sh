@@ -1,4 +1,4 @@
-# The calls of a stand-in CLI that run no model. A daemon makes five when it starts, so they are
+# The calls of a stand-in CLI that run no model. A daemon makes several when it starts, so they are
 # answered here without the time that Python takes to start. Set before: cli, folder, recordings.
 
 show() {
@@ -12,8 +12,8 @@ case "$cli $*" in
   "claude "*" auth status") show "claude-auth-status-$state.json"; exit $code ;;
   "codex login status") show "codex-login-status-$state.stderr.txt" >&2; exit $code ;;
   "codex sandbox "*" -- cat file") read -r text <file; printf %s "$text"; exit ;;
-  "claude --version") echo "2.1.358 (Claude Code)"; exit ;;
-  "codex --version") echo "codex-cli 0.177.4"; exit ;;
+  "claude --version") read -r version <"$folder/claude.version"; echo "$version (Claude Code)"; exit ;;
+  "codex --version") read -r version <"$folder/codex.version"; echo "codex-cli $version"; exit ;;
 esac
 
 if [ -f /dev/stdin ] && [ ! -s /dev/stdin ]; then

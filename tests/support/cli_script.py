@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -36,6 +37,9 @@ class StandIn:
         return self.argv[self.argv.index(name) + 1] if name in self.argv else None
 
     def main(self):
+        # SIGINT is heeded only while waiting, when all that a test may have seen is printed.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         prompt = sys.stdin.buffer.read().decode()
         schema = self.option("--json-schema") or Path(self.option("--output-schema")).read_text()
         phase = phase_of(json.loads(schema))
@@ -60,16 +64,30 @@ class StandIn:
         return replies[0]
 
     def play(self, reply):
-        if "answer" in reply:
+        if "answer" in reply or reply.get("works"):
             self.begin()
-        time.sleep(reply.get("delay", 0))
-        while reply.get("held") and self.read("releases", 0) == self.releases:
-            time.sleep(0.01)
+        if reset := reply.get("extra_usage_until"):
+            limit = {"status": "rejected", "isUsingOverage": True, "resetsAt": reset}
+            emit(type="rate_limit_event", rate_limit_info=limit, session_id=self.session)
+        try:
+            self.wait(reply)
+        except KeyboardInterrupt:
+            cost = reply.get("cost_so_far", 0)
+            self.result(cost, "error_during_execution", terminal_reason="aborted_streaming")
+            sys.exit(0)
         if "recording" in reply:
             self.replay(reply["recording"], reply.get("edits", {}))
             return EXIT_CODES.get(reply["recording"], 1)
-        self.finish(reply["answer"])
-        return 0
+        if "over_budget" in reply:
+            return self.over_budget(reply["over_budget"])
+        return self.finish(reply["answer"])
+
+    def wait(self, reply):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        time.sleep(reply.get("delay", 0))
+        while reply.get("held") and self.read("releases", 0) == self.releases:
+            time.sleep(0.01)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
     def replay(self, name, edits=()):
         for suffix, stream in ((".jsonl", sys.stdout), (".stderr.txt", sys.stderr)):
@@ -92,24 +110,34 @@ class StandIn:
             emit(type="item.completed", item=item | {"aggregated_output": "", "exit_code": 0})
 
     def finish(self, answer):
-        usage = {"input_tokens": 1000, "output_tokens": 100}
         if self.cli == "codex":
             emit(type="item.completed", item={"type": "agent_message", "text": json.dumps(answer)})
-            emit(type="turn.completed", usage=usage)
-            return
+            emit(type="turn.completed", usage={"input_tokens": 1000, "output_tokens": 100})
+            return 0
         cost = self.read("cost", 0)
+        if cost < float(self.option("--max-budget-usd") or "inf"):
+            self.result(cost, "success", result=json.dumps(answer), structured_output=answer)
+            return 0
+        call = {"type": "tool_use", "name": "StructuredOutput", "input": answer}
+        emit(type="assistant", message={"content": [call]}, session_id=self.session)
+        return self.over_budget(cost)
+
+    def over_budget(self, cost):
+        self.result(cost, "error_max_budget_usd", terminal_reason="budget_exhausted")
+        return 1
+
+    def result(self, cost, subtype, **rest):
         total = self.read(f"sessions/{self.session}", 0) + cost
         self.write(f"sessions/{self.session}", total)
+        used = {"inputTokens": 1000, "outputTokens": 100, "costUSD": cost}
         emit(
             type="result",
-            subtype="success",
-            is_error=False,
+            subtype=subtype,
+            is_error=subtype != "success",
             session_id=self.session,
-            result=json.dumps(answer),
-            structured_output=answer,
-            usage=usage,
             total_cost_usd=total,
-            model_usage_since_last_result={"claude-stand-in": {"costUSD": cost}},
+            model_usage_since_last_result={"claude-stand-in": used},
+            **rest,
         )
 
     def read(self, name, default):

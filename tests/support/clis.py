@@ -8,12 +8,14 @@ import json
 import shlex
 import sys
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from tests.support.phases import DEFAULT_ANSWERS
 
 SUPPORT = Path(__file__).parent
 RECORDINGS = SUPPORT / "recordings"
+VERSIONS = {"claude": "2.1.358", "codex": "0.177.4"}
 LAUNCH = f"""
 import sys
 sys.path.append({str(SUPPORT)!r})
@@ -38,9 +40,35 @@ class Slow:
 
 @dataclass(frozen=True)
 class Held:
-    """Answers at the first `release()` after its call shows in `calls`."""
+    """Answers at the first `release()` after its call shows in `calls`.
+
+    Stopped before that, Claude reports `cost`.
+    """
 
     answer: object
+    cost: float = 0
+
+
+@dataclass(frozen=True)
+class OnExtraUsage:
+    """Claude's subscription is at its limit until `reset`, and Claude goes on with paid usage."""
+
+    reset: datetime
+    answer: object
+
+
+@dataclass(frozen=True)
+class OverBudget:
+    """Claude passes its `--max-budget-usd`, at `cost`, before it has an answer."""
+
+    cost: float
+
+
+@dataclass(frozen=True)
+class AfterWork:
+    """The model reads a file, and then the run ends as `recording` does."""
+
+    recording: Recording
 
 
 @dataclass(frozen=True)
@@ -69,7 +97,8 @@ class StandInClis:
         self.install("claude")
         self.install("codex")
 
-    def install(self, cli):
+    def install(self, cli, version=None):
+        (self.folder / f"{cli}.version").write_text(f"{version or VERSIONS[cli]}\n")
         command = shlex.join([sys.executable, "-IS", "-c", LAUNCH, str(self.folder), cli])
         given = {"cli": cli, "folder": self.folder, "recordings": RECORDINGS}
         variables = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in given.items())
@@ -103,7 +132,7 @@ class StandInClis:
 
     @property
     def cost(self):
-        """Dollars that each of Claude's answers costs."""
+        """Dollars that each of Claude's answers costs. One past `--max-budget-usd` is cut off."""
         return json.loads((self.folder / "cost.json").read_bytes())
 
     @cost.setter
@@ -125,6 +154,12 @@ def _encoded(reply):
             return {"recording": name, "edits": edits}
         case Slow(seconds, answer):
             return _encoded(answer) | {"delay": seconds}
-        case Held(answer):
-            return _encoded(answer) | {"held": True}
+        case Held(answer, cost):
+            return _encoded(answer) | {"held": True, "cost_so_far": cost}
+        case OnExtraUsage(reset, answer):
+            return _encoded(answer) | {"extra_usage_until": int(reset.timestamp())}
+        case OverBudget(cost):
+            return {"works": True, "over_budget": cost}
+        case AfterWork(recording):
+            return _encoded(recording) | {"works": True}
     return {"answer": reply}

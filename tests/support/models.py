@@ -9,6 +9,7 @@ import shutil
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice
 from pathlib import Path
 from uuid import uuid4
 
@@ -48,6 +49,21 @@ def shell(command):
 
 
 @dataclass(frozen=True)
+class Unfinished:
+    """An answer that the model never finishes."""
+
+    answer: dict
+
+
+@dataclass(frozen=True)
+class Refused:
+    """An error in place of an answer."""
+
+    status: int
+    error: dict
+
+
+@dataclass(frozen=True)
 class ModelRequest:
     cli: str
     phase: str
@@ -66,6 +82,8 @@ class ScriptedModels:
     def __init__(self):
         self.requests = []
         self._answers = {phase: [answer] for phase, answer in DEFAULT_ANSWERS.items()}
+        self.headers = {}
+        self.closed = threading.Event()
         self._tools = {}
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -77,6 +95,7 @@ class ScriptedModels:
         return self
 
     def __exit__(self, *_):
+        self.closed.set()
         self._server.shutdown()
         self._server.server_close()
 
@@ -117,9 +136,19 @@ class ScriptedModels:
         with self._lock:
             self.requests.append(ModelRequest(cli, phase, headers, body))
             if self._tools.get(phase) and not used_tools:
-                return events(body, self._tools[phase], None)
+                return 200, _stream(events(body, self._tools[phase], None))
             answers = self._answers[phase]
-            return events(body, (), answers.pop(0) if len(answers) > 1 else answers[0])
+            answer = answers.pop(0) if len(answers) > 1 else answers[0]
+        match answer:
+            case Refused(status, error):
+                return status, json.dumps({"type": "error", "error": error}).encode()
+            case Unfinished(answer):
+                return None, _stream(islice(events(body, (), answer), 3))
+        return 200, _stream(events(body, (), answer))
+
+
+def _stream(events):
+    return "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode()
 
 
 def _claude_request(body):
@@ -173,18 +202,24 @@ class _Handler(BaseHTTPRequestHandler):
         if path not in ("/v1/messages", "/v1/responses"):
             return self._send(404)
         headers = {name.lower(): value for name, value in self.headers.items()}
-        events = self.server.models.reply(path, headers, json.loads(body))
-        stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-        return self._send(200, stream.encode())
+        status, reply = self.server.models.reply(path, headers, json.loads(body))
+        if status:
+            return self._send(status, reply)
+        self._send(200, reply, withheld=1)
+        return self.server.models.closed.wait()
 
     def do_GET(self):
         # Codex tries a WebSocket first, and falls back at once on this status.
         self._send(426 if self.headers["Upgrade"] else 404)
 
-    def _send(self, status, body=b""):
+    def _send(self, status, body=b"", withheld=0):
         self.send_response(status)
-        self.send_header("Content-Type", "text/event-stream")
-        self.send_header("Content-Length", str(len(body)))
+        self.send_header(
+            "Content-Type", "text/event-stream" if status == 200 else "application/json"
+        )
+        self.send_header("Content-Length", str(len(body) + withheld))
+        for name, value in self.server.models.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 
