@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from ploomy.planning.references import images_in, issues_closed, issues_named
+from ploomy.planning.references import files_in, images_in, issues_closed, issues_named
 
 URL = "https://github.com/acme/widgets"
 REPO = ("acme/widgets", URL)
@@ -58,6 +58,42 @@ def test_a_keyword_closes_the_issue_that_follows_it(body):
 )
 def test_other_wording_closes_nothing(body):
     assert issues_closed(body, *REPO) == frozenset()
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "#{n}  0x00007ffff7a42428 in raise (sig=6) at raise.c:54",
+        "#{n} /var/www/app.php(12): run()",
+        "#{n}      State.build (package:app/main.dart:12:3)",
+        "  #{n} 0x4f5a in main /src/a.c:3:1",
+        "> #{n} anything\n>   at a.c:3",
+        "#{n} DONE 0.1s",
+    ],
+)
+def test_a_backtraces_frames_name_no_issue(frame):
+    trace = "\n".join(frame.format(n=n) for n in range(7))
+    assert issues_named(f"{trace}\ndescribed in #7\n\n#8 too", *REPO) == (7, 8)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["color: #123", "#336699", "#333", "Step #2 fails", "our #1 priority", "12:00:01 INFO took #4"],
+)
+def test_a_doubtful_number_comes_last(text):
+    first, _ = issues_named(f"{text}\nSee #7", *REPO)
+    assert first == 7
+
+
+def test_attached_files_are_found_in_order_and_once():
+    log = "https://github.com/user-attachments/files/1/crash(1).log"
+    old = f"{URL}/files/2/журнал.txt"
+    video, image = (f"https://github.com/user-attachments/assets/{c * 36}" for c in "ab")
+    text = (
+        f'[crash.log]({log}) {old}.\n\n{video}\n\n![a]({image}) <img src="{image}"> {log}\n'
+        f"`{URL}/files/3/a.txt` <!-- {URL}/files/4/a.txt --> {URL}/blob/main/files/5/a.txt"
+    )
+    assert files_in(text) == (log, old, video)
 
 
 def test_images_are_found_in_order_and_once():
