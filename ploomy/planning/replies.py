@@ -3,10 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ploomy.planning.mail import added_lines, is_quoted
-from ploomy.planning.markdown import MASK, Span, code_and_comments, normalise, replace_spans
+from ploomy.planning.attempts import TAKE_TEXT, attempted_verb
+from ploomy.planning.copies import mark_copies
+from ploomy.planning.lines import Kind, Line, lines_of, without_comments
+from ploomy.planning.mail import mark_footers
+from ploomy.planning.markdown import code_and_comments, normalise
+from ploomy.planning.ticks import read_ticks
 
 COMMAND_START = r"(?:[^\S\n]|[\ufeff\u200b\u200e\u200f])*+/ploomy"
 
@@ -15,7 +19,7 @@ _COMMAND = re.compile(
     rf"{COMMAND_START}{_PUNCTUATION}*+(?:\s++|$)(?P<verb>\w++(?:-\w++)*+)?{_PUNCTUATION}*+",
     re.IGNORECASE,
 )
-_OUR_MARKER = re.compile(r"<!--\s*+PLOOMY_")
+_NOT_THEIRS = (Kind.QUOTE, Kind.COPY, Kind.MAIL)
 # Options stop at J, so that "y", "n" and "k" are read as words.
 _CHOICE = re.compile(
     r"(?:[Q#]?([1-9][0-9]?)[\s.:)=-]*+)?\(?([A-J])(?![A-Z])(?:[\s.,;!)/&、。]|and\b)*+",
@@ -28,7 +32,7 @@ class Command:
     verb: str
     """Casefolded, known or not, and empty for a bare /ploomy."""
     text: str
-    """The rest of the line, and the lines up to the next command."""
+    """All up to the next command. For revise and ask, the quote just above comes first."""
 
 
 @dataclass(frozen=True)
@@ -47,31 +51,32 @@ class Reply:
 def visible(body: str) -> str:
     """An issue's body without the HTML comments, which no maintainer saw."""
     text = normalise(body)
-    return _without_comments(text, code_and_comments(text)) if "<!--" in text else text
+    return without_comments(text, code_and_comments(text)) if "<!--" in text else text
 
 
 def read_reply(body: str, ours: Sequence[str] = (), slug: str = "ploomy") -> Reply:
     """`ours` holds the bodies of Ploomy's earlier comments, and `slug` is the App's name."""
-    lines, masked = _shown_lines(normalise(body).lstrip("\ufeff"))
-    added = added_lines(masked)
-    words: list[str] = []
-    commands: list[tuple[str, list[str]]] = []
-    has_words = False
-    for index, (line, prose) in enumerate(zip(lines, masked, strict=True)):
-        if index in added:
-            continue
-        if command := _COMMAND.match(prose):
-            commands.append(((command["verb"] or "").casefold(), [line[command.end() :]]))
-        elif commands:
-            commands[-1][1].append(line)
+    ticks = read_ticks(mark_copies(mark_footers(lines_of(body)), ours, slug), ours)
+    words: list[Line] = []
+    parts: list[tuple[str, list[Line]]] = []
+    for line in ticks.lines:
+        above = parts[-1][1] if parts and line.kind is not Kind.TICK else words
+        if line.kind is Kind.OWN and (command := _COMMAND.match(line.prose)):
+            verb = (command["verb"] or "").casefold()
+            quote = _take_quote(above) if verb in TAKE_TEXT else []
+            parts.append((verb, [*quote, replace(line, text=line.text[command.end() :].lstrip())]))
         else:
-            words.append(line)
-            has_words = has_words or (_is_filled(line) and not is_quoted(prose))
+            above.append(line)
+    commands = [Command(verb, _command_text(lines)) for verb, lines in parts]
+    if ticks.go and all(command.verb != "go" for command in commands):
+        commands.append(Command("go", ""))
+    own = [line for line in words if line.filled and line.kind in (Kind.OWN, Kind.SHOWN)]
     return Reply(
-        text="\n".join(words).rstrip().lstrip("\n"),
-        has_words=has_words,
-        commands=tuple(Command(verb, "\n".join(rest).strip()) for verb, rest in commands),
-        choices=_choices(words),
+        text=_joined(words),
+        has_words=bool(own) or any(line.kind is Kind.TICK for line in words),
+        commands=tuple(commands),
+        choices=None if ticks.labels is None else _choices(own, ticks.labels, words),
+        meant=None if commands else attempted_verb(own, slug),
     )
 
 
@@ -79,57 +84,48 @@ def typed_choices(reply: Reply) -> dict[int, int] | None:
     return reply.choices
 
 
-def _choices(lines: list[str]) -> dict[int, int] | None:
-    own = "\n".join(line for line in lines if not is_quoted(line))
-    own = unicodedata.normalize("NFKC", own).strip()
+def _take_quote(above: list[Line]) -> list[Line]:
+    """Takes the quote that a command stands under, with a blank line to end it."""
+    start = len(above)
+    while start and (not above[start - 1].filled or above[start - 1].kind in _NOT_THEIRS):
+        start -= 1
+    quote = [replace(line, kind=Kind.QUOTE) for line in above[start:] if line.kind is not Kind.MAIL]
+    # What stands above may have announced the quote, and then needs it too.
+    if not (start and above[start - 1].text.rstrip().endswith(":")):
+        del above[start:]
+    return [*quote, Line("", "", Kind.OWN)] if quote and quote[-1].filled else quote
+
+
+def _joined(lines: Sequence[Line]) -> str:
+    kept: list[str] = []
+    in_gap = False
+    for line in lines:
+        if line.kind in (Kind.COPY, Kind.MAIL):
+            in_gap = True
+        elif line.filled or not (in_gap and kept and not kept[-1].strip()):
+            kept.append(line.text)
+            in_gap = in_gap and not line.filled
+    return "\n".join(kept).rstrip().lstrip("\n")
+
+
+def _command_text(lines: Sequence[Line]) -> str:
+    unsigned = _joined([line for line in lines if line.kind is not Kind.SIGNATURE]).strip()
+    return unsigned and _joined(lines).strip()
+
+
+def _choices(
+    own: Sequence[Line], ticked: Sequence[str], words: Sequence[Line]
+) -> dict[int, int] | None:
+    typed = "\n".join([*ticked, *(line.text for line in own)])
+    typed = unicodedata.normalize("NFKC", typed).strip()
     choices: dict[int, int] = {}
     position = 0
-    while choice := _CHOICE.match(own, position):
+    while choice := _CHOICE.match(typed, position):
         # Under a quote, a lone letter answers the quoted question, which may not be the first.
-        if not choice[1] and (choice[0] != own or any(map(is_quoted, lines))):
+        if not choice[1] and (choice[0] != typed or any(w.kind is Kind.QUOTE for w in words)):
             return None
         option = ord(choice[2].upper()) - ord("A") + 1
         if choices.setdefault(int(choice[1] or 1), option) != option:
             return None
         position = choice.end()
-    return choices if choices and position == len(own) else None
-
-
-def _is_filled(line: str) -> bool:
-    return bool(line.replace("\u200b", "").replace("\ufeff", "").strip())
-
-
-def _without_comments(text: str, spans: list[Span]) -> str:
-    return replace_spans(text, ((span, "") for span in spans if span.kind == "comment"))
-
-
-def _shown_lines(text: str) -> tuple[list[str], list[str]]:
-    """The lines that show, up to any copy of our own comment, and the same with code masked."""
-    spans = code_and_comments(text)
-    masks = []
-    line_end, quoted = -1, False
-    for span in spans:
-        if span.start > line_end:
-            line_end = found if (found := text.find("\n", span.start)) >= 0 else len(text)
-            quoted = is_quoted(text[text.rfind("\n", 0, span.start) + 1 : line_end])
-        if _OUR_MARKER.match(text, span.start) and not quoted:
-            text = text[: span.start]
-            break
-        masks.append((span, _mask(text, span, quoted)))
-    shown = _without_comments(text, spans[: len(masks)])
-    return shown.split("\n"), replace_spans(text, masks).split("\n")
-
-
-def _is_in_quote(block: str) -> bool:
-    """Not so for indented code that starts with a shell's ">" prompt."""
-    return block.lstrip(" ").startswith(">") and not block.startswith("    ")
-
-
-def _mask(text: str, span: Span, quoted: bool) -> str:
-    if span.kind == "comment":
-        return ""
-    code = text[span.start : span.end]
-    # Quoted code stays a quote, and a stray backtick in a quote takes no words typed under it.
-    if quoted and (span.kind == "span" or _is_in_quote(code)):
-        return code
-    return re.sub(r"[^\n]", MASK, code)
+    return choices if choices and position == len(typed) else None
