@@ -18,8 +18,8 @@ FAULTS = Faults(
     login_command="claude auth login",
     key_variable="ANTHROPIC_API_KEY",
     model_setting="PLANNER_CLAUDE_MODEL",
-    # Earlier ones do not say what one run of a resumed conversation cost.
-    oldest_version="2.1.331",
+    # Earlier ones do not say what an interrupted or a resumed run cost.
+    oldest_version="2.1.341",
 )
 
 

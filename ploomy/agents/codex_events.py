@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ploomy.agents.cli_agent import Start
@@ -29,6 +29,8 @@ KNOWN_FAILURES: dict[str, Outcome] = {
     r"Connection failed|stream disconnected|timed out": FAULTS.outage(),
     r"flagged .*(policy|risk)": FAULTS.refusal(),
 }
+# Codex prints nothing while it reasons. At a closed door it gives up in about half a minute.
+LONGEST_REFUSAL = timedelta(minutes=2)
 SANDBOX_ERRORS = ("bwrap:", "sandbox-exec:")
 RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
 SHELL_WRAPPER = re.compile(r"""\S+ -l?c (['"]?)(.*)\1""", re.DOTALL)
@@ -59,7 +61,7 @@ def judge(
     last_message = ""
     usage: Event = {}
     for event in events:
-        worked |= _is_work(event)
+        worked |= _is_work(event, now - start.at)
         match event:
             case {"type": "thread.started", "thread_id": str(thread)}:
                 session = thread
@@ -82,11 +84,13 @@ def judge(
     return Report(outcome, session, start.model, *tokens, worked=worked)
 
 
-def _is_work(event: Event) -> bool:
+def _is_work(event: Event, lasted: timedelta) -> bool:
     """A turn that fails reports no usage, however long the model worked."""
     match event:
         case {"item": {"type": kind}}:
             return bool(kind != "error")
+        case {"type": "turn.started"}:
+            return lasted > LONGEST_REFUSAL
     return event.get("type") == "turn.completed"
 
 

@@ -92,7 +92,7 @@ async def test_a_lost_race_for_codexs_login_is_tried_once_more(
 
 
 @pytest.mark.parametrize(
-    ("cli", "old", "new"), [(Claude, "2.1.99", "2.1.331"), (Codex, "0.99.0", "0.156.0")]
+    ("cli", "old", "new"), [(Claude, "2.1.99", "2.1.341"), (Codex, "0.99.0", "0.156.0")]
 )
 async def test_a_cli_that_is_too_old_is_unusable_until_updated(clis, environment, cli, old, new):
     agent = cli(environment, None, Clock())

@@ -90,6 +90,15 @@ async def test_work_before_an_outage_counts(clis, environment, ask, cli):
     assert (report.outcome.kind, report.worked, report.resumable) == ("outage", True, cli is Claude)
 
 
+async def test_codexs_silent_reasoning_before_an_outage_counts(clis, environment, ask):
+    clis.answer("review", Recording("codex-unreachable"))
+    clock = ManualClock(Clock().now())
+    agent, request = Codex(environment, None, clock), ask()
+    assert not (await agent.run(request)).worked
+    clock.advance(11 * 60)
+    assert agent.report(request.folder, Review).worked
+
+
 async def test_extra_usage_keeps_the_answer_and_pauses_until_the_reset(clis, environment, ask):
     clock = ManualClock(Clock().now().replace(microsecond=0))
     reset = clock.now() + timedelta(hours=1)
