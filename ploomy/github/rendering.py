@@ -13,6 +13,7 @@ MAX_TEXT_CHARS = MAX_COMMENT_CHARS - 2_000
 
 
 def comment(notice: Notice, plan: Plan, thread: Thread, clean: Filter, label: str) -> str:
+    clean = clean.for_comment(plan.repo_url, plan.work.commit)
     requester = [plan.work.requester]
     author = [thread.author] if thread.author_role is not Role.BOT else []
     body = render(

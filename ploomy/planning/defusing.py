@@ -1,207 +1,224 @@
-"""Rewrites Markdown so that it can only be read: it notifies, closes, loads and hides nothing.
+"""Puts backticks around each word of prose that GitHub would act on, or show otherwise.
 
-Code is masked and the prose around it is rewritten. One rewrite can uncover work for another,
-so the caller repeats a pass until it changes nothing.
+Only links are rewritten. One change can uncover work for another, so the caller repeats a pass
+until it changes nothing.
 """
 
-import html
+import posixpath
 import re
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import quote
 
 from ploomy.planning.markdown import (
+    CELL,
     MASK,
-    Block,
     Span,
-    as_fence,
+    as_span,
     blocks,
     inline_spans,
-    normalise,
     replace_spans,
-    spans_in,
+    self_contained,
 )
 from ploomy.planning.references import CLOSING_KEYWORD
-from ploomy.planning.replies import COMMAND_START
 
-# A zero-width space: the word looks the same, and no longer matches.
-BREAK = "\u200b"
+# Stands in for Markdown that is meant as such, as MASK does for code.
+_MARKUP = "\x01"
 
-_CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
-_MARKER = re.compile(
-    r"<!--\s*+PLOOMY(?=_)|PLOOMY(?=\\?_(?:COMMENT|STATE|STATUS|KEY|PHASE))", re.IGNORECASE
-)
-_COMMAND = re.compile(f"^{COMMAND_START}", re.IGNORECASE | re.MULTILINE)
-
-_ENTITY = r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[A-Za-z][A-Za-z0-9]{1,31});"
-_LINE_START = r"^(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*+"
-_TARGET = r"(?:[^\s()\\\0]|\\[^\s\0]|\([^\s()\\\0]*+\))*+"
-_LINK_TAIL = rf"\( *+{_TARGET}(?: ++(?:\"[^\"\\\n\0]*+\"|'[^'\\\n\0]*+'))? *+\)"
-_AUTOLINK = (
-    r"<(?:(?:https?|ftp|mailto):[^\s<>|`\0]*+"
-    r"|[A-Za-z0-9][\w.+-]*+(?<=[A-Za-z0-9])@[A-Za-z0-9]{1,63}(?:[.-][A-Za-z0-9]{1,30}){1,8})>"
-)
-_URL_CHARACTER = r"(?:(?!&#96;)[^\s<>()\[\]|\"\\\0\x80-\U0010ffff])"
-_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
-
-_ESCAPE_OR_ENTITY = re.compile(rf"\\.|`|{_ENTITY}")
-_IMAGE = re.compile(rf"\\.|!\[([^\[\]]*+)\](?:{_LINK_TAIL}|\[[^\[\]\0]*+\])|!\[")
-_BRACKETED_TARGET = re.compile(r"\]\(<([^<>:\n\0]*+)>\)")
-_UNSURE_LINK = re.compile(rf"\\.|\](?=\()(?!{_LINK_TAIL})\(")
-_LIVE = re.compile(
-    rf"(?P<keep>\\[^<@]|{_AUTOLINK})"
-    rf"|(?P<url>https?://(?:{_URL_CHARACTER}|\({_URL_CHARACTER}*+\))++)"
-    rf"|(?P<path>(?:(?<=\]\()(?!https?:)|\bwww\.){_URL_CHARACTER}++)"
-    r"|(?P<tag>\\?<(?=[A-Za-z/!?]|\Z|[^\s<\0]*+\0))"
-    r"|\\?@",
+_MARGIN = r"^(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*+"
+_NOT_AN_INDEX = r"(?<![A-Za-z0-9\])!\\\0])(?<![A-Za-z0-9_]_)"
+_TEXT = r"\[(?P<text>(?:[^\[\]\\]|\[[^\[\]\\]*+\](?!\())*+)\]"
+_TARGET = r"(?P<target><[^<>\\`\n\0]*+>|(?:[^\s()<\\`\0]|\([^\s()\\`\0]*+\))++)"
+_TITLE = r"(?: ++(?:\"[^\"\\`\n\0]*+\"|'[^'\\`\n\0]*+'))?"
+_LINK = re.compile(
+    rf"{_NOT_AN_INDEX}{_TEXT}\( *+{_TARGET}{_TITLE} *+\)"
+    r"|(?P<autolink><(?:(?:https?://|mailto:)[^\s<>`\0]++|\w[\w.+-]*+@[a-z0-9]++\.[a-z]++)>)"
+    r"|(?:https?://|www\.)[^\s<]*[^\s<*_~.,:]",
     re.ASCII,
 )
-_WORD_BEFORE_CODE = re.compile(
-    rf"\\.|(?<!\])\[[^\[\]\\<|\n]*+\]{_LINK_TAIL}|{_AUTOLINK}|((?:://|www\.)[^ \t\n<\0]*+)(\0?)",
+_DEFINITION = re.compile(rf"(?m)^ {{0,3}}\[([^\[\]^\n\0]++)\]: *+{_TARGET}{_TITLE} *+$\n?")
+_REFERENCE = re.compile(rf"{_NOT_AN_INDEX}{_TEXT}(?:\[(?P<label>[^\[\]]*+)\])?+(?![(:])")
+# Each use repeats its target, so there must be an end to them.
+_MAX_REFERENCES = 200
+_PATH = re.compile(r"(?!//)([^:#?]++)(?::(\d++)(?:[-:]\d++)?|([#?].*+))?")
+
+_EMPHASIS = [
+    re.compile(rf"{before}({mark})(?=[^\s{first}])((?:(?!\1)[\s\S])++)(?<![\s/\\])\1{after}")
+    for before, marks, first, after in (
+        (r"(?<![A-Za-z0-9)\]*\\])", (r"\*\*\*", r"\*\*", "~~"), "", "(?![A-Za-z0-9])"),
+        (r"(?<![^\s(\x01])", (r"\*", r"__(?=[^\W_]++ )", "_"), "./_", r"(?!\.?[\w*/])"),
+    )
+    for mark in marks
+]
+# Where each character can open or close emphasis, a deletion or a formula.
+_DELIMITERS = [
+    re.compile(each) for each in (r"\*++", r"(?<![^\W_])_++|(?<!_)_++(?![^\W_])", "~++", r"\$")
+]
+_MISREAD = [
+    re.compile(each, re.MULTILINE)
+    for each in (
+        r"`|~~~|\]\(|\\(?![A-Za-z0-9 ])|&#?[A-Za-z0-9]{1,32};",
+        r"<(?:[!?]|/?[A-Za-z][A-Za-z0-9-]*+(?:\s|/?>|$)|[^\s<>]*+\0|[^\s<>:@]++[:@][^\s<>]*+>)",
+        r"(?<![^\n\x01])\[(?:[^\[\]\\]|\\[\s\S])*+\]:",
+        # A bare URL would take in the backtick that opens a span.
+        r"(?:://|www\.)(?:(?!://|www\.)[^ \t\n<\0])*+\0",
+    )
+]
+_MENTION_OR_COMMAND = re.compile(r"(?<![A-Za-z0-9])@[A-Za-z0-9]|(?<!\S)/(?i:ploomy)\b")
+_CLOSING = re.compile(
+    rf"{CLOSING_KEYWORD}(?=[\s:*_~>]*+(?:\[[^\[\]]*+\]\()?[\[<]?"
+    r"(?:[\w./-]{0,140}+#|GH-|\S{1,300}/(?:issues|pull)/)\d)",
     re.IGNORECASE,
 )
-_DEFINITION = re.compile(rf"({_LINE_START})(?=\[(?:[^\[\]\\]|\\[\s\S])*+\]:|~~~)", re.MULTILINE)
-_PADDING_AFTER_EMPTY_ITEM = re.compile(
-    rf"({_LINE_START}(?:[-+*]|\d{{1,9}}[.)])?(?<=[-+*.) \t])\n(?:[ \t]*+>)*+)[ \t]++$", re.MULTILINE
+_LEAVES_ITS_LINE = re.compile(
+    r"^(?:(?:\d{1,9}[.)]|#{1,6}|[-+*]|\[[ xX]\])(?!\S)|>|[-=_*|:][-=_*|:\s]*+$)|(?<= )#++$"
 )
-_BLOCK_IN_SPAN = re.compile(r"\n[ \t>]*+(?:<|\[\^|[-|:][-|: \t]*+\n)")
-_KEYWORD = re.compile(
-    rf"{CLOSING_KEYWORD}(?=(?:[\s:*_~>\\]|(?!&#35;|&#x23;|&num;){_ENTITY})*+(.{{0,300}}))",
-    re.IGNORECASE,
+# Chinese and Japanese set no spaces between words.
+_WORD = re.compile(
+    r"(?:^\[ \]|<[A-Za-z/!?][^<>\n\x01]*+>|\[[^\[\]\n\x01]*+\](?=\()"
+    r"|[^ \t\n\x01\u3000-\u9fff\uff00-\uffef])++"
 )
-_ISSUE = re.compile(
-    r"[\[<]*+(?:[\w.-]++(?:/[\w.-]++)?)?#\d|[\[<]*+GH-\d"
-    r"|(?:\[[^\]]*+\]\()?[\[<]*+(?:https?://)?[^\s/]++/[^\s/]++/[^\s/]++/(?:issues|pull)/\d",
-    re.IGNORECASE,
-)
-_BLOCK_START = re.compile(
-    r"^(?:\d{1,9}(?=[.)](?:\s|$))"
-    r"|(?=#{1,6}(?:\s|$)|>|[-+*](?:\s|$)|\[[ xX]\](?:\s|$)|[-=_*|:][-=_*|:\s]*$))"
-)
-_HEADING_END = re.compile(r"(?<=[ \t])(?=#++$)")
+_STOP = re.compile(r"(?<=[^\\.])[.,:]\Z")
+# GitHub ends a span at a line that starts a block, and opens none with over 80 backticks.
+_UNSURE_SPAN = re.compile(r"\A`{81}|\n[ \t>]*+(?:<|\[\^|[-|:][-|: \t]*+\n)")
 
 
-def printable(text: str) -> str:
-    return _CONTROL.sub("", normalise(text))
+@dataclass(frozen=True)
+class Page:
+    """Where a text will be shown."""
+
+    files_url: str = ""
+    """What relative links start from. Without it they stay as they are."""
+    is_comment: bool = True
 
 
-def without_markers(text: str) -> str:
-    """Programs look for these without reading the Markdown, so code is no shelter."""
-    text = _MARKER.sub(lambda match: match[0][:-5] + BREAK + match[0][-5:], text)
-    return _COMMAND.sub(lambda match: match[0][:-6] + BREAK + match[0][-6:], text)
+def defuse_block(text: str, page: Page) -> str:
+    pieces = []
+    for part, kind in _parts(self_contained(_with_inline_links(text))):
+        if kind == "table":
+            rows = "\n".join(map(_with_whole_spans, part.split("\n")))
+            pieces.append(CELL.sub(lambda cell: _prose(cell[0], page, "cell"), rows))
+        else:
+            pieces.append(_prose(part, page) if kind == "inline" else part)
+    return "".join(pieces).strip("\n")
 
 
-def defuse_block(text: str) -> str:
-    """One pass over a run of blocks."""
-    found = blocks(text, html=False)
-    if (whole := _self_contained(text, found)) != text:
-        text, found = whole, blocks(whole, html=False)
-    sure = found[:1] + [b for a, b in pairwise(found) if not _doubtful_code(text, a, b)]
-    return _around_code(text, spans_in(text, sure, html=False)).strip("\n")
+def defuse_line(text: str, page: Page) -> str:
+    """For text that must stay within one line of someone else's block."""
+    lines = _with_inline_links(text).split("\n")
+    return _prose(" ".join(filter(None, map(str.strip, lines))), page, "line")
 
 
-def defuse_line(text: str) -> str:
-    """One pass over text that must stay within one line of someone else's block."""
-    text = " ".join(filter(None, (line.strip() for line in text.split("\n"))))
-    text = _around_code(text, inline_spans(text, 0, len(text), html=False))
-    text = _HEADING_END.sub(r"\\", _BLOCK_START.sub(r"\g<0>\\", text))
-    escapes_what_follows = (len(text) - len(text.rstrip("\\"))) % 2
-    return text + "\\" * escapes_what_follows
+def _with_inline_links(text: str) -> str:
+    """A definition would reach into the texts around it, and be lost when its own is cut."""
+    if "]:" not in text:
+        return text
+    masked = "".join(
+        _masked(part) if kind in ("inline", "table") else MASK * len(part)
+        for part, kind in _parts(text)
+    )
+    defined = {match[1].casefold(): match for match in _DEFINITION.finditer(masked)}
+    edits: dict[Span, str] = {}
+    for use in _REFERENCE.finditer(masked):
+        found = defined.get((use["label"] or use["text"]).casefold())
+        if (
+            found
+            and len(edits) < _MAX_REFERENCES
+            and not found.start() <= use.start() < found.end()
+        ):
+            edits[Span(*found.span(), "block")] = ""
+            edits[Span(use.end("text"), use.end(), "span")] = f"]({found['target']})"
+    return replace_spans(text, sorted(edits.items()))
 
 
-def _self_contained(text: str, found: list[Block]) -> str:
-    """Closes a last fence, and unindents a first block, which a list before it would take in."""
-    if not found:
-        return ""
-    start, end, token = found[-1]
-    lines = text[start:end].split("\n")
-    if token.type == "fence" and len(lines) < token.content.count("\n") + 2:
-        margin = re.sub(r"[^>\t]", " ", lines[0].partition(token.markup)[0])
-        if not text[end:].strip():
-            text = text[:end].removesuffix("\n") + f"\n{margin}{token.markup}"
-    start, end, token = found[0]
-    if token.type == "code_block":
-        return as_fence(token.content) + text[end:]
-    first = text[start:end]
-    if indent := len(first) - len(first.lstrip(" ")):
-        return re.sub(rf"(?m)^ {{1,{indent}}}", "", first) + text[end:]
-    return text[start:]
+def _parts(text: str) -> Iterator[tuple[str, str]]:
+    """The whole text by kind of block. What is nested deeper than the parser goes is prose."""
+    before, done = "", 0
+    for start, end, token in blocks(text, html=False):
+        kind = token.type
+        if kind == "code_block" and before not in ("", "fence"):
+            # Parsers differ on indented code that no blank line sets off, or after an empty item.
+            above = text[text.rfind("\n", 0, start - 1) + 1 : start]
+            if above.strip("> \t\n")[:1] not in ("", "#") or before == "list_item_open":
+                kind = "inline"
+        if kind in ("inline", "table", "fence", "code_block", "hr"):
+            yield from [(text[done:start], "inline"), (text[start:end], kind)]
+            done = end
+        before = kind
+    yield text[done:], "inline"
 
 
-def _doubtful_code(text: str, before: Block, block: Block) -> bool:
-    """Parsers differ on indented code that no blank line sets off, so it is treated as prose."""
-    if block.token.type != "code_block" or text.startswith("#", before.start):
-        return False
-    line_before = text[text.rfind("\n", 0, block.start - 1) + 1 : block.start]
-    return bool(line_before.strip("> \t\n"))
-
-
-def _around_code(text: str, spans: Iterable[Span]) -> str:
-    code = [span for span in spans if span.kind == "block" or _is_sure_span(text, span)]
-    prose = _defuse_prose(replace_spans(text, ((span, MASK) for span in code)))
-    originals = (text[span.start : span.end] for span in code)
-    return re.sub(MASK, lambda _: next(originals), prose)
-
-
-def _is_sure_span(text: str, span: Span) -> bool:
-    """GitHub ends a span at a line that starts a block, and opens none with over 80 backticks."""
-    return not text.startswith("`" * 81, span.start) and not _BLOCK_IN_SPAN.search(
-        text, span.start, span.end
+def _with_whole_spans(row: str) -> str:
+    """In a table a "|" ends the cell even within code, and what follows may be dropped."""
+    spans = inline_spans(row, 0, len(row), html=False)
+    return replace_spans(
+        row, ((span, re.sub(r"(?<!\\)\|", r"\\|", row[span.start : span.end])) for span in spans)
     )
 
 
-def _defuse_prose(prose: str) -> str:
-    prose = _ESCAPE_OR_ENTITY.sub(_spelled_out, prose)
-    prose = _BRACKETED_TARGET.sub(lambda match: f"]({match[1].replace(' ', '%20')})", prose)
-    prose = _IMAGE.sub(_alt_text, prose)
-    prose = _LIVE.sub(_inert, prose)
-    # A link's target or a bare URL would take in the backtick that opens a span.
-    prose = _UNSURE_LINK.sub(lambda match: "]\\(" if match[0] == "](" else match[0], prose)
-    prose = _WORD_BEFORE_CODE.sub(
-        lambda match: f"{match[1]} {MASK}" if match[2] else match[0], prose
-    )
-    prose = _DEFINITION.sub(r"\1\\", prose)
-    # For GitHub alone, a blank line that is indented keeps an empty list item open.
-    prose = _PADDING_AFTER_EMPTY_ITEM.sub(r"\1", prose)
-    return _KEYWORD.sub(_not_closing, prose)
+def _masked(text: str) -> str:
+    spans = inline_spans(text, 0, len(text), html=False)
+    sure = (span for span in spans if not _UNSURE_SPAN.search(text[span.start : span.end]))
+    return replace_spans(text, ((span, MASK * (span.end - span.start)) for span in sure))
 
 
-def _spelled_out(match: re.Match[str]) -> str:
-    """Stray backticks become entities, and entities that could disguise a word become letters."""
-    if match[0].endswith("`"):
-        return "&#96;"
-    if match[0].startswith("\\"):
-        return match[0]
-    shown = html.unescape(match[0])
-    if not printable(shown):
-        return ""
-    return shown if re.fullmatch(r"[A-Za-z0-9@_./]+", shown) else match[0]
+def _prose(text: str, page: Page, place: str = "block") -> str:
+    """Every stand-in is as long as what it hides, so that a position holds in the text too."""
+    if not text.strip():
+        return text
+    edits: list[tuple[Span, str]] = []
+
+    def hide_link(link: re.Match[str]) -> str:
+        if link["text"] is None:
+            return _MARKUP * len(link[0]) if link["autolink"] else re.sub("[*_~$]", "-", link[0])
+        if (target := _destination(link["target"], page.files_url)) is None:
+            return link[0]
+        edits.append((Span(*link.span("target"), "span"), target))
+        return _MARKUP + link["text"] + _MARKUP * (link.end() - link.end("text"))
+
+    masked = _masked(text).replace("\\|", "xx") if place == "cell" else _masked(text)
+    risky = list(_CLOSING.finditer(masked)) if page.is_comment else []
+    bare = _LINK.sub(hide_link, masked)
+    if place == "line":
+        risky += _LEAVES_ITS_LINE.finditer(masked)
+    else:
+        bare = re.sub(_MARGIN, lambda margin: _MARKUP * len(margin[0]), bare, flags=re.MULTILINE)
+    patterns = [*_MISREAD, *(each for each in _DELIMITERS if _can_pair(each, bare))]
+    for emphasis in _EMPHASIS:
+        bare = emphasis.sub(lambda match: match[2].center(len(match[0]), _MARKUP), bare)
+    risky += (match for pattern in patterns for match in pattern.finditer(bare))
+    if page.is_comment:
+        risky += _MENTION_OR_COMMAND.finditer(bare.replace(_MARKUP, " "))
+    starts = {match.start() for match in risky}
+    for word in _WORD.finditer(bare) if starts else ():
+        if not starts.isdisjoint(range(*word.span())):
+            start, end = word.start(), word.end() - bool(_STOP.search(word[0]))
+            edits.append((Span(start, end, "span"), _as_code(text[start:end], bare[start:end])))
+    return replace_spans(text, sorted(edits))
 
 
-def _alt_text(match: re.Match[str]) -> str:
-    if match[0] == "![":
-        return "!\\["
-    return match[0] if match[1] is None else match[1]
+def _can_pair(delimiter: re.Pattern[str], text: str) -> bool:
+    later = list(delimiter.finditer(text))[1:]
+    return any(not text[each.start() - 1].isspace() for each in later)
 
 
-def _inert(match: re.Match[str]) -> str:
-    found = match[0]
-    if match["keep"]:
-        return found
-    if match["tag"]:
-        return "&lt;"
-    if match["path"]:
-        return _MENTION.sub("%40", found)
-    if match["url"]:
-        if not _MENTION.search(found):
-            return found
-        # In angle brackets it is a link wherever it stands, and a link mentions nobody.
-        is_target = match.string.endswith("](", 0, match.start())
-        url = found if is_target else found.rstrip(".,:;!?*_~'")
-        return f"<{url}>{found[len(url) :]}"
-    return found + BREAK if _MENTION.match(match.string, match.end() - 1) else found
+def _as_code(word: str, masked: str) -> str:
+    """Two spans cannot touch, so those within the word become part of the new one."""
+    spans = (Span(*each.span(), "span") for each in re.finditer(f"{MASK}+", masked))
+    inner = ((span, word[span.start : span.end].strip("`")) for span in spans)
+    unpadded = ((span, re.sub(r"\A (.+) \Z", r"\1", code)) for span, code in inner)
+    return as_span(replace_spans(word, unpadded))
 
 
-def _not_closing(match: re.Match[str]) -> str:
-    """With a word in between, GitHub still links the issue but does not close it."""
-    following = re.sub(r"[\\*~]", "", html.unescape(match[1]))
-    return f"{match[0]} issue" if _ISSUE.match(following) else match[0]
+def _destination(target: str, files_url: str) -> str | None:
+    """None for what must not be a link."""
+    address = target.removeprefix("<").removesuffix(">")
+    if re.match(r"(?i)https?://|mailto:|#", address):
+        return target
+    if not (found := _PATH.fullmatch(address)) or re.search(r"&#?\w*+;|&#", address):
+        return None
+    if not files_url:
+        return None if found[2] and "." not in found[1] else target
+    path = posixpath.normpath(f"/{found[1].lstrip('/')}")
+    rest = f"#L{found[2]}" if found[2] else found[3] or ""
+    return files_url + quote(path, safe="/%") + quote(rest, safe="#?=&%")

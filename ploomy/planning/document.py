@@ -12,6 +12,7 @@ from ploomy.templating import render
 def plan_document(plan: Plan, clean: Filter) -> str:
     work = plan.work
     assert work.final and work.final.check and work.review
+    clean = clean.for_file(plan.repo_url, work.commit)
     check = work.final.check
     verified = {(each.path, each.symbol): each for each in check.verified}
     failed = {(each.path, each.symbol): each for each in check.problems}

@@ -7,7 +7,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
@@ -20,7 +20,7 @@ MASK = "\0"
 _MAX_LAZY_LINES = 10
 _TICKS = re.compile(r"`+")
 _OPENER = re.compile(r"\\.|`+|<!--")
-_CELL = re.compile(r"(?:\\\||[^|\n])++")
+CELL = re.compile(r"(?:\\\||[^|\n])++")
 _MAY_HOLD_SPANS = re.compile(r"`|~~~|<!--|\t| {4}")
 
 
@@ -141,7 +141,7 @@ def spans_in(text: str, found: Iterable[Block], *, html: bool) -> Iterator[Span]
         elif token.type == "inline":
             spans = list(inline_spans(text, start, end, html=html))
         elif token.type == "table":
-            for cell in _CELL.finditer(text, start, end):
+            for cell in CELL.finditer(text, start, end):
                 spans += inline_spans(text, *cell.span(), html=html)
         yield from spans
         done = spans[-1].end if spans else done
@@ -162,16 +162,32 @@ def replace_spans(text: str, replacements: Iterable[tuple[Span, str]]) -> str:
     return "".join(pieces) + text[done:]
 
 
-def _longest_ticks(text: str) -> int:
-    return max(map(len, _TICKS.findall(text)), default=0)
-
-
 def as_span(line: str) -> str:
-    ticks = "`" * (_longest_ticks(line) + 1)
+    taken = set(map(len, _TICKS.findall(line)))
+    ticks = "`" * next(length for length in count(1) if length not in taken)
     padded = line.strip(" ") and (line[0] in "` " or line[-1] in "` ")
     return f"{ticks} {line} {ticks}" if padded else f"{ticks}{line or ' '}{ticks}"
 
 
 def as_fence(text: str) -> str:
-    fence = "`" * max(3, _longest_ticks(text) + 1)
+    fence = "`" * (max(map(len, ["``", *_TICKS.findall(text)])) + 1)
     return "\n".join([fence, text.removesuffix("\n"), fence])
+
+
+def self_contained(text: str) -> str:
+    """Closes a last fence, and unindents a first block, which a list before it would take in."""
+    if not (found := blocks(text, html=False)):
+        return ""
+    start, end, token = found[-1]
+    lines = text[start:end].split("\n")
+    if token.type == "fence" and len(lines) < token.content.count("\n") + 2:
+        margin = re.sub(r"[^>\t]", " ", lines[0].partition(token.markup)[0])
+        if not text[end:].strip():
+            text = text[:end].removesuffix("\n") + f"\n{margin}{token.markup}"
+    start, end, token = found[0]
+    if token.type == "code_block":
+        return as_fence(token.content) + text[end:]
+    first = text[start:end]
+    if indent := len(first) - len(first.lstrip(" ")):
+        return re.sub(rf"(?m)^ {{1,{indent}}}", "", first) + text[end:]
+    return text[start:]

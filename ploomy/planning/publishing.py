@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from textwrap import indent
 
-from ploomy.planning.defusing import defuse_block, defuse_line, printable, without_markers
-from ploomy.planning.markdown import as_fence, as_span, blocks
+from ploomy.planning.defusing import Page, defuse_block, defuse_line
+from ploomy.planning.markdown import as_fence, as_span, blocks, normalise
 from ploomy.planning.redaction import secret_patterns, without_paths, without_secrets
 
 ELLIPSIS = "…"
 
 _MAX_PASSES = 8
-_HALF_AN_ESCAPE = re.compile(r"(?:&#?\w{0,8}|\\)\Z")
+_CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+_FENCE = re.compile(r"^[ \t]*+(?:```|~~~)", re.MULTILINE)
+_SENTENCE = re.compile(r"`|[-*] |\d+\. |\[[^ ]|\*\*\w|[A-Z][a-z]*+[,:]?\s(?!-)|[^\0-\x7f]")
+_SHELL = re.compile(r"[=|$\"<>]| --?\w")
+_FRAGILE = re.compile(r"[\n*_~\\<>&$\[@#`]|  |/ploomy")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,16 @@ class Filter:
     secrets: frozenset[str] = field(repr=False)
     checkouts: str
     private_folders: tuple[str, ...]
+    page: Page = field(default_factory=Page)
+
+    def for_comment(self, repo_url: str, commit: str | None) -> "Filter":
+        """Relative links will lead to the files at this commit."""
+        return replace(self, page=Page(repo_url and f"{repo_url}/blob/{commit or 'HEAD'}"))
+
+    def for_file(self, repo_url: str, commit: str | None) -> "Filter":
+        """The same, but mentions, closing keywords and commands stay: none acts there."""
+        page = self.for_comment(repo_url, commit).page
+        return replace(self, page=replace(page, is_comment=False))
 
     def redact(self, text: str) -> str:
         """Plain text without secrets and local paths, for logs and the terminal."""
@@ -36,6 +51,25 @@ class Filter:
         """One line of inline Markdown, for a list item, a heading or the rest of a line."""
         return _fit(markdown, limit, self._line)
 
+    def cell(self, markdown: str, limit: int | None = None) -> str:
+        """A table's cell. The limit does not count the backslash before each "|"."""
+        return self.line(markdown, limit).replace("|", "\\|")
+
+    def item(self, markdown: str, depth: int = 1) -> str:
+        """The rest of an item in a list of "- ", in which fenced code keeps its lines."""
+        if not _FENCE.search(markdown):
+            return self.line(markdown)
+        return "\n" + indent(self.block(markdown), "  " * depth, lambda line: line != "\n")
+
+    def check(self, text: str) -> str:
+        """A bare command or Markdown: one line, or blocks if the text has several lines."""
+        text = text.strip()
+        prose = re.sub(r"`[^`]*+`", "", text)
+        is_markdown = _SENTENCE.match(text) or _FENCE.search(text) or not _FRAGILE.search(text)
+        if is_markdown or (prose != text and not _SHELL.search(prose)):
+            return self.block(text) if "\n" in text else self.line(text)
+        return self.fenced(text) if "\n" in text else self.code(text)
+
     def code(self, text: str) -> str:
         """Any text as one code span."""
         return as_span(self._plain(self._plain(text).replace("\n", " ")))
@@ -49,14 +83,14 @@ class Filter:
         return secret_patterns(self.secrets)
 
     def _plain(self, text: str) -> str:
-        return without_markers(self.redact(printable(text)))
+        return self.redact(_CONTROL.sub("", normalise(text)))
 
     def _block(self, text: str) -> str:
-        settled = _settle(text, lambda text: defuse_block(self._plain(text)))
+        settled = _settle(text, lambda text: defuse_block(self._plain(text), self.page))
         return self.fenced(text) if settled is None else settled
 
     def _line(self, text: str) -> str:
-        settled = _settle(text, lambda text: defuse_line(self._plain(text)))
+        settled = _settle(text, lambda text: defuse_line(self._plain(text), self.page))
         return self.code(text.replace("`", "'")) if settled is None else settled
 
 
@@ -76,7 +110,7 @@ def _fit(text: str, limit: int | None, clean: Callable[[str], str]) -> str:
         return whole
     room = limit - len(ELLIPSIS)
     while room > 0:
-        head = _HALF_AN_ESCAPE.sub("", whole[: _cut(whole, room)]).rstrip()
+        head = whole[: _cut(whole, room)].rstrip()
         ends_in_fence_mark = head.endswith(("```", "~~~"))
         fitted = clean(head + "\n" * ends_in_fence_mark + ELLIPSIS)
         if len(fitted) <= limit:
@@ -97,8 +131,12 @@ def _less_room(room: int, length: int, limit: int) -> int:
     return min(room - 1, room * limit // length)
 
 
+_AS_COMMENT = Filter(frozenset(), "", ())
+
+
 def split(markdown: str, limit: int) -> list[str]:
-    """Filtered Markdown in parts of at most `limit` characters, cut between blocks if possible."""
+    """A file as comments of at most `limit` characters, cut between blocks if possible."""
+    markdown = _AS_COMMENT.block(markdown)
     if len(markdown) <= limit:
         return [markdown] if markdown.strip() else []
     starts = [block.start for block in blocks(markdown, html=False) if block.token.level == 0]
@@ -117,12 +155,11 @@ def split(markdown: str, limit: int) -> list[str]:
 
 def _pieces(block: str, limit: int) -> Iterator[str]:
     """A block that cannot start a part as it is. A cut can expose code, so each is filtered."""
-    refilter = Filter(frozenset(), "", ()).block
     while block:
         room = limit
         while True:
             cut = len(block) if len(block) <= room else _cut(block, room)
-            piece = refilter(block[:cut] + "\n")
+            piece = _AS_COMMENT.block(block[:cut] + "\n")
             if len(piece) <= limit or room == 1:
                 break
             room = max(1, _less_room(room, len(piece), limit))
@@ -146,9 +183,9 @@ def _continued(head: str, rest: str) -> str:
     if len("\n".join(opening)) + 1 >= len(head):
         opening = []
     rest = "\n".join([*opening, rest.removeprefix("\n")])
-    indent = len(rest) - len(rest.lstrip(" "))
-    if token.type == "code_block" or not indent:
+    margin = len(rest) - len(rest.lstrip(" "))
+    if token.type == "code_block" or not margin:
         return rest
-    nested = re.match(rf"(?: {{{indent}}}.*+|\n)*+", rest)
+    nested = re.match(rf"(?: {{{margin}}}.*+|\n)*+", rest)
     end = nested.end() if nested else 0
-    return re.sub(rf"(?m)^ {{{indent}}}", "", rest[:end]) + rest[end:]
+    return re.sub(rf"(?m)^ {{{margin}}}", "", rest[:end]) + rest[end:]

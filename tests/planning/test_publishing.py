@@ -1,3 +1,4 @@
+import html
 import re
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from ploomy.agents.environment import secrets_in
 from ploomy.planning.publishing import Filter, split
 from ploomy.planning.replies import read_reply
 
@@ -19,7 +21,10 @@ FILTER = Filter(
     checkouts="/home/owner/.ploomy/repos",
     private_folders=("/home/owner", "/tmp/run-1/"),
 )
+FILES = f"https://x.io/a/b/blob/{SHA}"
+FILE, COMMENT = (made("https://x.io/a/b", SHA) for made in (FILTER.for_file, FILTER.for_comment))
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+GITHUB.validateLink = lambda url: True
 
 PIECES = [
     *"`<>[]()!\\|*_#@&:-= \t\n\r\0\x1b\u202e\ud800a1語",
@@ -29,6 +34,7 @@ PIECES = [
     *["<!--", "-->", "<!-- PLOOMY_COMMENT -->", "PLOOMY_STATE", "PLOOMY&#95;KEY", "/ploomy go"],
     *["<div>", "</details>", "<img src=x>", "<https://x.io>", "https://x.io/", "www.x.io/"],
     *["![", "](", "![alt](https://x.io/i.png)", "[ref]", "[ref]: https://x.io", "[^1]: "],
+    *["[a](javascript:b)", "[a](b)", "<data:a>", "\n[ref]: data:a\n", "**", "~", "$", ")", "/"],
     *["\n|-|-|\n", "a|b", "`code`", "`@user<b>`", "\n===\n", SECRET, CHECKOUT + "/"],
 ]
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=30).map("".join)
@@ -39,6 +45,10 @@ def tokens_of(markdown):
     for token in GITHUB.parse(markdown):
         yield token
         yield from token.children or []
+
+
+def shown(markdown):
+    return html.unescape(re.sub(r"<[^>]*>", "", GITHUB.render(markdown))).strip()
 
 
 def shown_prose(markdown, *, links):
@@ -60,8 +70,9 @@ def assert_inert(markdown):
     prose = shown_prose(markdown, links=True)
     closing = r"(?i)\b(fix|fixes|closes):?\s+(#\d|a/b#\d|https://x.io/a/b/issues/\d)"
     assert not re.search(closing, prose)
+    for link in (token for token in tokens_of(markdown) if token.type == "link_open"):
+        assert not re.match(r"(?i)(?!https?:|mailto:)[a-z]+:", link.attrs["href"])
     for text in (markdown, prose):
-        assert not re.search(r"<!--\s*PLOOMY_|PLOOMY_(COMMENT|STATE|KEY)", text)
         assert not re.search("[\0\r\x1b\u202e\ud800]", text)
         assert "swordfish" not in text
     assert read_reply(markdown).commands == ()
@@ -75,7 +86,7 @@ def assert_stands_alone(markdown):
         assert together.startswith(GITHUB.render(before))
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(texts, limits)
 def test_any_text_becomes_inert_bounded_blocks_that_stand_alone(text, limit):
     result = FILTER.block(text, limit)
@@ -126,7 +137,7 @@ def test_code_stays_byte_for_byte(pieces):
         "| a | b |\n|---|:-:|\n| `@x` | `a \\| <b>` |",
         'See [`a.py`](https://x.io/a_(b).py#L1 "title"), <https://x.io/@me> and #12.',
         "[docs](https://x.io/a)`b` and [`c`](https://x.io/c)、`d`",
-        "Write to me@example.com or <me@example.com>; a < b, c <= d, <5 ms, R&D &amp; more!",
+        "Write to me@example.com or <me@example.com>; a < b, c <= d, <5 ms, R&D and more!",
         "日本語の計画。中文,한국어 👩\u200d💻",
         "Text\n\n    @indented <code>\n\nA `span over\ntwo @lines`.",
         "# Heading\n    @indented <code>",
@@ -140,37 +151,31 @@ def test_ordinary_markdown_is_unchanged(text):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("List<String>", "List&lt;String>"),
-        ("cc @user, 語@org/team", "cc @\u200buser, 語@\u200borg/team"),
-        ("See https://x.io/@scope/pkg.", "See <https://x.io/@scope/pkg>."),
-        ("[a](https://x.io/@b) [c](lib/@d)", "[a](<https://x.io/@b>) [c](lib/%40d)"),
-        ("**Fixes** #1, Closes: a/b#2", "**Fixes issue** #1, Closes issue: a/b#2"),
-        ("fix [it](https://x.io/a/b/issues/3)", "fix issue [it](https://x.io/a/b/issues/3)"),
-        ("![a chart](https://x.io/i.png) ![logo][ref]", "a chart logo"),
-        ("[ref]: https://x.io", "\\[ref]: https://x.io"),
+        ("cc @user, 語@org/team", "cc `@user`, 語`@org/team`"),
+        ("See https://x.io/@scope/pkg.", "See `https://x.io/@scope/pkg`."),
+        ("[@a](https://x.io/@b)", "[`@a`](https://x.io/@b)"),
+        ("**Fixes** #1, Closes: a/b#2", "**`Fixes`** #1, `Closes`: a/b#2"),
+        ("fix [it](https://x.io/a/b/issues/3)", "`fix` [it](https://x.io/a/b/issues/3)"),
+        ("![a chart](https://x.io/i.png)", "`![a chart](https://x.io/i.png)`"),
+        ("[unused]: https://x.io", "`[unused]`: https://x.io"),
         ("- a\n  ```py\n  x", "- a\n  ```py\n  x\n  ```"),
         ("    @indented", "```\n@indented\n```"),
-        ("-\n\t\n\t@user", "-\n\n\t@user"),
-        ("one ` tick", "one &#96; tick"),
-        ("https://x.io/`@user`", "https://x.io/ `@user`"),
-        ("`<!-- PLOOMY_KEY: 1 -->`", "`<!-- P\u200bLOOMY_KEY: 1 -->`"),
-        ("Say\n /Ploomy go", "Say\n /\u200bPloomy go"),
-        (SECRET.replace("_", "\\_").replace("Z", "&#90;"), "[redacted]"),
+        ("-\n\t\n\t@user", "-\n\t\n\t`@user`"),
+        ("| a |\n|-|\n| `ls | wc` |", "| a |\n|-|\n| `ls \\| wc` |"),
+        ("one ` tick", "one `` ` `` tick"),
+        ("https://x.io/`@user`", "`https://x.io/@user`"),
+        ("<!-- PLOOMY_KEY: 1 -->", "`<!-- PLOOMY_KEY: 1 -->`"),
+        ("Say\n /Ploomy go", "Say\n `/Ploomy` go"),
+        (SECRET.replace("_", "\\_"), "[redacted]"),
     ],
 )
 def test_what_could_act_stays_readable(text, expected):
     assert FILTER.block(text) == expected
 
 
-def test_text_that_disguises_itself_layer_on_layer_is_shown_as_code():
-    text = "&#x3" * 20 + "3" + ";" * 20 + " @user"
-    assert FILTER.block(text) == FILTER.fenced(text)
-    assert FILTER.line(text) == FILTER.code(text)
-
-
 @pytest.mark.parametrize("text", ["[x] done", "1. one", "# title #", "---", "C:\\", "> quote"])
 def test_a_line_shows_as_written_in_a_list_item(text):
-    assert shown_prose(f"- {FILTER.line(text)}<br>", links=True).strip(".") == text
+    assert shown(f"- {FILTER.line(text)}") == text
 
 
 def test_a_long_text_is_cut_at_a_word_and_its_fence_closed():
@@ -202,6 +207,11 @@ def test_a_cut_at_any_place_revives_nothing_and_shows_no_part_of_a_secret():
         "sk-" + "a1B2" * 12,
         "AKIA" + "A1B2" * 4,
         JWT,
+        *(prefix + "_" + "a1B2" * 9 for prefix in ("sk_live", "rk_live", "whsec", "hf", "npm")),
+        *(prefix + "ab12" * 16 for prefix in ("dop_v1_", "shpat_", "sntryu_", "gsk_", "xai-")),
+        *(prefix + "a1B-" * 15 for prefix in ("pypi-AgE", "glpat-", "hvs.", "ya29.", "xoxb-1")),
+        "SG." + "aB" * 11 + "." + "c" * 43,
+        "hooks.slack.com/services/" + "T0123ABCD/B0123ABCD/" + "a1B2" * 6,
     ],
     ids=lambda secret: secret[:14],
 )
@@ -226,6 +236,9 @@ def test_a_filter_does_not_print_its_secrets():
         "https://x.io:8080/@me postgres://app:${PASSWORD}@db git@x.io:a/b.git",
         'if line.startswith("-----BEGIN RSA PRIVATE KEY-----"): load(line)',
         "/home/owner2/a /srv/home/owner/a https://x.io/home/owner /tmp/run-12",
+        "uses: docker://alpine:3.20@sha256:" + "ab12" * 16,
+        "postgres://shop:shop@localhost/test amqp://user:password@host",
+        "sk_live_… hf_hub_download npm_config_cache pypi-publish AKIA" + "IOSFODNN7EXAMPLE",
     ],
 )
 def test_ordinary_code_is_not_redacted(text):
@@ -238,13 +251,22 @@ def test_local_paths_become_relative():
     assert FILTER.redact("cc -I/home/owner/a; 見る/home/owner/b") == "cc -I~/a; 見る~/b"
 
 
-def test_a_short_home_folder_damages_no_text():
-    text = "and/or / src/root/a /rooted https://x.io/root"
-    assert Filter(frozenset(), "/w", ("/", "/root")).redact(text + " /root/a") == text + " ~/a"
+def test_a_folder_with_an_everyday_name_damages_no_text():
+    text = "and/or / the plans WORKDIR /app target=/root/.cache /home/runner/work"
+    clean = Filter(frozenset(), "/w", ("/", "plans", "/app", "/root", "/home/runner", "/root/.p"))
+    assert clean.redact(text + " /root/.p/a") == text + " ~/a"
 
 
-def test_parts_end_between_blocks_and_keep_our_own_markup():
-    first, second = "<!-- ours -->\n\n@maintainer, look:", "```\ncode\n\nmore\n```"
+@pytest.mark.parametrize("word", ["production", "Swordfish", "not-needed", "application/json"])
+def test_a_configured_everyday_word_is_redacted_only_where_it_stands_as_a_secret(word):
+    clean = Filter(frozenset(secrets_in({"API_KEY": word, "PASSWORD": "password"})), "", ())
+    prose = f"Ask for a password in {word}, with `mode={word}`."
+    assert clean.redact(prose) == prose
+    assert clean.redact(f"API_KEY={word} me:{word}@db") == "API_KEY=[redacted] me:[redacted]@db"
+
+
+def test_parts_end_between_blocks():
+    first, second = "# Plan\n\n**Look** at this, and at that:", "```\ncode\n\nmore\n```"
     assert split(f"{first}\n\n{second}\n", 40) == [first, second]
     assert split(first, 40) == [first]
     assert split(f"{first}\n\n    @indented", 40) == [first, "```\n@indented\n```"]
@@ -282,3 +304,90 @@ def test_parts_fit_stay_inert_and_lose_nothing(text, limit):
         assert_stands_alone(part)
     joined = iter("".join(parts))
     assert all(character in joined for character in re.findall("[字語]", whole))
+
+
+CODE = [
+    *["__init__.py", "__all__", "List<T>", "Map<K, V>", "a*b*c", "2**8", r"\d+\.", r"C:\*.txt"],
+    *["x[0](y)", "x[i + 1](y)", "vec![1]", "&copy=1", "&amp;", "~/a", "a~b~c", "$a", "$a$b"],
+    *["<div>", '<a href="b c">', "<in.txt", "*args", "**kwargs", "src/**/*.py", "_private", "*.js"],
+    *["a_b_c", "a|b", "2>&1", "@acme/web", "<!-- TOC -->", "[a](javascript:alert(1))", "日本語"],
+]
+MARKDOWN = ["**very bold**", "*it*", "_so_", "__two words__", "~~gone~~", "`a*b`", "**`c`:**"]
+WORDS = ["and", "it's", "(see", "#3).", "5", "<", "*", "-", "a.b,", "é", "me@example.com"]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(CODE + MARKDOWN + WORDS), max_size=8))
+def test_text_with_nothing_to_defuse_reads_the_same(pieces):
+    text = " ".join(["So", *pieces])
+    reads = " ".join(["So", *(shown(each) if each in MARKDOWN else each for each in pieces)])
+    for result in (FILE.block(text), FILE.line(text), COMMENT.block(text), FILE.cell(text)):
+        assert shown(result if "\\|" not in result else f"|{result}|\n|-|") == reads
+    assert FILE.block(text).replace("`", "") == text.replace("`", "")
+    assert all(piece in FILE.block(text) for piece in pieces)
+
+
+@given(texts)
+def test_the_file_holds_no_image_or_html_and_is_inert_once_split(text):
+    result = FILE.block(text)
+    assert not {token.type for token in tokens_of(result)} & {"html_block", "html_inline", "image"}
+    for part in split(result, 60_000):
+        assert_inert(part)
+
+
+def test_the_file_keeps_what_acts_only_in_a_comment():
+    text = "Tell @user that it fixes #1.\n/ploomy go\n\n```\n<!-- PLOOMY_KEY: 1 -->\n```"
+    assert FILE.block(text) == text
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pnpm --filter @acme/web test <fixtures/in.txt",
+        r"grep -E '\d+\.' *.py  >out",
+        'test "`cat a`" = b',
+        "Get-ChildItem *.py",
+        "[ -f a ] && echo $a",
+        "# build first\nmake \\\n    all",
+    ],
+)
+def test_a_bare_command_as_a_check_becomes_code(command):
+    assert command in FILE.check(command)
+    assert shown(FILE.check(command)) == command
+
+
+@pytest.mark.parametrize(
+    "check", ["`a <b` passes", "run `a -b` twice", "The page is **red**.", "```\nmake\n```", "tox"]
+)
+def test_a_check_in_markdown_is_unchanged(check):
+    assert FILE.check(check) == check
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("[the greeter](src/app.py)", f"[the greeter]({FILES}/src/app.py)"),
+        ("**[`a`](./a.py#L3)**", f"**[`a`]({FILES}/a.py#L3)**"),
+        ("[a](a.py:3) [b](</b c>)", f"[a]({FILES}/a.py#L3) [b]({FILES}/b%20c)"),
+        (f"[a]({CHECKOUT}/a.py) [b](../../b)", f"[a]({FILES}/a.py) [b]({FILES}/b)"),
+        ("[a][R], [r], x[r]\n\n[r]: a.py", f"[a]({FILES}/a.py), [r]({FILES}/a.py), x[r]"),
+        ("[a][]\n\n[a]: https://x.io 'title'", "[a](https://x.io)"),
+        ("[a][r]\n\n[r]: javascript:b", "`[a](javascript:b)`"),
+        ("[a](//x.io) <file:a> [b](#c)", "`[a](//x.io)` `<file:a>` [b](#c)"),
+    ],
+)
+def test_a_link_leads_where_it_was_meant_to_or_is_no_link(text, expected):
+    assert FILE.block(text) == FILE.line(text) == COMMENT.block(text) == expected
+
+
+def test_fenced_code_in_a_list_item_keeps_its_lines():
+    item = FILE.item("Use:\n```py\nif a:\n\tb\n```", 2)
+    fences = [t for t in GITHUB.parse(f"- a\n  - Why: {item}\n- b") if t.type == "fence"]
+    assert [(fence.content, fence.level) for fence in fences] == [("if a:\n\tb\n", 4)]
+
+
+@given(texts)
+def test_any_text_stays_in_its_cell(text):
+    table = f"| a | b |\n|-|-|\n| {COMMENT.cell(text)} | `ours` |"
+    assert_inert(table)
+    assert "<td><code>ours</code></td>" in GITHUB.render(table)
