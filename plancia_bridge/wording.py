@@ -27,6 +27,7 @@ _PHRASES = {
     "hold codex": ("waiting for Codex on {plan}", "attende Codex su {plan}"),
     "hold github": ("waiting for GitHub on {plan}", "attende GitHub su {plan}"),
     "hold user": ("paused by you on {plan}", "messo in pausa da te su {plan}"),
+    "hold extra-usage": ("waiting for Claude on {plan}", "attende Claude su {plan}"),
     "hold plan-cap": ("plan cap reached on {plan}", "tetto del piano raggiunto su {plan}"),
     "hold daily-cap": ("daily cap reached on {plan}", "tetto giornaliero raggiunto su {plan}"),
     "hold config": ("settings need fixing on {plan}", "impostazioni da correggere su {plan}"),

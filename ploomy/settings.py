@@ -94,6 +94,7 @@ class Settings(BaseModel):
     max_plan_usd: _Dollars = 25
     max_daily_usd: _Dollars = 150
     max_daily_runs: int = Field(default=150, gt=0)
+    extra_usage: bool = False
     plancia: bool = True  # which does nothing until Plancia is installed
     plancia_home: Path = Field(default_factory=lambda: Path.home() / ".plancia")
 
@@ -168,6 +169,7 @@ VARIABLES = {
     "PLANNER_MAX_PLAN_USD": "a number of dollars above 0, such as 25 or 7.50",
     "PLANNER_MAX_DAILY_USD": "a number of dollars above 0, such as 150",
     "PLANNER_MAX_DAILY_RUNS": "a whole number above 0, such as 150",
+    "PLANNER_EXTRA_USAGE": "on or off",
     "PLANNER_PLANCIA": "on or off",
     "PLANCIA_HOME": "the path of a folder",
 }

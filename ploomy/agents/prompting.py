@@ -8,6 +8,7 @@ from typing import Any
 from ploomy.planning import questions
 from ploomy.planning.hearing import Heard, Message
 from ploomy.planning.plan import Plan, Round
+from ploomy.planning.states import UNDER_WAY
 from ploomy.planning.steps import RunAgent
 from ploomy.templating import render
 
@@ -22,8 +23,11 @@ def build_prompt(plan: Plan, step: RunAgent, images: Path, current_plan: str | N
         "issue": {"title": heard.title, "body": heard.body},
         "conversation": _conversation(plan, heard),
         "linked_issues": {
-            number: issue.model_dump() for number, issue in work.materials.issues.items() if issue
+            number: issue.model_dump(exclude={"frozen"})
+            for number, issue in work.materials.issues.items()
+            if issue and number in heard.issues
         },
+        "attachments": {url: text for url, text in work.materials.files.items() if text},
         "left_out": heard.left_out,
     }
     if step.agent == "claude":
@@ -31,6 +35,8 @@ def build_prompt(plan: Plan, step: RunAgent, images: Path, current_plan: str | N
         data["screenshots"] = {url: str(images / name) for url, name in shown if name}
     if step.task == "explaining":
         data |= {"current_plan": current_plan, "question": heard.question}
+        if written and plan.state in UNDER_WAY and not work.secrets:
+            data["draft"] = written.draft.model_dump()
     else:
         data |= {
             "requested_changes": [change.text for change in heard.changes],
@@ -39,6 +45,8 @@ def build_prompt(plan: Plan, step: RunAgent, images: Path, current_plan: str | N
             "citation_problems": [each.model_dump(exclude_none=True) for each in work.problems],
             "findings": [each.model_dump() for each in work.review.findings] if work.review else [],
         }
+        if work.secrets:
+            data |= {"refused_secrets": work.secrets[-1].kinds, "findings": []}
     given = {name: value for name, value in data.items() if value}
     return render(f"agents/prompts/{step.task}.md.j2", step=step, given=given, data=_encode(given))
 

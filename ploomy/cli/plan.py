@@ -10,6 +10,7 @@ import typer
 from ploomy.cli.common import EnvFile, chosen_env_file
 from ploomy.errors import PloomyError
 from ploomy.settings import load_settings
+from ploomy.store.files import PlanFiles
 
 
 def plan(
@@ -36,8 +37,9 @@ def plan(
     from ploomy.cli.plan_session import make_plan
 
     settings = load_settings(chosen_env_file(context, env_file), use_local_file=False)
+    files = PlanFiles(settings.plans_dir)
     if output:
-        _check_output(output)
+        _check_output(output, files, "Name another file, or delete that one first.")
     words = " ".join(request) if request and request != ["-"] else None
     from_stdin = words is None and file is None
     text = _request(words, file)
@@ -49,22 +51,19 @@ def plan(
         sys.stdout.buffer.write(result.encode())
         return
     try:
-        output.write_text(result, encoding="utf-8")
+        _check_output(output, files, f"The plan is in {made.copy}.")  # it may have changed since
+        files.write(output, result)
     except OSError as error:
         cause = f"{output} cannot be written: {error.strerror}."
         raise PloomyError(cause, f"The plan is in {made.copy}.") from None
     typer.echo(f"Written to {output}.", err=True)
 
 
-def _check_output(output: Path) -> None:
+def _check_output(output: Path, files: PlanFiles, remedy: str) -> None:
     if output.is_dir() or not output.parent.is_dir():
         raise PloomyError(f"{output} cannot be written.", "Name a file in a folder that exists.")
-    if output.is_file():
-        with output.open("rb") as existing:
-            start = existing.read(20)
-        if start and not start.startswith((b"# Plan: ", b'{\n  "summary": ')):
-            cause = f"{output} exists, and is not a plan of Ploomy's."
-            raise PloomyError(cause, "Name another file, or delete that one first.")
+    if not files.may_replace(output):
+        raise PloomyError(f"{output} exists, and is not a plan as Ploomy wrote it.", remedy)
 
 
 def _request(words: str | None, file: Path | None) -> str:

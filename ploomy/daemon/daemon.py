@@ -32,7 +32,7 @@ from ploomy.github.repos import Directory
 from ploomy.planning import lifecycle
 from ploomy.planning.outcomes import AgentName
 from ploomy.planning.pauses import HoldKind, Pause
-from ploomy.planning.plan import Plan
+from ploomy.planning.plan import Asked, Plan
 from ploomy.planning.states import State
 from ploomy.planning.thread import Thread
 from ploomy.settings import Credentials, Settings
@@ -188,7 +188,9 @@ class Daemon:
             if key is None:
                 self._wake_held("user")
             elif action == "retry":
-                self._change(key, lambda it: lifecycle.retry(it, it.work.requester, now))
+                self._change(
+                    key, lambda it: lifecycle.retry(it, Asked(by=it.work.requester, at=now), now)
+                )
             else:
                 because = "it was cancelled on Ploomy's machine"
                 self._change(key, lambda it: lifecycle.cancel(it, because, now))  # noqa: B023

@@ -1,10 +1,11 @@
 """What the pipeline needs of the place where a plan was asked for: an issue, or a terminal."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Protocol
 
 from ploomy.checkouts import Remote
-from ploomy.planning.plan import Materials, Notice, Plan, Published
+from ploomy.planning.plan import Materials, Notice, Plan, Published, SecretFound, Standing
 from ploomy.planning.publishing import Filter
 from ploomy.planning.steps import Gather, Snapshot
 from ploomy.planning.thread import Thread
@@ -12,6 +13,7 @@ from ploomy.planning.thread import Thread
 
 class Front(Protocol):
     key: str
+    codex_patience: timedelta
 
     def blank(self) -> Plan:
         """The plan before anything is stored of it."""
@@ -30,4 +32,7 @@ class Front(Protocol):
     async def published_text(self, plan: Plan) -> str | None:
         """The plan as people can see and edit it now."""
 
-    async def publish(self, plan: Plan, text: str) -> Published: ...
+    async def standing_text(self, plan: Plan) -> str | None:
+        """What publishing would replace."""
+
+    async def publish(self, plan: Plan, text: str) -> Published | Standing | SecretFound: ...

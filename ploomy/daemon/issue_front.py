@@ -8,7 +8,7 @@ from pathlib import Path
 from ploomy.checkouts import Remote
 from ploomy.clock import Clock
 from ploomy.github import rendering
-from ploomy.github.attachments import fetch_images
+from ploomy.github.attachments import fetch_files, fetch_images
 from ploomy.github.branch import PlanBranch
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
@@ -16,12 +16,13 @@ from ploomy.github.issues import Issues
 from ploomy.github.repos import Directory, Repo
 from ploomy.planning.admission import not_served
 from ploomy.planning.pauses import Hold
-from ploomy.planning.plan import Materials, Notice, Plan, Published, issue_of
+from ploomy.planning.plan import Materials, Notice, Plan, Published, SecretFound, Standing, issue_of
 from ploomy.planning.publishing import Filter, split
 from ploomy.planning.states import State
 from ploomy.planning.steps import Gather, Snapshot
 from ploomy.planning.thread import Source, Thread
 from ploomy.settings import Settings
+from ploomy.store.files import PlanFiles
 
 # Steps come in bursts. Within one, an issue that has not changed is read with two requests.
 BURST = timedelta(seconds=5)
@@ -45,6 +46,8 @@ class GitHub:
 
 
 class IssueFront:
+    codex_patience = timedelta(minutes=30)
+
     def __init__(self, github: GitHub, settings: Settings, clock: Clock, key: str) -> None:
         self.key = key
         self._github = github
@@ -98,7 +101,8 @@ class IssueFront:
         repo, github = self.repo, self._github
         client = github.directory.client(repo)
         return Materials(
-            issues={number: await github.issues.linked(repo, number) for number in wanted.issues},
+            issues={n: await github.issues.linked(repo, n, at) for n, at in wanted.issues.items()},
+            files=await fetch_files(client, repo, wanted.files),
             images=await fetch_images(client, repo, self._number, wanted.images, images),
         )
 
@@ -113,14 +117,16 @@ class IssueFront:
     async def published_text(self, plan: Plan) -> str | None:
         return await self._github.branch.text(self.repo, plan)
 
-    async def publish(self, plan: Plan, text: str) -> Published:
-        copy = self._settings.plans_dir / self.repo.name / f"{self._number}.plan.md"
-        copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        copy.write_text(text, encoding="utf-8")
-        published = await self._github.branch.publish(self.repo, plan, text)
-        if published.refusal:
-            return published.but(parts=tuple(split(text, rendering.MAX_TEXT_CHARS)))
-        return published
+    async def standing_text(self, plan: Plan) -> str | None:
+        return await self._github.branch.standing(self.repo, plan)
+
+    async def publish(self, plan: Plan, text: str) -> Published | Standing | SecretFound:
+        files = PlanFiles(self._settings.plans_dir)
+        files.keep_copy(f"{self.repo.name}/{self._number}.plan.md", text)
+        result = await self._github.branch.publish(self.repo, plan, text)
+        if isinstance(result, Published) and result.refusal:
+            return result.but(parts=tuple(split(text, rendering.MAX_TEXT_CHARS)))
+        return result
 
     async def _read(self, repo: Repo, plan: Plan) -> Snapshot:
         at, readings = self._clock.now(), self._github.readings
@@ -132,7 +138,12 @@ class IssueFront:
         readings.pop(self.key, None)
         thread, source = await self._read_whole(repo, plan)
         seen = Snapshot(thread, source, at)
-        if isinstance(source, Source) and thread.labelling and thread.id == plan.issue_id:
+        if (
+            isinstance(source, Source)
+            and thread.labelling
+            and thread.id == plan.issue_id
+            and not thread.lacks_edits
+        ):
             readings[self.key] = seen
         return seen
 

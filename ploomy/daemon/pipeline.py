@@ -11,12 +11,13 @@ from ploomy.clock import Clock
 from ploomy.daemon.front import Front
 from ploomy.daemon.runs import Runs
 from ploomy.daemon.slots import Slots
-from ploomy.planning import lifecycle, steps
+from ploomy.planning import committing, lifecycle, steps
 from ploomy.planning.decide import decide
 from ploomy.planning.document import plan_document
 from ploomy.planning.limits import Budget
-from ploomy.planning.plan import Materials, Notice, Plan
+from ploomy.planning.plan import Notice, Plan, digest
 from ploomy.planning.publishing import Filter
+from ploomy.planning.states import State
 from ploomy.planning.steps import Conditions, Snapshot, Step, Wait
 from ploomy.planning.thread import Source, Thread
 from ploomy.settings import Settings
@@ -60,7 +61,7 @@ class Pipeline:
         seen = await front.read(self._plan(front))
         while True:
             plan = self._plan(front)
-            step = decide(plan, seen, self._conditions(plan))
+            step = decide(plan, seen, self._conditions(plan, front))
             if isinstance(step, steps.Forget):
                 self._store.forget(plan.key)
                 return Wait(), seen
@@ -134,11 +135,10 @@ class Pipeline:
             self._store.update(plan.key, lifecycle.lose_commit)
 
     async def _gather(self, step: steps.Gather, plan: Plan, front: Front) -> None:
-        found, known = await front.gather(step, self.images(plan)), plan.work.materials
-        both = Materials(issues=known.issues | found.issues, images=known.images | found.images)
+        both = plan.work.materials.plus(await front.gather(step, self.images(plan)))
         previous = plan.work.previous
-        if plan.work.changes and previous is None:
-            previous = await self._current_text(plan, front)
+        if previous is None and plan.state is State.DRAFTING:
+            previous = committing.starting_text(plan, await front.standing_text(plan))
         self._store.update(plan.key, lambda it: it.working(materials=both, previous=previous))
 
     async def _run_agent(self, step: steps.RunAgent, plan: Plan, front: Front) -> None:
@@ -150,18 +150,13 @@ class Pipeline:
 
     async def _commit(self, plan: Plan, front: Front, *, outdated: bool) -> None:
         work, update = plan.work, self._store.update
-        if outdated or work.changes:
-            current = await front.published_text(plan)
-            if current is None or current != work.document:
-                if work.changes and current and current != work.previous and _is_on_branch(plan):
-                    # A person edited the file while it was being revised: their edit goes in too.
-                    return update(plan.key, lambda it: it.working(document=None, previous=current))
-                if outdated:
-                    return update(plan.key, lambda it: it.working(document=None))
+        if outdated and await front.published_text(plan) != work.document:
+            return update(plan.key, lambda it: it.working(document=None))
         text = work.document or await asyncio.to_thread(plan_document, plan, self.runs.clean)
-        update(plan.key, lambda it: it.working(document=text))
-        published = (await front.publish(plan, text)).but(at=self._clock.now())
-        return update(plan.key, lambda it: it.working(published=published))
+        ours = plan.committed | {digest(text)}
+        update(plan.key, lambda it: it.working(document=text).but(committed=ours))
+        result = await front.publish(plan, text)
+        return update(plan.key, lambda it: committing.committed(it, result, self._clock.now()))
 
     async def _file_is_gone(self, plan: Plan, front: Front) -> bool:
         """A summary that was held up must not link to a branch that was deleted meanwhile."""
@@ -178,13 +173,13 @@ class Pipeline:
     def _plan(self, front: Front) -> Plan:
         return self._store.plan(front.key) or front.blank()
 
-    def _conditions(self, plan: Plan) -> Conditions:
+    def _conditions(self, plan: Plan, front: Front) -> Conditions:
         now, settings, commit = self._clock.now(), self._settings, plan.work.commit
         midnight = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
         runs_today, usd_today = self._store.spent_since(midnight)
         return Conditions(
             now=now,
-            pauses=self.runs.book.pauses(),
+            pauses=self.runs.pauses(),
             budget=Budget(
                 max_plan_usd=settings.max_plan_usd,
                 max_daily_usd=settings.max_daily_usd,
@@ -192,8 +187,11 @@ class Pipeline:
                 usd_today=usd_today,
                 runs_today=runs_today,
                 tomorrow=midnight + timedelta(days=1),
+                usd_reserved=sum(self.runs.allowances.values()),
+                free_slots=settings.concurrency - len(self.runs.allowances),
             ),
             working_agents=frozenset(self.runs.working),
+            codex_patience=front.codex_patience,
             slot=self.slots.state(plan.key),
             checked_out=bool(commit and self._checkouts.ready(plan.repo_id or 0, commit)),
         )

@@ -16,7 +16,7 @@ from ploomy.agents.codex import Codex
 from ploomy.clock import Clock
 from ploomy.errors import stops_everything
 from ploomy.planning.outcomes import AgentName, Failed, Paused, Report
-from ploomy.planning.pauses import Pause, Service, extend
+from ploomy.planning.pauses import Pause, Service, extend, until_reset
 from ploomy.planning.plan import Plan, Run
 from ploomy.planning.publishing import Filter
 from ploomy.planning.results import ANSWER_TYPES, finish, is_unwanted
@@ -65,7 +65,15 @@ class Runs:
         self._agents = agents
         self._wake = wake
         self._preflights: dict[AgentName, asyncio.Task[Paused | None]] = {}
+        self.allowances: dict[str, float] = {}  # of the runs under way, by plan
         store.listeners.append(self._stop_if_unwanted)
+        if settings.extra_usage:
+            store.set_pause("extra-usage", None)
+
+    def pauses(self) -> dict[Service, Pause]:
+        """The pause against paid usage is always stored, so that it outlasts a terminal's run."""
+        paid = self._store.pauses().get("extra-usage")
+        return self.book.pauses() | ({"extra-usage": paid} if paid else {})
 
     async def preflight(self, name: AgentName) -> Paused | None:
         """Plans that ask at the same time share one check."""
@@ -82,6 +90,7 @@ class Runs:
             commit=step.commit,
             started_at=self._clock.now(),
             resume=step.resume,
+            max_usd=step.max_usd,
             repair=step.repair,
             may_ask=step.may_ask,
             why_not_codex=step.why_not_codex,
@@ -96,9 +105,11 @@ class Runs:
             folder=self._folder(run),
             timeout=self._settings.agent_timeout,
             resume=run.resume,
+            max_usd=run.max_usd or None,
             images=images if any(plan.work.materials.images.values()) else None,
             on_activity=self.on_activity,
         )
+        self.allowances[plan.key] = run.max_usd
         self.tasks[plan.key] = asyncio.create_task(self._run(run.agent, request))
         self.tasks[plan.key].add_done_callback(partial(self._ended, plan.key))
         self.running.add(self.tasks[plan.key])
@@ -109,6 +120,7 @@ class Runs:
         if run is None or (task and not task.done()):
             return False
         self.tasks.pop(plan.key, None)
+        self.allowances.pop(plan.key, None)
         if task and not task.cancelled():
             report = _result(task)
         else:
@@ -121,6 +133,8 @@ class Runs:
         elif report.output_tokens and run.agent in self.working:
             self._end_pause(run.agent)
         now = self._clock.now()
+        if report.extra_usage and not self._settings.extra_usage:
+            self._store.set_pause("extra-usage", until_reset(report.extra_usage, now))
         # The machine may have slept, or the daemon been down, for most of the time since.
         seconds = min((now - run.started_at).total_seconds(), self._settings.agent_timeout)
         self._store.save(finish(plan, run, report, max(seconds, 0), now), report)

@@ -60,7 +60,7 @@ class TerminalSession:
     def __init__(
         self, settings: Settings, store: Store, clock: Clock, front: TerminalFront, person: Person
     ) -> None:
-        self._settings = settings
+        self._settings = settings = settings.model_copy(update={"concurrency": 1})
         self._store = store
         self._clock = clock
         self._front = front
@@ -134,7 +134,8 @@ class TerminalSession:
         elif plan.failure:
             raise PloomyError(plan.failure.cause, f"{plan.failure.remedy} {RESUME}".strip())
         elif hold := wait.hold:
-            if hold.needs_person or not wait.until or wait.until > now + PATIENCE:
+            patience = self._front.codex_patience if hold.kind == "codex" else PATIENCE
+            if hold.needs_person or not wait.until or wait.until > now + patience:
                 until = (
                     f" It ends at {hold.until.astimezone():%H:%M on %-d %B}." if hold.until else ""
                 )

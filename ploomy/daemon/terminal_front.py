@@ -1,6 +1,7 @@
 """A terminal as the front of the pipeline. Its "issue" is a file, so that a run can be resumed."""
 
 import hashlib
+from datetime import timedelta
 from pathlib import Path
 
 from ploomy.checkouts import Remote
@@ -8,10 +9,12 @@ from ploomy.checkouts.local import LocalCheckout
 from ploomy.clock import Clock
 from ploomy.planning.plan import Materials, Notice, Plan, Published
 from ploomy.planning.publishing import Filter
+from ploomy.planning.replies import Reply, read_reply
 from ploomy.planning.repo_config import RepoConfig
 from ploomy.planning.steps import Gather, Snapshot
 from ploomy.planning.thread import Comment, Labelling, Role, Source, Thread
 from ploomy.settings import Settings
+from ploomy.store.files import PlanFiles
 
 USER = "user"
 MAX_TITLE_CHARS = 80
@@ -23,6 +26,8 @@ def terminal_folder(settings: Settings, key: str) -> Path:
 
 
 class TerminalFront:
+    codex_patience = timedelta(minutes=1)
+
     def __init__(
         self,
         settings: Settings,
@@ -35,6 +40,7 @@ class TerminalFront:
         self.key = f"terminal-{hashlib.sha256(same_job).hexdigest()[:8]}"
         self.folder = terminal_folder(settings, self.key)
         self.copy = settings.plans_dir / ".terminal" / f"{self.key}.plan.md"
+        self._files = PlanFiles(settings.plans_dir)
         self._file = self.folder / "thread.json"
         self._clock = clock
         self._checkout = checkout
@@ -53,13 +59,19 @@ class TerminalFront:
         return Plan(key=self.key, repo_id=None, number=None, folder=folder, since=now)
 
     async def read(self, plan: Plan) -> Snapshot:
-        return Snapshot(self._thread(), self._source, self._clock.now())
+        thread = self._thread()
+        comments = tuple(each.but(reply=_typed(each.body)) for each in thread.comments)
+        return Snapshot(thread.but(comments=comments), self._source, self._clock.now())
 
     async def remote(self) -> Remote:
         return Remote(str(self._checkout.root), None)
 
     async def gather(self, wanted: Gather, images: Path) -> Materials:
-        return Materials(issues=dict.fromkeys(wanted.issues), images=dict.fromkeys(wanted.images))
+        return Materials(
+            issues=dict.fromkeys(wanted.issues),
+            images=dict.fromkeys(wanted.images),
+            files=dict.fromkeys(wanted.files),
+        )
 
     async def post(self, notice: Notice, plan: Plan, thread: Thread, clean: Filter) -> int:
         return self._append(Role.PLOOMY, "")
@@ -70,9 +82,11 @@ class TerminalFront:
     async def published_text(self, plan: Plan) -> str | None:
         return None
 
+    async def standing_text(self, plan: Plan) -> str | None:
+        return None
+
     async def publish(self, plan: Plan, text: str) -> Published:
-        self.copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.copy.write_text(text, encoding="utf-8")
+        self._files.keep_copy(f".terminal/{self.copy.name}", text)
         return Published()
 
     def say(self, words: str) -> None:
@@ -107,3 +121,9 @@ class TerminalFront:
             updated_at=now,
             labelling=Labelling(id=0, by=USER, role=Role.MAINTAINER, at=now),
         )
+
+
+def _typed(words: str) -> Reply:
+    """What is typed at a keyboard is no Markdown and no mail, so it is heard whole."""
+    reply = read_reply(words)
+    return reply if words == "/ploomy go" else Reply(words, bool(words), (), reply.choices)

@@ -1,8 +1,9 @@
-"""Screenshots, fetched from GitHub's own attachment hosts and from nowhere else."""
+"""Screenshots and text files, fetched from GitHub's own attachment hosts and from nowhere else."""
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import httpx
@@ -10,10 +11,16 @@ import httpx
 from ploomy.github.client import Client
 from ploomy.github.errors import Rejected
 from ploomy.github.repos import Repo
+from ploomy.planning.hearing import CUT
 from ploomy.planning.references import images_in
 
 MAX_IMAGE_BYTES = 5_000_000
-_HOSTS = ("private-user-images.githubusercontent.com", "user-images.githubusercontent.com")
+MAX_FILE_BYTES = 5_000_000
+MAX_FILE_CHARS = 40_000
+_HOSTS = tuple(
+    f"{name}.githubusercontent.com" for name in ("private-user-images", "user-images", "objects")
+)
+_OLDER_FILE = re.compile(r"/[\w.-]+/[\w.-]+/files/\d+/[^/]+")
 _ENTERPRISE_PATHS = ("/storage/user/", "/user-attachments/")
 _KINDS = {
     "png": re.compile(rb"\x89PNG\r\n\x1a\n"),
@@ -35,6 +42,25 @@ async def fetch_images(
             content = address and await client.connection.download(address, MAX_IMAGE_BYTES)
             fetched[url] = _save(url, content, folder) if content else None
     return fetched
+
+
+async def fetch_files(client: Client, repo: Repo, urls: Iterable[str]) -> dict[str, str | None]:
+    """The text of each file, or None. An App cannot read those of a private repository."""
+    is_ours = partial(_is_attachment, repo=repo)
+    return {
+        url: _text(await client.connection.download(url, MAX_FILE_BYTES, is_ours))
+        if is_ours(url)
+        else None
+        for url in urls
+    }
+
+
+def _text(content: bytes | None) -> str | None:
+    """A log says at its start what was run, and at its end what went wrong."""
+    if not content or b"\0" in content or content.startswith(b"%PDF"):
+        return None
+    text, half = content.decode("utf-8-sig", errors="replace"), MAX_FILE_CHARS // 2
+    return text if len(text) <= MAX_FILE_CHARS else f"{text[:half]}{CUT}\n{text[-half:]}"
 
 
 async def _signed_urls(client: Client, repo: Repo, number: int, place: int | None) -> list[str]:
@@ -61,8 +87,8 @@ def _is_attachment(address: str, repo: Repo) -> bool:
         return False
     if url.userinfo or url.port != site.port or url.scheme != site.scheme:
         return False
-    on_site = url.host == site.host and url.path.startswith(_ENTERPRISE_PATHS)
-    return on_site or url.host in (*_HOSTS, f"media.{site.host}")
+    stored = url.path.startswith(_ENTERPRISE_PATHS) or _OLDER_FILE.fullmatch(url.path)
+    return bool(url.host == site.host and stored) or url.host in (*_HOSTS, f"media.{site.host}")
 
 
 def _save(url: str, content: bytes, folder: Path) -> str | None:

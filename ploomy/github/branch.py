@@ -6,7 +6,8 @@ import re
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.planning.plan import Plan, Published
+from ploomy.planning.committing import may_replace
+from ploomy.planning.plan import Plan, Published, SecretFound, Standing
 
 _RACE = re.compile(r"already exists|does not match|but expected|\"sha\" wasn't supplied")
 _LOCKED_OUT = re.compile(r"archived|suspended", re.IGNORECASE)
@@ -21,18 +22,30 @@ class PlanBranch:
         file = await self._code.file(repo, plan.plan_path, plan.plan_branch)
         return file.content.decode(errors="replace") if file else None
 
-    async def publish(self, repo: Repo, plan: Plan, text: str) -> Published:
+    async def standing(self, repo: Repo, plan: Plan) -> str | None:
+        """What a commit would replace: a new branch starts with the file of its base."""
+        ref = await self._code.head(repo, plan.plan_branch) or plan.work.commit
+        file = await self._code.file(repo, plan.plan_path, ref) if ref else None
+        return file.content.decode(errors="replace") if file else None
+
+    async def publish(
+        self, repo: Repo, plan: Plan, text: str
+    ) -> Published | Standing | SecretFound:
         try:
             commit = await self._commit(repo, plan, text.encode())
         except Rejected as error:
+            if error.secrets:
+                return SecretFound(kinds=error.secrets)
             if _RACE.search(error.message):
                 raise Unavailable("The plan's branch changed while it was being written.") from None
             if error.status not in (403, 404, 409, 422) or _LOCKED_OUT.search(error.message):
                 raise
             return Published(refusal=error.message)
+        if isinstance(commit, Standing):
+            return commit
         return Published(url=f"{repo.url}/blob/{plan.plan_branch}/{plan.plan_path}", commit=commit)
 
-    async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str:
+    async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str | Standing:
         client, code = self._directory.client(repo), self._code
         head = await code.head(repo, plan.plan_branch)
         is_new = head is None
@@ -45,6 +58,8 @@ class PlanBranch:
         file = await code.file(repo, plan.plan_path, plan.plan_branch)
         if file and file.content == content:
             return head
+        if file and not may_replace(plan, standing := file.content.decode(errors="replace")):
+            return Standing(text=standing)
         change = {
             # Neither the title, which could say [skip ci], nor "#42", which links every commit.
             "message": f"Plan for issue {plan.number}, version {plan.work.version}",

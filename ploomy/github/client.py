@@ -12,7 +12,7 @@ import httpx
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from ploomy.clock import Clock
-from ploomy.github.connection import Connection
+from ploomy.github.connection import GRAPHQL, Connection
 from ploomy.github.errors import RateLimited, Rejected, Unavailable
 from ploomy.github.pacer import Pacer
 from ploomy.planning.outcomes import Paused
@@ -102,6 +102,12 @@ class Client:
                 return items
             number += 1
 
+    async def query(self, text: str, **variables: object) -> Any:
+        """GraphQL. It reports most errors inside a 200, where they leave the data null."""
+        return (await self.write("POST", GRAPHQL, {"query": text, "variables": variables})).get(
+            "data"
+        )
+
     async def write(self, method: str, path: str, body: Any) -> Any:
         return _json(await self.send(method, path, body))
 
@@ -112,7 +118,7 @@ class Client:
             # Paced last, so that a request is counted when it leaves and not when it joins a queue.
             async with self._in_flight:
                 token = await self._credential.token()
-                await self._take_turn(write=method != "GET")
+                await self._take_turn(write=method != "GET" and path != GRAPHQL)
                 response = await self.connection.send(method, path, token, body, headers or {})
             if response.status_code != 401:
                 break
@@ -164,10 +170,11 @@ class Client:
         if status >= 500:
             raise Unavailable("GitHub is having an outage.")
         is_json = "json" in response.headers.get("content-type", "")
-        message = str(_json(response).get("message", "")) if is_json else ""
+        said = _json(response) if is_json else {}
+        message = str(said.get("message", ""))
         if status == 429 or (status == 403 and _is_a_limit(response, message)):
             raise self._limited(response)
-        raise Rejected(status, message or response.reason_phrase)
+        raise Rejected(status, message or response.reason_phrase, _secrets(said, message))
 
     def _limited(self, response: httpx.Response) -> RateLimited:
         now, headers = self._clock.now(), response.headers
@@ -184,6 +191,14 @@ class Client:
             log.warning("%s Waiting until %s.", LIMITED, f"{until.astimezone():%H:%M:%S}")
         self.limit = extend(self.limit, "github", Paused("limit", LIMITED, until=until), now)
         return RateLimited(LIMITED, self.limit.retry_at)
+
+
+def _secrets(said: Any, message: str) -> tuple[str, ...]:
+    scan = (said.get("metadata") or {}).get("secret_scanning")
+    if scan is None and "secret detected" not in message.lower():
+        return ()
+    kinds = (each.get("token_type") for each in (scan or {}).get("bypass_placeholders") or ())
+    return tuple(dict.fromkeys(filter(None, kinds))) or ("of a kind that GitHub did not name",)
 
 
 def _is_a_blip(error: BaseException) -> bool:

@@ -1,7 +1,7 @@
 """The one seam to the network: githubkit, with its unsafe defaults turned off."""
 
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
@@ -19,6 +19,7 @@ from ploomy.planning.pauses import Pause, extend
 from ploomy.settings import Settings
 
 API_VERSION = "2022-11-28"
+GRAPHQL = "/graphql"
 _OFFLINE = Paused("outage", "GitHub cannot be reached.", "Check the machine's connection.")
 
 
@@ -43,10 +44,10 @@ class Connection:
         sent = {"X-GitHub-Api-Version": API_VERSION, **headers}
         if token:
             sent["Authorization"] = f"Bearer {token}"
+        # Enterprise Server has REST at /api/v3, and GraphQL at /api/graphql.
+        base = self._api_url.removesuffix("/v3") if path == GRAPHQL else self._api_url
         try:
-            answer = await self._github.arequest(
-                method, self._api_url + path, json=body, headers=sent
-            )
+            answer = await self._github.arequest(method, base + path, json=body, headers=sent)
             response = answer.raw_response
         except RequestFailed as error:
             response = error.response.raw_response
@@ -58,14 +59,18 @@ class Connection:
         self.offline = None
         return response
 
-    async def download(self, url: str, limit: int) -> bytes | None:
+    async def download(
+        self, url: str, limit: int, may_follow: Callable[[str], bool] = lambda _: False
+    ) -> bytes | None:
         """A file from outside the API, with no credentials. None if refused or over the limit."""
         content = b""
         try:
             async with (
                 self._github.get_async_client() as client,
-                client.stream("GET", url, headers={"Accept": "image/*"}) as response,
+                client.stream("GET", url, headers={"Accept": "*/*"}) as response,
             ):
+                if response.next_request and may_follow(target := str(response.next_request.url)):
+                    return await self.download(target, limit)
                 if response.status_code != 200:
                     return None
                 async for chunk in response.aiter_bytes():

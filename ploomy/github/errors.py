@@ -23,10 +23,11 @@ class RateLimited(Unavailable):
 class Rejected(Exception):
     """GitHub understood and said no, or said that the thing has moved."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, secrets: tuple[str, ...] = ()) -> None:
         super().__init__(f"{status} {message}")
         self.status = status
         self.message = message
+        self.secrets = secrets  # the kinds that push protection found
 
     @property
     def moved(self) -> bool:

@@ -1,21 +1,34 @@
 """Reading one issue into a Thread, and writing to it."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+
+from cachetools import LRUCache
 
 from ploomy.github import shapes
 from ploomy.github.client import Cache
-from ploomy.github.errors import Rejected
+from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Access, Directory, Repo
-from ploomy.github.shapes import Account, Event, Issue, Remark
+from ploomy.github.shapes import Account, BodyEdit, Event, Issue, Remark
 from ploomy.planning.hearing import MAX_LINKED_CHARS, clip
 from ploomy.planning.plan import LinkedIssue
-from ploomy.planning.replies import visible
-from ploomy.planning.thread import DELETED_USER, Comment, Labelling, Role, Thread
+from ploomy.planning.replies import read_reply, visible
+from ploomy.planning.thread import DELETED_USER, Comment, Edit, Labelling, Role, Thread
 
 CACHE_BYTES = 8_000_000
 MAX_REMEMBERED_ROLES = 5_000
+_EDITS = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) {
+    includesCreatedEdit
+    userContentEdits(first: 100) { nodes { editedAt editor { type: __typename login } } }
+  } }
+}"""
+
+# An issue is read again before each step, and most of its comments have not changed.
+_read_reply = lru_cache(1024)(read_reply)
 
 
 class Issues:
@@ -23,7 +36,8 @@ class Issues:
         self._directory = directory
         self._label = label.casefold()
         self._cache = Cache(CACHE_BYTES)
-        self._roles: dict[tuple[int, str, int], Access] = {}
+        self._roles: LRUCache[tuple[int, str, int], Access] = LRUCache(MAX_REMEMBERED_ROLES)
+        self._edits: LRUCache[tuple[int, str], list[BodyEdit]] = LRUCache(1000)
 
     async def glance(self, repo: Repo, number: int) -> Thread:
         """One request, for a repository that is not served."""
@@ -50,9 +64,13 @@ class Issues:
         label_events = [event for event in events if event.label == self._label]
         latest = max(label_events, key=lambda event: (event.at, event.id), default=None)
         labelled = latest if latest and latest.kind == "labeled" else None
-        access = await self._access_of_all(repo, issue, remarks, labelled)
+        access, (edits, lacks_edits) = await asyncio.gather(
+            self._access_of_all(repo, issue, remarks, labelled), self._history(repo, issue, events)
+        )
         return self._thread(repo, issue, access[issue.author]).but(
-            comments=tuple(self._comment(each, access[each.author]) for each in remarks),
+            comments=tuple(self._comments(remarks, access)),
+            edits=edits,
+            lacks_edits=lacks_edits,
             labelling=labelled and _labelling(labelled, access[labelled.actor]),
             lacks_comments=lacks_comments,
             stamp=stamp,
@@ -70,14 +88,22 @@ class Issues:
             return f"the issue was {'deleted' if error.status == 410 else 'transferred'}"
         return None
 
-    async def linked(self, repo: Repo, number: int) -> LinkedIssue | None:
+    async def linked(self, repo: Repo, number: int, named_at: datetime) -> LinkedIssue | None:
+        """None where it cannot be read, or an outsider has changed it since it was named."""
+        client, path = self._directory.client(repo), f"{repo.path}/issues/{number}"
         try:
-            path = f"{repo.path}/issues/{number}"
-            issue = await self._directory.client(repo).get(path, shapes.issue)
+            issue = await client.get(path, shapes.issue)
+            thread = self._thread(repo, issue, await self._access(repo, issue, issue.author, 0))
+            frozen = thread.author_role is not Role.MAINTAINER
+            if frozen and issue.updated_at >= named_at:
+                events = await client.pages(f"{path}/events", shapes.event)
+                edits, lacks_edits = await self._history(repo, issue, events)
+                if thread.but(edits=edits, lacks_edits=lacks_edits).changed_by_outsider(named_at):
+                    return None
         except Rejected:
             return None
-        body = clip(visible(issue.body), MAX_LINKED_CHARS)
-        return LinkedIssue(title=issue.title, body=body, open=issue.open)
+        body = clip(thread.body, MAX_LINKED_CHARS)
+        return LinkedIssue(title=issue.title, body=body, open=issue.open, frozen=frozen)
 
     async def post(self, repo: Repo, number: int, body: str) -> int:
         path = f"{repo.path}/issues/{number}/comments"
@@ -123,23 +149,61 @@ class Issues:
         if who.is_bot or who.login == DELETED_USER:
             return Access(Role.BOT if who.is_bot else Role.VISITOR)
         key = (issue.id, who.login, deeds)
-        access = self._roles.pop(key, None) or await self._directory.access(repo, who.login)
-        self._roles[key] = access
-        if len(self._roles) > MAX_REMEMBERED_ROLES:
-            del self._roles[next(iter(self._roles))]
+        if not (access := self._roles.get(key)):
+            access = self._roles[key] = await self._directory.access(repo, who.login)
         return access
 
-    def _comment(self, remark: Remark, access: Access) -> Comment:
+    async def _history(
+        self, repo: Repo, issue: Issue, events: list[Event]
+    ) -> tuple[tuple[Edit, ...], bool]:
+        """The edits of the title and the body, and whether those of the body are lacking."""
+        of_body = await self._body_edits(repo, issue)
+        changes = [
+            *((each.at, each.actor, each.old_title) for each in events if each.old_title),
+            *((each.at, each.actor, None) for each in of_body or ()),
+        ]
+        edits = [
+            Edit(
+                role=(await self._access(repo, issue, who, len(changes))).role,
+                at=at,
+                old_title=title,
+            )
+            for at, who, title in sorted(changes, key=lambda change: change[0])
+        ]
+        return tuple(edits), of_body is None
+
+    async def _body_edits(self, repo: Repo, issue: Issue) -> list[BodyEdit] | None:
+        if (key := (issue.id, issue.stamp())) not in self._edits:
+            owner, name = repo.name.split("/")
+            query = _EDITS.replace("issue(", "issue: pullRequest(") if issue.is_pull else _EDITS
+            try:
+                client = self._directory.client(repo)
+                data = await client.query(query, owner=owner, name=name, number=issue.number)
+                self._edits[key] = shapes.body_edits(data["repository"]["issue"])
+            except (Rejected, Unavailable, TypeError):  # TypeError: an error left a part null
+                return None
+        return self._edits[key]
+
+    def _comments(
+        self, remarks: list[Remark], access: Mapping[Account, Access]
+    ) -> Iterator[Comment]:
         app = self._directory.identity
-        by_app = remark.app_id == app.id or remark.author.login == f"{app.slug}[bot]"
-        return Comment(
-            id=remark.id,
-            author=remark.author.login,
-            role=Role.PLOOMY if by_app and remark.author.is_bot else access.role,
-            body=remark.body,
-            created_at=remark.created_at,
-            updated_at=remark.updated_at,
-        )
+        ours: tuple[str, ...] = ()
+        for remark in remarks:
+            by_app = remark.app_id == app.id or remark.author.login == f"{app.slug}[bot]"
+            comment = Comment(
+                id=remark.id,
+                author=remark.author.login,
+                role=Role.PLOOMY if by_app and remark.author.is_bot else access[remark.author].role,
+                body=remark.body,
+                created_at=remark.created_at,
+                updated_at=remark.updated_at,
+            )
+            if comment.role is Role.PLOOMY:
+                ours += (remark.body,)
+                yield comment
+            else:
+                yield comment.but(reply=_read_reply(remark.body, ours, app.slug))
 
     def _thread(self, repo: Repo, issue: Issue, author: Access) -> Thread:
         return Thread(
@@ -148,7 +212,7 @@ class Issues:
             repo_url=repo.url,
             url=issue.url,
             title=issue.title,
-            body=issue.body,
+            body=visible(issue.body),
             author=issue.author.login,
             author_role=author.role,
             author_can_write=author.can_write,

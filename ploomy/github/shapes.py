@@ -52,6 +52,13 @@ class Event:
     label: str  # casefolded
     actor: Account
     at: datetime
+    old_title: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class BodyEdit:
+    actor: Account
+    at: datetime
 
 
 def issue(data: Any) -> Issue:
@@ -89,7 +96,17 @@ def event(data: Any) -> Event:
         label=((data.get("label") or {}).get("name") or "").casefold(),
         actor=_account(data.get("actor")),
         at=datetime.fromisoformat(data["created_at"]),
+        old_title=(data.get("rename") or {}).get("from"),
     )
+
+
+def body_edits(data: Any) -> list[BodyEdit]:
+    """Oldest first, and without the writing of the issue, which GraphQL lists last."""
+    nodes = data["userContentEdits"]["nodes"][::-1][data["includesCreatedEdit"] :]
+    return [
+        BodyEdit(_account(each["editor"]), datetime.fromisoformat(each["editedAt"]))
+        for each in nodes
+    ]
 
 
 def _account(data: Any) -> Account:

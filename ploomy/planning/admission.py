@@ -3,14 +3,20 @@
 import re
 from datetime import datetime
 
-from ploomy.planning.hearing import commands_in, freeze, hear
+from ploomy.planning.hearing import commands_in, freeze, freeze_again, hear
 from ploomy.planning.pauses import Hold
-from ploomy.planning.plan import Delivery, Plan, Published, Request, Round, Work
+from ploomy.planning.plan import Delivery, Failure, Plan, Published, Request, Round, Work
 from ploomy.planning.replies import visible
 from ploomy.planning.states import AWAITING, State
 from ploomy.planning.thread import Comment, Role, Thread
 
 _VERSION = re.compile(r"v(\d+)-")
+_GAVE_UP = re.compile(r"v\d+-(failure|plan-cap)-")
+_STOPPED_EARLIER = Failure(
+    cause="This plan had stopped before Ploomy lost its record of it.",
+    remedy="Ploomy's last comment on the issue says why.",
+    sweeps_left=None,
+)
 _NOT_ASKED = Hold(
     kind="label",
     cause="The label was not applied by a maintainer.",
@@ -35,16 +41,24 @@ def catch_up(plan: Plan, thread: Thread, now: datetime) -> Plan:
         return plan
     last = posts[-1]
     expected = [each.key for each in plan.rounds] + [plan.summary_key] * bool(plan.work.published)
+    expected += [each.key for each in plan.outbox] + list((plan.unconfirmed or [""])[:1])
     known = any(sent.comment_id >= last.id for sent in plan.sent.values())
     if known or last.key is None or last.key in expected or last.key in plan.sent:
         return plan
-    stale = {"rounds", "delivery", "revisions", "asks", "outbox", "reactions", "asked_again_by"}
+    stale = {"rounds", "delivery", "revisions", "asks", "outbox", "reactions", "asked_again"}
     emptied = plan.but(**{name: Plan.model_fields[name].default for name in stale})
     return _take_up(emptied, thread, posts, plan.work.requester, now)
 
 
 def _posts(thread: Thread) -> list[Comment]:
-    return [each for each in thread.comments if each.marked_state in {State.DONE, *AWAITING}]
+    """Our comments that say where a plan stands."""
+    delivered = {_version(each) for each in thread.comments if each.marked_state == State.DONE}
+    return [
+        each
+        for each in thread.comments
+        if each.marked_state in {State.DONE, *AWAITING}
+        or (_GAVE_UP.match(each.key or "") and _version(each) not in delivered)
+    ]
 
 
 def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Plan:
@@ -58,9 +72,9 @@ def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Pla
     earlier = (comment for comment in thread.comments if comment.created_at < at)
     return plan.enter(State.PENDING, now).but(
         work=Work(requester=requester, asked_at=at),
-        context=freeze(thread),
+        context=freeze(thread, at),
         labelling=thread.labelling.id if thread.labelling else None,
-        obeyed=frozenset(key for comment in earlier for key in commands_in(comment)),
+        obeyed=plan.obeyed | {key for comment in earlier for key in commands_in(comment)},
     )
 
 
@@ -70,8 +84,7 @@ def _asked(thread: Thread) -> tuple[str, datetime] | None:
         return labeller, thread.labelling.at
     for comment in thread.comments:
         on_label = thread.labelling is None or comment.created_at >= thread.labelling.at
-        says_plan = any(command.verb == "plan" for command in commands_in(comment).values())
-        if comment.role is Role.MAINTAINER and on_label and says_plan:
+        if on_label and _says_plan(comment):
             return comment.author, comment.created_at
     return None
 
@@ -84,29 +97,46 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
     if done and done is not last:
         version = max(version, _version(done) + 1)
     before = thread.but(comments=tuple(each for each in thread.comments if each.id < last.id))
-    picked_up = next(each.id for each in thread.comments if each.role is Role.PLOOMY)
     labelling = thread.labelling
     plan = plan.but(
         work=Work(version=version, requester=by),
-        context=freeze(thread, picked_up),
+        context=freeze_again(thread, _pick_up(thread, last)),
         labelling=labelling.id if labelling and labelling.at <= last.created_at else None,
         obeyed=frozenset(key for comment in before.comments for key in commands_in(comment)),
     )
     for post in posts:
-        if post.marked_state != State.DONE:
+        if post.marked_state in AWAITING:
             plan = _with_round(plan, post, version if not done or post.id > done.id else 0)
     if done:
         plan = plan.but(delivery=_delivery(plan, thread, done))
+    if last.key and last.key not in plan.sent:
         # Or `catch_up` would take this post for news, and undo a later cancellation.
-        plan = plan.having_sent(done.key, done.id) if done.key else plan
+        plan = plan.having_sent(last.key, last.id)
     if done is last:
         return plan.enter(State.DONE, now)
     changes = _revisions(before, done.id) if done else ()
+    if last.marked_state not in AWAITING:
+        plan = plan.working(changes=changes, ready=bool(changes), needs_label=not changes)
+        return plan.enter(State.FAILED, now).but(failure=_STOPPED_EARLIER)
     # Questions about a review come after the first ones; their draft was only in the database.
     ready = last.marked_state == State.AWAITING_USER_FINAL
     plan = plan.with_round(plan.rounds[-1].but(answered=False))
     plan = plan.working(changes=changes, ready=ready)
     return plan.working(heard=hear(plan, before).marks).enter(State.AWAITING_USER, now)
+
+
+def _pick_up(thread: Thread, last: Comment) -> Comment:
+    """Our first comment since the plan was last asked for."""
+    asked = [each.created_at for each in thread.comments if _says_plan(each)]
+    asked += [thread.labelling.at] if thread.labelling and thread.labeller() else []
+    since = max((at for at in asked if at <= last.created_at), default=None)
+    ours = (each for each in thread.comments if each.role is Role.PLOOMY)
+    return next(each for each in ours if since is None or each.created_at >= since)
+
+
+def _says_plan(comment: Comment) -> bool:
+    verbs = (command.verb for command in comment.reply.commands)
+    return comment.role is Role.MAINTAINER and "plan" in verbs
 
 
 def _still_cancelled(plan: Plan, thread: Thread, status: Comment, now: datetime) -> Plan:

@@ -2,11 +2,12 @@
 
 from datetime import datetime
 
-from ploomy.planning.hearing import VERBS, commands_in, may_answer
+from ploomy.planning.attempts import VERBS
+from ploomy.planning.hearing import MEANT, commands_in, may_answer
 from ploomy.planning.lifecycle import can_retry, cancel, retry
-from ploomy.planning.plan import Notice, Plan, Request
+from ploomy.planning.plan import Asked, Notice, Plan, Request
 from ploomy.planning.replies import Command
-from ploomy.planning.states import FINISHED, UNDER_WAY, State
+from ploomy.planning.states import UNDER_WAY, State
 from ploomy.planning.thread import Comment, Role, Thread
 
 # Another automation may answer each reply with a command. This ends that conversation.
@@ -25,6 +26,16 @@ def obey(plan: Plan, thread: Thread, now: datetime) -> Plan:
     return plan
 
 
+def correct(plan: Plan, thread: Thread) -> Plan:
+    """On a held issue only `plan` counts, so only an attempt at a command is answered."""
+    for comment in thread.comments if thread.labelling and thread.served else ():
+        for key, command in commands_in(comment).items():
+            recent = thread.labelling and comment.created_at >= thread.labelling.at
+            if recent and command.verb == MEANT and key not in plan.obeyed:
+                return _reply(plan.but(obeyed=plan.obeyed | {key}), key, f"meant {command.text}")
+    return plan
+
+
 def command_precedes_label(plan: Plan, thread: Thread) -> bool:
     return thread.labelling is not None and any(
         comment.created_at < thread.labelling.at and commands_in(comment).keys() - plan.obeyed
@@ -39,13 +50,15 @@ def explanation_key(request: Request) -> str:
 def _obey(
     plan: Plan, key: str, command: Command, comment: Comment, thread: Thread, now: datetime
 ) -> Plan:
+    if command.verb == MEANT:
+        return _reply(plan, key, f"meant {command.text}")
     if reply := _refusal(plan, command, comment, thread):
         return _reply(plan, key, reply)
     request = Request(key=key, by=comment.author, text=command.text)
     if command.verb == "help":
         plan = _reply(plan, key, "help")
     else:
-        plan = _carry_out(plan, command.verb, request, now)
+        plan = _carry_out(plan, command.verb, request, comment.created_at, now)
     return plan.but(reactions=(*plan.reactions, comment.id))
 
 
@@ -65,14 +78,15 @@ def _refusal(plan: Plan, command: Command, comment: Comment, thread: Thread) -> 
     return next((reply for reply, applies in refusals.items() if applies), None)
 
 
-def _carry_out(plan: Plan, verb: str, request: Request, now: datetime) -> Plan:
+def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datetime) -> Plan:
+    asked = Asked(by=request.by, at=at)
     match verb:
-        case "plan" if plan.state in FINISHED or plan.gave_up:
-            return plan.but(asked_again_by=request.by)
+        case "plan" if plan.needs_asking:
+            return plan.but(asked_again=asked)
         case "plan" if plan.state is State.FAILED:
-            return retry(plan, request.by, now)
+            return retry(plan, asked, now)
         case "retry":
-            return retry(plan, request.by, now)
+            return retry(plan, asked, now)
         case "go":
             return _go(plan)
         case "cancel":

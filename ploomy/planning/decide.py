@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from ploomy.planning import lifecycle, questions
 from ploomy.planning.admission import admit, catch_up
-from ploomy.planning.commands import command_precedes_label, obey
+from ploomy.planning.commands import command_precedes_label, correct, obey
 from ploomy.planning.hearing import hear
 from ploomy.planning.pauses import LONGEST_BACKOFF
 from ploomy.planning.phases import next_work
@@ -35,12 +35,12 @@ MAX_POSTINGS = 3
 
 def decide(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     thread, now = seen.thread, conditions.now
-    if plan.state is State.HELD:
-        return _first_look(plan, thread, now)
+    held = plan.state is State.HELD
+    if held and (first := _first_look(plan, thread, now)):
+        return first
     # What we have posted comes first: a plan that was delivered cannot be cancelled.
-    noted = lifecycle.note_own_comments(
-        catch_up(lifecycle.describe(plan, thread), thread, now), thread
-    )
+    noted = plan if held else catch_up(lifecycle.describe(plan, thread), thread, now)
+    noted = lifecycle.note_own_comments(noted, thread)
     if noted != plan:
         return Update(noted)
     if plan.unconfirmed:
@@ -48,6 +48,8 @@ def decide(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
         if sent_at <= seen.at < sent_at + SETTLE:
             return Wait(sent_at + SETTLE, plan.hold, brief=True)
         return Update(plan.but(unconfirmed=None))
+    if held:
+        return _while_held(plan, thread, now)
     if changed := next((each for each in _changes(plan, seen, now) if each != plan), None):
         return Update(changed)
     if plan.reactions:
@@ -62,12 +64,20 @@ def decide(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     return step
 
 
-def _first_look(plan: Plan, thread: Thread, now: datetime) -> Step:
+def _first_look(plan: Plan, thread: Thread, now: datetime) -> Step | None:
     if not (thread.open and thread.labelled):
         return Forget()
     admitted = admit(lifecycle.describe(plan, thread), thread, now)
     if admitted != plan and (admitted.state is not State.HELD or admitted.hold):
         return Update(admitted)
+    return None if plan.hold else Wait(_look_again(thread, now))
+
+
+def _while_held(plan: Plan, thread: Thread, now: datetime) -> Step:
+    if (corrected := correct(plan, thread)) != plan:
+        return Update(corrected)
+    if plan.outbox:
+        return Post(plan.outbox[0])
     return Wait(_look_again(thread, now) if thread.served else now + RECHECK_OWNER, plan.hold)
 
 
@@ -108,7 +118,7 @@ def _look_again(thread: Thread, now: datetime) -> datetime | None:
     lag = (now - thread.updated_at).total_seconds()
     event_missing = thread.labelled and thread.labelling is None
     # The count can stay too high for good, since it includes hidden accounts' comments.
-    comments_missing = thread.lacks_comments and lag < LONGEST_BACKOFF
+    comments_missing = (thread.lacks_comments or thread.lacks_edits) and lag < LONGEST_BACKOFF
     if not (thread.open and thread.served and (event_missing or comments_missing)):
         return None
     return now + timedelta(seconds=min(max(lag, 2), LONGEST_BACKOFF))

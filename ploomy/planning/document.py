@@ -21,6 +21,7 @@ def plan_document(plan: Plan, clean: Filter) -> str:
         key = (file.path, file.symbol)
         return _cite(plan, file, failed.get(key) or verified[key], clean)
 
+    attached = work.materials.images | work.materials.files
     listed = {(file.path, file.symbol) for file in work.final.draft.files}
     text = render(
         "planning/plan.md.j2",
@@ -29,7 +30,7 @@ def plan_document(plan: Plan, clean: Filter) -> str:
         draft=work.final.draft,
         other_problems=[problem for key, problem in failed.items() if key not in listed],
         reviewer=reviewer(work.review),
-        unread_images=[url for url, name in work.materials.images.items() if name is None],
+        unread_files=[url for url, read in attached.items() if read is None],
         unread_issues=[number for number, issue in work.materials.issues.items() if not issue],
         cite=cite,
         clean=clean,

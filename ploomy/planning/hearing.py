@@ -1,12 +1,13 @@
 """Whose words reach a prompt, and how many of them."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
-from ploomy.planning.plan import Context, Plan, Request
-from ploomy.planning.references import images_in, issues_named
-from ploomy.planning.replies import Command, Reply, read_reply, typed_choices, visible
+from ploomy.planning.attempts import VERBS
+from ploomy.planning.plan import Context, Plan, Request, digest
+from ploomy.planning.references import files_in, images_in, issues_named
+from ploomy.planning.replies import Command, Reply
 from ploomy.planning.thread import Comment, Role, Thread
 
 MAX_ISSUE_CHARS = 100_000
@@ -15,9 +16,13 @@ MAX_BYSTANDER_CHARS = 10_000
 MAX_LINKED_ISSUES = 5
 MAX_LINKED_CHARS = 10_000
 MAX_IMAGES = 20
+MAX_FILES = 5
+MAX_OUTSIDERS_RERUNS = 2
 CUT = "\n[cut for length]"
+WITHHELD = "[left out: its author changed it after the plan was asked for]"
 
-VERBS = ("plan", "go", "revise", "ask", "retry", "cancel", "help")
+# Stands for a command that was written so that it does not run. No typed verb has a space.
+MEANT = "meant to"
 # After these commands, the rest of the comment is ordinary conversation.
 _CONVERSATIONAL = ("plan", "go", "retry")
 
@@ -45,37 +50,59 @@ class Heard:
     messages: tuple[Message, ...]
     changes: tuple[Request, ...]
     question: str | None  # the `ask` that is next
-    issues: tuple[int, ...]
-    images: dict[str, int | None]  # URL to the comment that shows it; None for the issue
+    issues: dict[int, int | None]  # each to the comment that names it; None for the issue
+    images: dict[str, int | None]  # by URL, likewise
+    files: dict[str, int | None]
     left_out: tuple[str, ...]
-    words: frozenset[str]  # the marks that count as an answer
     marks: frozenset[str]
+    answered: bool  # some of the news counts as an answer
+    news: tuple[int | None, ...]  # the comments that are new; None for anything else
+    from_maintainer: bool  # some of the news is a maintainer's
 
 
-def freeze(thread: Thread, last_comment: int | None = None) -> Context:
-    if last_comment is None:
-        last_comment = max((comment.id for comment in thread.comments), default=0)
+def freeze(thread: Thread, asked_at: datetime) -> Context:
+    last_comment = max((comment.id for comment in thread.comments), default=0)
     others = [
-        _frozen(comment, thread, _words(read_reply(comment.body)))
+        _frozen(comment, thread, _words(comment.reply))
         for comment in thread.comments
-        if comment.id <= last_comment and comment.role in (Role.VISITOR, Role.BOT)
+        if comment.role in (Role.VISITOR, Role.BOT)
     ]
     trusted = thread.author_role is Role.MAINTAINER
     return Context(
         last_comment=last_comment,
-        issue=None if trusted else (thread.title, clip(visible(thread.body), MAX_ISSUE_CHARS)),
+        issue=None if trusted else (thread.title, clip(thread.body, MAX_ISSUE_CHARS)),
         comments={message.id: message.text for message in _fit(others)},
+        unapproved=thread.changed_by_outsider(asked_at),
     )
 
 
+def freeze_again(thread: Thread, pick_up: Comment) -> Context:
+    """What was frozen is lost with its database, so what outsiders changed since is left out."""
+    since = pick_up.created_at
+    edits = [each for each in thread.edits if each.role is Role.VISITOR and each.at > since]
+    title = next((each.old_title for each in edits if each.old_title), thread.title)
+    body = WITHHELD if any(each.old_title is None for each in edits) else thread.body
+    kept = tuple(
+        each
+        for each in thread.comments
+        if each.id <= pick_up.id and (each.updated_at <= since or may_answer(each, thread))
+    )
+    frozen = freeze(thread.but(title=title, body=body, comments=kept), since)
+    return frozen.but(last_comment=pick_up.id, unapproved=False)
+
+
 def hear(plan: Plan, thread: Thread) -> Heard:
-    title, body = plan.context.issue or (thread.title, clip(visible(thread.body), MAX_ISSUE_CHARS))
+    title, body = plan.context.issue or (thread.title, clip(thread.body, MAX_ISSUE_CHARS))
     said = [message for each in thread.comments if (message := _message(each, plan, thread))]
     messages = _fit(said)
     changes = tuple(as_it_reads_now(request, thread) for request in plan.work.changes)
-    words = {_mark("issue", title + body), *(message.mark for message in said if message.live)}
-    marks = {
-        *words,
+    known = plan.work.heard
+    new = [message for message in said if message.live and message.mark not in known]
+    # The issue is news where its text has changed and a maintainer has edited it: both marks.
+    by_maintainers = [each.at for each in thread.edits if each.role is Role.MAINTAINER]
+    issue = {_mark("issue", title + body), _mark("edits", repr(by_maintainers))}
+    edited = bool(by_maintainers) and not issue & known
+    steering = {
         *(_mark(each.key, repr(each.ticks)) for each in plan.current_rounds if each.ticks),
         *(_mark(request.key, request.text) for request in changes),
         *([_mark("previous", plan.work.previous)] if plan.work.previous else []),
@@ -85,26 +112,36 @@ def hear(plan: Plan, thread: Thread) -> Heard:
         *((each.id, each.text) for each in messages if each.speaker != "bystander"),
         *((_comment_of(each), each.text) for each in (*changes, *plan.asks[:1])),
     ]
-    named = (n for _, text in pointers for n in issues_named(text, thread.repo, thread.repo_url))
-    issues = [number for number in dict.fromkeys(named) if number != plan.number]
+    issues = {
+        number: place
+        for place, text in pointers
+        for number in issues_named(text, thread.repo, thread.repo_url)
+        if number != plan.number
+    }
+    files = {url: place for place, text in pointers for url in files_in(text)}
     images = {url: place for place, text in pointers for url in images_in(text)}
     excess = {
         "comments left out for length": len(said) - len(messages) + _unfrozen(plan, thread),
         "texts cut for length": sum(t.endswith(CUT) for t in (body, *(m.text for m in messages))),
         f"linked issues beyond the first {MAX_LINKED_ISSUES}": len(issues) - MAX_LINKED_ISSUES,
         f"images beyond the first {MAX_IMAGES}": len(images) - MAX_IMAGES,
+        f"attached files beyond the first {MAX_FILES}": len(files) - MAX_FILES,
     }
+    steered = edited or bool(steering - known)
     return Heard(
         title=title,
         body=body,
         messages=tuple(messages),
         changes=changes,
         question=as_it_reads_now(plan.asks[0], thread).text if plan.asks else None,
-        issues=tuple(issues[:MAX_LINKED_ISSUES]),
+        issues=dict(list(issues.items())[:MAX_LINKED_ISSUES]),
+        files=dict(list(files.items())[:MAX_FILES]),
         images=dict(list(images.items())[:MAX_IMAGES]),
         left_out=tuple(f"{what.capitalize()}: {n}." for what, n in excess.items() if n > 0),
-        words=frozenset(words),
-        marks=frozenset(marks),
+        marks=frozenset({*issue, *steering, *(each.mark for each in said if each.live)}),
+        answered=edited or bool(new),
+        news=(*(each.id for each in new), *[None] * steered),
+        from_maintainer=steered or any(each.speaker == "maintainer" for each in new),
     )
 
 
@@ -113,10 +150,12 @@ def commands_in(comment: Comment) -> dict[str, Command]:
     keyed: dict[str, Command] = {}
     if comment.role in (Role.MAINTAINER, Role.VISITOR):
         counts: dict[str, int] = {}
-        for command in read_reply(comment.body).commands:
+        for command in comment.reply.commands:
             verb = command.verb if command.verb in VERBS else "unknown"
             counts[verb] = counts.get(verb, 0) + (verb in ("revise", "ask"))
             keyed[f"{comment.id}-{verb}-{counts[verb]}"] = command
+    if comment.role is Role.MAINTAINER and comment.reply.meant is not None:
+        keyed[f"{comment.id}-meant-0"] = Command(MEANT, comment.reply.meant)
     return keyed
 
 
@@ -142,12 +181,13 @@ def _message(comment: Comment, plan: Plan, thread: Thread) -> Message | None:
         return _frozen(comment, thread, text) if text else None
     if not may_answer(comment, thread):
         return None
-    reply = read_reply(comment.body)
+    reply = comment.reply
     text = _words(reply)
     if not (reply.has_words or text != reply.text.strip()):
         return None
     speaker = "maintainer" if comment.role is Role.MAINTAINER else "issue author"
-    return Message(comment.id, comment.author, speaker, text, typed_choices(reply), live=True)
+    live = reply.meant is None or comment.role is not Role.MAINTAINER
+    return Message(comment.id, comment.author, speaker, text, reply.choices, live)
 
 
 def may_answer(comment: Comment, thread: Thread) -> bool:
@@ -187,4 +227,4 @@ def _fit(messages: Iterable[Message]) -> list[Message]:
 
 
 def _mark(name: object, text: str) -> str:
-    return f"{name}:{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"
+    return f"{name}:{digest(text)}"

@@ -1,9 +1,10 @@
 """How a plan starts, starts again, fails, is withdrawn and is delivered."""
 
 from datetime import datetime
+from itertools import count
 
 from ploomy.planning.hearing import as_it_reads_now, freeze
-from ploomy.planning.plan import Delivery, Failure, Materials, Notice, Plan, PlannedFile, Work
+from ploomy.planning.plan import Asked, Delivery, Failure, Notice, Plan, PlannedFile, Work
 from ploomy.planning.states import FINISHED, UNDER_WAY, State
 from ploomy.planning.thread import Thread
 
@@ -16,7 +17,7 @@ def describe(plan: Plan, thread: Thread) -> Plan:
         repo=thread.repo,
         repo_url=thread.repo_url,
         url=thread.url,
-        title=thread.title,
+        title=plan.context.issue[0] if plan.context.issue else thread.title,
         author_can_write=thread.author_can_write,
         closed=not thread.open,
     )
@@ -33,7 +34,7 @@ def note_own_comments(plan: Plan, thread: Thread) -> Plan:
 
 def note_labelling(plan: Plan, thread: Thread) -> Plan:
     """A label applied again while the plan is under way asks for nothing new."""
-    if plan.state in UNDER_WAY and not plan.gave_up and thread.labelling:
+    if plan.state in UNDER_WAY and not plan.needs_asking and thread.labelling:
         return plan.but(labelling=thread.labelling.id)
     return plan
 
@@ -54,34 +55,40 @@ def end(plan: Plan, because: str, now: datetime) -> Plan:
 
 def cancel(plan: Plan, because: str, now: datetime) -> Plan:
     if plan.state not in UNDER_WAY:
-        return plan.but(asked_again_by=None)
+        return plan.but(asked_again=None)
     return (
-        plan.working(materials=Materials())
+        plan.working(materials=plan.work.materials.frozen())
         .enter(State.CANCELLED, now)
         .but(
             cancelled_because=because,
             revisions=(),
             asks=(),
             outbox=_replies(plan),
-            asked_again_by=None,
+            asked_again=None,
         )
     )
 
 
 def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
-    if not (thread.open and (plan.state in FINISHED or plan.gave_up)):
+    if not (thread.open and plan.needs_asking):
         return plan
-    labelling = thread.labelling.id if thread.labelling else plan.labelling
+    label, asked = thread.labelling, plan.asked_again
+    if label and label.id != plan.labelling and (labeller := thread.labeller()):
+        asked = asked if asked and asked.at >= label.at else Asked(by=labeller, at=label.at)
+    never_began = plan.context.unapproved and plan.state in UNDER_WAY
     work = Work(
-        version=plan.work.version + 1, asked_at=thread.updated_at, needs_label=thread.labelled
+        version=plan.work.version + (not never_began),
+        asked_at=thread.updated_at,
+        needs_label=thread.labelled,
     )
-    fresh = plan.but(failures=0, asked_again_by=None, outbox=_replies(plan))
-    if asker := plan.asked_again_by or (thread.labeller() if labelling != plan.labelling else None):
-        fresh = fresh.but(work=work.but(requester=asker), context=freeze(thread))
-        return fresh.but(labelling=labelling).enter(State.PENDING, now)
-    if plan.revisions and not plan.gave_up:
+    fresh = plan.but(failures=0, asked_again=None, outbox=_replies(plan))
+    if asked:
+        fresh = fresh.but(work=work.but(requester=asked.by), context=freeze(thread, asked.at))
+        return fresh.but(labelling=label.id if label else plan.labelling).enter(State.PENDING, now)
+    if plan.revisions and plan.state in FINISHED:
         changes = tuple(as_it_reads_now(request, thread) for request in plan.revisions)
         work = work.but(requester=changes[-1].by, changes=changes, ready=True)
+        work = work.but(materials=plan.work.materials.frozen())
         first = State.DRAFTING if plan.state is State.DONE else State.PENDING
         return fresh.but(work=work, revisions=(), urgent=True).enter(first, now)
     return plan
@@ -97,11 +104,11 @@ def can_retry(plan: Plan) -> bool:
     return stuck and plan.state is not State.HELD and not plan.closed
 
 
-def retry(plan: Plan, by: str, now: datetime) -> Plan:
+def retry(plan: Plan, asked: Asked, now: datetime) -> Plan:
     if not can_retry(plan):
         return plan
-    if plan.state is State.CANCELLED:
-        return plan.but(asked_again_by=by)
+    if plan.state is State.CANCELLED or plan.context.unapproved:
+        return plan.but(asked_again=asked)
     if plan.hold and plan.hold.kind == "plan-cap":
         plan = plan.working(forgiven=plan.work.spent)
     outbox = tuple(notice for notice in plan.outbox if notice.kind != "failure")
@@ -117,7 +124,8 @@ def fail(plan: Plan, cause: str, remedy: str, now: datetime, *, retry: bool = Tr
     failed = plan.enter(State.FAILED, now).but(
         failure=Failure(cause=cause, remedy=remedy, sweeps_left=sweeps), failures=plan.failures + 1
     )
-    key = f"v{plan.work.version}-failure-{len(plan.sent)}"
+    keys = (f"v{plan.work.version}-failure-{number}" for number in count(len(plan.sent)))
+    key = next(key for key in keys if key not in plan.sent)
     return (
         failed
         if retrying
@@ -165,6 +173,6 @@ def deliver(plan: Plan, now: datetime) -> Plan:
         else (),
     )
     slim = plan.working(
-        draft=None, previous=None, document=None, published=None, materials=Materials()
+        draft=None, previous=None, document=None, published=None, materials=work.materials.frozen()
     )
     return slim.but(delivery=delivery, failures=0, urgent=False).enter(State.DONE, now)

@@ -10,7 +10,7 @@ from ploomy.planning.repo_config import RepoConfig
 from ploomy.templating import counted
 
 MAX_RUNS_A_VERSION = 20
-CODEX_PATIENCE = timedelta(minutes=30)
+SMALLEST_ALLOWANCE_USD = 1
 # Codex refuses a prompt of over 1,048,576 characters, and the conversation needs room too.
 MAX_CODEX_PLAN_CHARS = 500_000
 
@@ -23,13 +23,13 @@ class Budget:
     usd_today: float
     runs_today: int
     tomorrow: datetime
+    usd_reserved: float = 0  # by the runs under way
+    free_slots: int = 1
 
 
 def cap_reached(plan: Plan, config: RepoConfig, budget: Budget) -> Hold | None:
     work = plan.work
-    usd = budget.max_plan_usd
-    if config.max_plan_usd is not None:
-        usd = min(usd, config.max_plan_usd)
+    usd = _plan_usd(config, budget)
     if work.spent.cost - work.forgiven.cost >= usd:
         return _plan_cap(f"This plan has cost ${work.spent.cost:.2f}, and its cap is ${usd:.2f}.")
     if work.spent.runs - work.forgiven.runs >= MAX_RUNS_A_VERSION:
@@ -43,16 +43,33 @@ def cap_reached(plan: Plan, config: RepoConfig, budget: Budget) -> Hold | None:
     return None
 
 
-def why_not_codex(plan: Plan, pauses: Mapping[Service, Pause], now: datetime) -> str:
+def allowance(plan: Plan, config: RepoConfig, budget: Budget) -> float:
+    """What the next run may cost. Runs side by side share what is left of the day's cap."""
+    of_plan = _plan_usd(config, budget) - plan.work.spent.cost + plan.work.forgiven.cost
+    of_day = budget.max_daily_usd - budget.usd_today
+    share = (of_day - budget.usd_reserved) / max(budget.free_slots, 1)
+    return min(of_plan, of_day, max(share, SMALLEST_ALLOWANCE_USD))
+
+
+def why_not_codex(
+    plan: Plan, pauses: Mapping[Service, Pause], patience: timedelta, now: datetime
+) -> str:
     """Why Claude must review in Codex's place, or "" where Codex can or soon will."""
     if plan.work.draft and len(plan.work.draft.draft.model_dump_json()) > MAX_CODEX_PLAN_CHARS:
         return "The plan is too long for Codex."
-    pause = pauses.get("codex")
+    trouble, pause = plan.work.codex_trouble, pauses.get("codex")
+    if trouble and (trouble.lasting or now >= trouble.since + patience):
+        return trouble.cause
     # The first waits are a second or two: one failure must outlast them to decide this review.
     if pause is None or now > pause.retry_at + timedelta(minutes=1):
         return ""
-    too_long = pause.retry_at - pause.since > CODEX_PATIENCE and now < pause.retry_at
+    since = min(pause.since, trouble.since) if trouble else pause.since
+    too_long = pause.retry_at - since > patience and now < pause.retry_at
     return pause.hold.cause if pause.hold.needs_person or too_long else ""
+
+
+def _plan_usd(config: RepoConfig, budget: Budget) -> float:
+    return min(budget.max_plan_usd, config.max_plan_usd or budget.max_plan_usd)
 
 
 def _plan_cap(cause: str) -> Hold:

@@ -1,5 +1,6 @@
 """Waiting that is nobody's failure: for a service, a cap or a person."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -7,11 +8,14 @@ from ploomy.planning.outcomes import Paused
 from ploomy.planning.values import Value
 
 LONGEST_BACKOFF = 300
+SHORTEST_USAGE_WINDOW = timedelta(hours=5)
 # A pause that nobody has tested for this long says nothing about the service any more.
 FORGOTTEN_AFTER = timedelta(minutes=10)
 
-Service = Literal["claude", "codex", "github", "user"]
-HoldKind = Literal[Service, "label", "owner", "plan-cap", "daily-cap", "config", "repository"]
+Service = Literal["claude", "codex", "github", "user", "extra-usage"]
+HoldKind = Literal[
+    Service, "label", "owner", "edited", "plan-cap", "daily-cap", "config", "repository"
+]
 
 
 class Hold(Value):
@@ -52,6 +56,13 @@ def extend(pause: Pause | None, service: Service, fault: Paused, now: datetime) 
     # Runs that fail side by side are one attempt.
     attempts = pause.attempts + (now >= pause.retry_at)
     return pause.but(hold=hold, attempts=attempts, retry_at=reset or now + backoff(attempts))
+
+
+def until_reset(extra_usage: Paused, now: datetime) -> Pause:
+    """Never probed, since a try would be paid for."""
+    known = extra_usage.until and extra_usage.until > now
+    fault = extra_usage if known else replace(extra_usage, until=now + SHORTEST_USAGE_WINDOW)
+    return extend(None, "extra-usage", fault, now)
 
 
 def paused_by_user(now: datetime) -> Pause:

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from ploomy.planning import limits, questions
-from ploomy.planning.hearing import Heard, hear
+from ploomy.planning.hearing import MAX_OUTSIDERS_RERUNS, Heard, hear
 from ploomy.planning.outcomes import AgentName
 from ploomy.planning.pauses import Hold
-from ploomy.planning.plan import Notice, Plan, Task, Written
+from ploomy.planning.plan import PLANNING, Notice, Plan, Task, Written
 from ploomy.planning.repo_config import RepoConfig
 from ploomy.planning.states import AWAITING, QUEUED_OR_WORKING, State
 from ploomy.planning.steps import (
@@ -28,9 +28,15 @@ from ploomy.planning.steps import (
     Update,
     Wait,
 )
-from ploomy.planning.thread import Source
+from ploomy.planning.thread import Source, Thread
 
 RECHECK_SOURCE = timedelta(seconds=30)
+_UNAPPROVED = Hold(
+    kind="edited",
+    cause="The issue's author may have changed it since this plan was asked for.",
+    remedy="Read it as it is now, then comment `/ploomy plan` to start.",
+    needs_person=True,
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
         if plan.state in AWAITING and settle:
             return Wait(settle, brief=True)
         return Wait(questions.reminder_at(plan))
+    if plan.context.unapproved:
+        return _wait(plan, _UNAPPROVED, None)
     heard = hear(plan, seen.thread)
     config = seen.source.config if isinstance(seen.source, Source) else RepoConfig()
     state, need = _phase(plan, heard, config)
@@ -63,11 +71,12 @@ def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
 
 def _phase(plan: Plan, heard: Heard, config: RepoConfig) -> tuple[State, _Need | Step]:
     work = plan.work
-    news = bool(heard.marks - work.heard)
+    news = heard.from_maintainer or (bool(heard.news) and work.reruns < MAX_OUTSIDERS_RERUNS)
+    again = plan.working(reruns=work.reruns + (news and not heard.from_maintainer))
     if asking := plan.open_round:
         state = State.FINALIZING if asking.final else State.QUESTIONING
         if news or work.no_questions:
-            return state, Update(plan.but(rounds=plan.rounds[:-1]))
+            return state, Update(again.but(rounds=plan.rounds[:-1]))
         return state, Post(Notice(key=asking.key, kind="questions"))
     if work.draft is None:
         if not work.ready and _may_ask(plan, config):
@@ -77,20 +86,22 @@ def _phase(plan: Plan, heard: Heard, config: RepoConfig) -> tuple[State, _Need |
         if need := _checking(work.draft, "drafting", "draft"):
             return State.DRAFTING, need
         return State.REVIEWING, _Need("reviewing")
-    return State.FINALIZING, _finalizing(plan, news)
+    if news and work.final and not work.document:
+        return State.FINALIZING, Update(again.working(draft=work.final, final=None))
+    return State.FINALIZING, _finalizing(plan, heard, news)
 
 
-def _finalizing(plan: Plan, news: bool) -> _Need | Step:
+def _finalizing(plan: Plan, heard: Heard, news: bool) -> _Need | Step:
     work = plan.work
     if work.published:
         for number, part in enumerate(work.published.parts, start=1):
             key = f"v{work.version}-part-{number}"
             if key not in plan.sent:
                 return Post(Notice(key=key, kind="part", text=part))
-        return Post(Notice(key=plan.summary_key, kind="summary", text="late" if news else ""))
+        return Post(Notice(key=plan.summary_key, kind="summary", late=heard.news))
     if work.document:
         return Commit(outdated=news)
-    if work.final is None or news:
+    if work.final is None:
         return _Need("finalizing")
     return _checking(work.final, "finalizing", "final") or Commit(outdated=False)
 
@@ -103,7 +114,10 @@ def _checking(written: Written, task: Task, which: Literal["draft", "final"]) ->
 
 
 def _may_ask(plan: Plan, config: RepoConfig) -> bool:
-    return not plan.work.no_questions and len(plan.current_rounds) < config.question_rounds
+    return (
+        not (plan.work.no_questions or plan.work.secrets)
+        and len(plan.current_rounds) < config.question_rounds
+    )
 
 
 def _meet(need: _Need, plan: Plan, heard: Heard, seen: Snapshot, conditions: Conditions) -> Step:
@@ -113,8 +127,9 @@ def _meet(need: _Need, plan: Plan, heard: Heard, seen: Snapshot, conditions: Con
         return CheckCitations(need.check, work.commit)
     if isinstance(source, Hold):
         return _wait(plan, source, now + RECHECK_SOURCE)
-    reason = limits.why_not_codex(plan, conditions.pauses, now) if need.task == "reviewing" else ""
-    agent: AgentName = "codex" if need.task == "reviewing" and not reason else "claude"
+    reviewing, patience = need.task == "reviewing", conditions.codex_patience
+    reason = limits.why_not_codex(plan, conditions.pauses, patience, now) if reviewing else ""
+    agent: AgentName = "codex" if reviewing and not reason else "claude"
     if not need.check and (held := _held_back(plan, agent, source.config, conditions)):
         return held
     if agent not in conditions.working_agents and not need.check:
@@ -125,22 +140,45 @@ def _meet(need: _Need, plan: Plan, heard: Heard, seen: Snapshot, conditions: Con
         return Update(plan.working(branch=source.branch, commit=source.commit))
     if not conditions.checked_out:
         return CheckOut(work.commit)
-    issues = tuple(number for number in heard.issues if number not in work.materials.issues)
-    images = {url: at for url, at in heard.images.items() if url not in work.materials.images}
-    if issues or images or (work.changes and work.previous is None and need.task == "drafting"):
-        return Gather(issues, images)
-    planning = need.task not in ("reviewing", "explaining")
-    resume = work.session[0] if work.session and work.session[1] == work.commit else None
+    if wanted := _ungathered(plan, need.task, heard, seen.thread):
+        return wanted
     return RunAgent(
         task=need.task,
         agent=agent,
         commit=work.commit,
         heard=heard,
         config=source.config,
-        resume=resume if planning else None,
+        resume=_conversation(plan, need.task) if agent == "claude" else None,
         repair=need.repair,
         may_ask=_may_ask(plan, source.config) and not need.repair,
         why_not_codex=reason,
+        max_usd=limits.allowance(plan, source.config, conditions.budget) * (agent == "claude"),
+    )
+
+
+def _ungathered(plan: Plan, task: Task, heard: Heard, thread: Thread) -> Gather | None:
+    known = plan.work.materials
+
+    def named_at(place: int | None) -> datetime:
+        comment, asked_at = thread.comment(place), plan.work.asked_at or thread.updated_at
+        return max(asked_at, comment.created_at) if comment else asked_at
+
+    wanted = Gather(
+        {n: named_at(place) for n, place in heard.issues.items() if n not in known.issues},
+        {url: place for url, place in heard.images.items() if url not in known.images},
+        tuple(url for url in heard.files if url not in known.files),
+    )
+    unread = plan.work.previous is None and task == "drafting"
+    return wanted if wanted.issues or wanted.images or wanted.files or unread else None
+
+
+def _conversation(plan: Plan, task: Task) -> str | None:
+    """The planner has one conversation. Any other is resumed only where it was cut short."""
+    work = plan.work
+    if task in PLANNING:
+        return work.session[0] if work.session and work.session[1] == work.commit else None
+    return (
+        work.cut_short[1] if work.cut_short and work.cut_short[::2] == (task, work.commit) else None
     )
 
 
@@ -151,6 +189,9 @@ def _held_back(
         return _wait(plan, by_user.hold, None)
     if cap := limits.cap_reached(plan, config, conditions.budget):
         return _wait(plan, cap, cap.until)
+    paid = conditions.pauses.get("extra-usage")
+    if paid and agent == "claude" and conditions.now < paid.retry_at:
+        return _wait(plan, paid.hold, paid.retry_at)
     pause = conditions.pauses.get(agent)
     if pause and conditions.now < pause.retry_at and not plan.insisting:
         return _wait(plan, pause.hold, pause.retry_at)
@@ -161,8 +202,9 @@ def _wait(plan: Plan, hold: Hold, until: datetime | None) -> Step:
     """A hold that a person can end is worth one comment of its own."""
     if plan.hold != hold:
         return Update(plan.but(hold=hold, insisting=False))
-    if hold.needs_person or hold.kind == "daily-cap":
+    if hold.needs_person or hold.kind in ("daily-cap", "extra-usage"):
         mistake = hold.cause if hold.kind in ("config", "repository") else ""
+        mistake = str(plan.work.asked_at) if hold.kind == "edited" else mistake
         occasion = f"{mistake} {hold.until} {plan.work.forgiven.runs}"
         digest = hashlib.sha256(occasion.encode()).hexdigest()[:8]
         key = f"v{plan.work.version}-{hold.kind}-{digest}"

@@ -1,5 +1,6 @@
 """All that is stored about one plan. A new field needs a default, so that old records open."""
 
+import hashlib
 from datetime import datetime
 from typing import Literal
 
@@ -12,8 +13,18 @@ from ploomy.planning.thread import STATUS_KEY
 from ploomy.planning.values import Value
 
 Task = Literal["questioning", "drafting", "reviewing", "finalizing", "explaining"]
+PLANNING = ("questioning", "drafting", "finalizing")
 NoticeKind = Literal[
-    "status", "questions", "reminder", "part", "summary", "failure", "pause", "reply", "explanation"
+    "status",
+    "questions",
+    "reminder",
+    "part",
+    "summary",
+    "failure",
+    "pause",
+    "reply",
+    "explanation",
+    "secret",
 ]
 
 
@@ -23,6 +34,14 @@ class Notice(Value):
     key: str
     kind: NoticeKind
     text: str = ""
+    late: tuple[int | None, ...] = ()  # the comments that a summary's plan lacks; None for an edit
+
+
+class Asked(Value):
+    """A maintainer's wish for a plan, which approves the issue as it read then."""
+
+    by: str
+    at: datetime
 
 
 class Request(Value):
@@ -53,12 +72,14 @@ class Context(Value):
     last_comment: int = 0
     issue: tuple[str, str] | None = None
     comments: dict[int, str] = {}
+    unapproved: bool = False  # an outsider changed the issue after the plan was asked for
 
 
 class LinkedIssue(Value):
     title: str
     body: str
     open: bool
+    frozen: bool = False  # an outsider's, so it is not read again for a revision
 
 
 class Materials(Value):
@@ -66,6 +87,20 @@ class Materials(Value):
 
     issues: dict[int, LinkedIssue | None] = {}
     images: dict[str, str | None] = {}  # URL to file name
+    files: dict[str, str | None] = {}  # URL to text
+
+    def plus(self, more: "Materials") -> "Materials":
+        return Materials(
+            issues=self.issues | more.issues,
+            images=self.images | more.images,
+            files=self.files | more.files,
+        )
+
+    def frozen(self) -> "Materials":
+        """What outlasts a version."""
+        return Materials(
+            issues={n: each for n, each in self.issues.items() if each and each.frozen}
+        )
 
 
 class Written(Value):
@@ -94,6 +129,26 @@ class Published(Value):
     at: datetime | None = None
 
 
+class Standing(Value):
+    """Nothing was committed: the file holds text that the planner has not seen."""
+
+    text: str
+
+
+class SecretFound(Value):
+    """Nothing was committed: push protection found secrets of these kinds."""
+
+    kinds: tuple[str, ...]
+
+
+class CodexTrouble(Value):
+    """What has kept Codex from reviewing this version."""
+
+    cause: str
+    since: datetime
+    lasting: bool
+
+
 class Spent(Value):
     runs: int = 0
     cost: float = 0
@@ -109,10 +164,14 @@ class Work(Value):
     asked_at: datetime | None = None  # by GitHub's clock
     needs_label: bool = True
     changes: tuple[Request, ...] = ()  # not empty in a revision
-    previous: str | None = None  # the text that a revision starts from
+    previous: str | None = None  # the plan that the planner starts from; None until it is read
     branch: str | None = None
     commit: str | None = None
     session: tuple[str, str] | None = None  # Claude's conversation, and the commit it has read
+    cut_short: tuple[Task, str, str] | None = None  # the same, of a review or an answer to `ask`
+    codex_trouble: CodexTrouble | None = None
+    reruns: int = 0  # of a phase, for an outsider's news
+    secrets: tuple[SecretFound, ...] = ()
     materials: Materials = Materials()
     heard: frozenset[str] = frozenset()  # marks of all that the last prompt held
     left_out: tuple[str, ...] = ()
@@ -144,6 +203,7 @@ class Run(Value):
     commit: str
     started_at: datetime
     resume: str | None = None
+    max_usd: float = 0
     repair: bool = False
     may_ask: bool = False
     why_not_codex: str = ""
@@ -214,7 +274,7 @@ class Plan(Value):
     closed: bool = False
     stamp: str = ""  # of the issue when nothing was left to do; empty while something may be
     labelling: int | None = None  # the label event that has been acted on
-    asked_again_by: str | None = None
+    asked_again: Asked | None = None
     context: Context = Context()
     work: Work = Work()
     rounds: tuple[Round, ...] = ()
@@ -234,6 +294,7 @@ class Plan(Value):
     unconfirmed: tuple[str, datetime] | None = None  # a comment that may or may not have landed
     delivery: Delivery | None = None
     total_cost: float = 0
+    committed: frozenset[str] = frozenset()  # digests of the texts that we sent to the branch
 
     @property
     def name(self) -> str:
@@ -276,11 +337,19 @@ class Plan(Value):
         return self.failure is not None and self.failure.sweeps_left is None
 
     @property
+    def needs_asking(self) -> bool:
+        """Whether a label or `/ploomy plan` would start it afresh."""
+        return self.state in FINISHED or self.gave_up or self.context.unapproved
+
+    def wrote(self, text: str) -> bool:
+        return digest(text) in self.committed or bool(self.delivery and text == self.delivery.text)
+
+    @property
     def is_busy(self) -> bool:
         """Unfinished, or finished with something still to do."""
         owes = self.run or self.asks or self.revisions or self.reactions or self.outbox
         unsettled = self.repo_id is not None and not self.stamp
-        return self.state not in FINISHED or unsettled or bool(owes or self.asked_again_by)
+        return self.state not in FINISHED or unsettled or bool(owes or self.asked_again)
 
     def enter(self, state: State, now: datetime) -> "Plan":
         return self.but(state=state, since=now, hold=None, failure=None, stamp="")
@@ -304,6 +373,10 @@ class Plan(Value):
             if self.unconfirmed and self.unconfirmed[0] == key
             else self.unconfirmed,
         )
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def issue_key(repo_id: int, number: int) -> str:

@@ -72,7 +72,7 @@ def take_answer(plan: Plan, heard: Heard, source: Source | None, now: datetime) 
     if each is None or plan.state not in AWAITING:
         return plan
     settled = ticks_settle_at(each)
-    if not (each.go or heard.words - plan.work.heard or (settled and settled <= now)):
+    if not (each.go or heard.answered or (settled and settled <= now)):
         due = reminder_at(plan)
         if due and due <= now and _reminder(each) not in plan.outbox:
             return plan.owing(_reminder(each))

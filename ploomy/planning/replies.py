@@ -80,10 +80,6 @@ def read_reply(body: str, ours: Sequence[str] = (), slug: str = "ploomy") -> Rep
     )
 
 
-def typed_choices(reply: Reply) -> dict[int, int] | None:
-    return reply.choices
-
-
 def _take_quote(above: list[Line]) -> list[Line]:
     """Takes the quote that a command stands under, with a blank line to end it."""
     start = len(above)

@@ -6,8 +6,19 @@ from ploomy.planning.answers import Answer, Draft, Explanation, Final, Question,
 from ploomy.planning.citations import tidy
 from ploomy.planning.commands import explanation_key
 from ploomy.planning.lifecycle import fail
-from ploomy.planning.outcomes import Answered, Failed, Interrupted, Paused, Report
-from ploomy.planning.plan import Materials, Notice, Plan, Reviewed, Round, Run, Spent, Task, Written
+from ploomy.planning.outcomes import Answered, Failed, Paused, Report
+from ploomy.planning.plan import (
+    PLANNING,
+    CodexTrouble,
+    Notice,
+    Plan,
+    Reviewed,
+    Round,
+    Run,
+    Spent,
+    Task,
+    Written,
+)
 from ploomy.planning.states import FINISHED, State
 
 ANSWER_TYPES: dict[Task, type[Answer]] = {
@@ -22,6 +33,7 @@ ANSWER_TYPES: dict[Task, type[Answer]] = {
 def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) -> Plan:
     plan = plan.but(run=None, total_cost=plan.total_cost + (report.cost or 0))
     if run.version == plan.work.version:
+        plan = _with_conversation(plan, run, report)
         plan = plan.working(spent=_add(plan.work.spent, run, report, seconds))
     elif run.task != "explaining":
         return plan
@@ -33,14 +45,27 @@ def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) 
         case Answered(Review() as review):
             return _reviewed(plan.but(failures=0), run, review)
         case Answered(Questions() | Draft() as answer):
-            session = (report.session, run.commit) if report.session else None
-            plan = plan.working(session=session, heard=run.heard, left_out=run.left_out)
+            plan = plan.working(heard=run.heard, left_out=run.left_out)
             return _planned(plan.but(failures=0), run, answer)
+        case Failed(cause=cause) | Paused(cause=cause) if run.agent == "codex":
+            since = plan.work.codex_trouble.since if plan.work.codex_trouble else run.started_at
+            lasting = isinstance(report.outcome, Failed)
+            return plan.working(
+                codex_trouble=CodexTrouble(cause=cause, since=since, lasting=lasting)
+            )
         case Failed(cause, remedy, retry):
-            return fail(plan.working(session=None), cause, remedy, now, retry=retry)
-        case Interrupted() if run.resume:
-            return plan.working(session=None)
+            return fail(plan, cause, remedy, now, retry=retry)
     return plan
+
+
+def _with_conversation(plan: Plan, run: Run, report: Report) -> Plan:
+    if run.agent == "codex" or report.only_met_a_pause:
+        return plan
+    session = report.session if report.resumable else None
+    if run.task in PLANNING:
+        return plan.working(session=session and (session, run.commit))
+    unfinished = session and not isinstance(report.outcome, Answered)
+    return plan.working(cut_short=(run.task, session, run.commit) if unfinished else None)
 
 
 def unexplained(plan: Plan, cause: str, remedy: str) -> Plan:
@@ -58,7 +83,7 @@ def _add(spent: Spent, run: Run, report: Report, seconds: float) -> Spent:
     models = (*spent.models, report.model or run.agent.capitalize()) if answered else spent.models
     return Spent(
         # Knocking at a closed door must not use up the cap.
-        runs=spent.runs + (not isinstance(report.outcome, Paused)),
+        runs=spent.runs + (not report.only_met_a_pause),
         cost=spent.cost + (report.cost or 0),
         seconds=spent.seconds + seconds,
         models=tuple(dict.fromkeys(models)),
@@ -70,7 +95,7 @@ def _explained(plan: Plan, text: str) -> Plan:
         return plan
     notice = Notice(key=explanation_key(plan.asks[0]), kind="explanation", text=text)
     if plan.state in FINISHED:
-        plan = plan.working(materials=Materials())  # a finished plan keeps no screenshots
+        plan = plan.working(materials=plan.work.materials.frozen())  # it keeps no screenshots
     return plan.but(asks=plan.asks[1:]).owing(notice)
 
 
@@ -88,6 +113,8 @@ def _planned(plan: Plan, run: Run, answer: Questions | Draft) -> Plan:
             return _ask(plan, run, answer.questions)
         return plan.working(ready=True)
     draft = tidy(Draft(**{name: getattr(answer, name) for name in Draft.model_fields}))
+    if plan.work.secrets:
+        draft = draft.but(changes=())  # only the summary shows them, and nothing scans a comment
     if not isinstance(answer, Final):
         return plan.working(draft=Written(draft=draft, repaired=run.repair))
     if review := plan.work.review:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import Literal
 
@@ -32,6 +32,7 @@ class Conditions:
     working_agents: frozenset[AgentName]
     slot: Literal["none", "queued", "held"]
     checked_out: bool
+    codex_patience: timedelta
 
 
 class Rank(IntEnum):
@@ -77,10 +78,11 @@ class CheckOut:
 
 @dataclass(frozen=True)
 class Gather:
-    """Fetch what the conversation points to, and the text that a revision starts from."""
+    """Fetch what the conversation points to, and the text that the planner starts from."""
 
-    issues: tuple[int, ...]
+    issues: dict[int, datetime]  # each with the time after which an outsider's edit bars it
     images: dict[str, int | None]
+    files: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ class RunAgent:
     repair: bool
     may_ask: bool
     why_not_codex: str
+    max_usd: float
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,19 @@
 """An issue as it was just read, and the markers by which we know our comments again."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
+from pydantic import Field
+
+from ploomy.planning.replies import Reply
 from ploomy.planning.repo_config import RepoConfig
 from ploomy.planning.values import Value
 
 STATUS_KEY = "status"
 DELETED_USER = "ghost"
+# An issue's time of update follows a comment by a second or two.
+UPDATE_LAG = timedelta(seconds=5)
 
 _KEY = re.compile(r"^<!-- PLOOMY_KEY: (\S+) -->", re.MULTILINE)
 _STATE = re.compile(r"^<!-- PLOOMY_STATE: (\w+) -->", re.MULTILINE)
@@ -29,6 +34,7 @@ class Comment(Value):
     body: str
     created_at: datetime
     updated_at: datetime
+    reply: Reply = Field(default=Reply("", False, ()), exclude=True)
 
     @property
     def key(self) -> str | None:
@@ -45,7 +51,8 @@ class Comment(Value):
 
     def _marker(self, pattern: re.Pattern[str]) -> str | None:
         # Anyone can type a marker, so only those in our own comments count.
-        found = pattern.search(self.body) if self.role is Role.PLOOMY else None
+        header = self.body.partition("\n\n")[0]  # further down, code may quote one
+        found = pattern.search(header) if self.role is Role.PLOOMY else None
         return found[1] if found else None
 
 
@@ -56,6 +63,14 @@ class Labelling(Value):
     by: str
     role: Role
     at: datetime
+
+
+class Edit(Value):
+    """A change to an issue's body or, with `old_title`, to its title."""
+
+    role: Role
+    at: datetime
+    old_title: str | None = None
 
 
 class Thread(Value):
@@ -70,6 +85,8 @@ class Thread(Value):
     author_can_write: bool
     updated_at: datetime
     comments: tuple[Comment, ...] = ()
+    edits: tuple[Edit, ...] = ()  # oldest first
+    lacks_edits: bool = False  # GitHub did not say who edited the body
     lacks_comments: bool = False  # the issue counts more than GitHub listed
     labelled: bool = True
     labelling: Labelling | None = None  # GitHub can show a label before its event
@@ -79,6 +96,13 @@ class Thread(Value):
 
     def comment(self, comment_id: int | None) -> Comment | None:
         return next((comment for comment in self.comments if comment.id == comment_id), None)
+
+    def changed_by_outsider(self, since: datetime) -> bool:
+        """An edit in that very second counts. So does any change that GitHub does not explain."""
+        if self.author_role is Role.MAINTAINER:
+            return False
+        unexplained = self.lacks_edits and self.updated_at > since + UPDATE_LAG
+        return unexplained or any(e.role is Role.VISITOR and e.at >= since for e in self.edits)
 
     def labeller(self) -> str | None:
         """The maintainer whose wish the label expresses, if there is one."""

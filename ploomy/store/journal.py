@@ -6,13 +6,13 @@ Each entry holds a card, the plan in brief as it then stood, so that a reader ne
 from collections.abc import Iterator
 from typing import Any
 
-from ploomy.planning.outcomes import Answered, Failed, Interrupted, Paused, Report
+from ploomy.planning.outcomes import Answered, Failed, Paused, Report
 from ploomy.planning.plan import Plan, Run
 from ploomy.planning.states import AWAITING, State
 
 Entry = tuple[str, dict[str, Any]]
 
-_OUTCOMES = {Answered: "answered", Paused: "paused", Failed: "failed", Interrupted: "interrupted"}
+_OUTCOMES = {Answered: "answered", Failed: "failed"}
 
 
 def card(plan: Plan) -> dict[str, Any]:
@@ -66,7 +66,9 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
 def ending(report: Report) -> dict[str, Any]:
     outcome = report.outcome
     return {
-        "outcome": _OUTCOMES[type(outcome)],
+        "outcome": "paused"
+        if report.only_met_a_pause
+        else _OUTCOMES.get(type(outcome), "interrupted"),
         "detail": outcome.cause if isinstance(outcome, Paused | Failed) else "",
         "session": report.session,
         "model": report.model,

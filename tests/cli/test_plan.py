@@ -107,7 +107,7 @@ def test_a_failing_agent_gives_its_cause_and_no_plan(world, checkout):
         ([" "], "The request is empty"),
         (["x" * 100_001], "the limit is 100,000"),
         (["Greet", "--output", "no/such/plan.md"], "cannot be written"),
-        (["Greet", "--output", __file__], "is not a plan of Ploomy's"),
+        (["Greet", "--output", __file__], "is not a plan as Ploomy wrote it"),
         (["Greet", "people"], "not in a git checkout"),
     ],
 )
@@ -116,3 +116,21 @@ def test_bad_input_is_refused_before_anything_is_spent(world, arguments, said):
     assert result.returncode == 1
     assert said in result.stderr
     assert world.phases == []
+
+
+def test_output_replaces_only_what_ploomy_wrote(world, checkout):
+    output = world.root / "plan.md"
+    for _ in range(2):
+        assert plan(world, checkout, "Greet people", "--output", output).returncode == 0
+    runs = len(world.phases)
+    for text in (output.read_text() + "My notes.", "# Plan: Q3 roadmap\n"):
+        output.write_text(text)
+        assert plan(world, checkout, "Greet people", "--output", output).returncode == 1
+        assert (output.read_text(), len(world.phases)) == (text, runs)
+
+
+def test_what_is_typed_is_heard_whole(world, checkout):
+    world.clis.answer("questions", ASKS, READY)
+    plan(world, checkout, "Replace the <!-- TOC --> marker", stdin="Keep <!-- END --> too\n")
+    assert world.material("draft")["issue"]["body"] == "Replace the <!-- TOC --> marker"
+    assert world.said("draft") == ["1: Keep <!-- END --> too"]

@@ -121,3 +121,15 @@ async def test_a_repository_can_lower_the_cap_but_not_raise_it(world):
         assert world.plan(issue).hold.kind == "plan-cap"
         assert len(world.phases) - before == runs
         issue.close()
+
+
+async def test_public_text_attachments_are_read_and_the_rest_are_named(world):
+    private = world.repo.attach_file("private.log", b"Private")
+    world.repo.private = False
+    log = world.repo.attach_file("crash.log", b"Started\n" + b"." * 100_000 + b"\nCrashed")
+    archive = world.repo.attach_file("core.zip", b"PK\3\4\0")
+    issue = await world.planned(body=f"[crash.log]({log}) [core]({archive}) [mine]({private})")
+    [(url, text)] = world.material("draft")["attachments"].items()
+    assert (url, text[:7], text[-7:], len(text) < 41_000) == (log, "Started", "Crashed", True)
+    for url in (archive, private):
+        assert f"could not be read: `{url}`" in world.plan_file(issue)

@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from ploomy.planning.pauses import paused_by_user
+from tests.support.clis import Recording
 from tests.support.world import READY
 
 OLD_QUESTIONS = "<!-- PLOOMY_COMMENT -->\n<!-- PLOOMY_STATE: AWAITING_USER -->\n\nWhich colour?"
@@ -148,3 +149,20 @@ async def test_a_plan_that_went_into_comments_is_revised_from_them(world):
     issue.say("/ploomy revise Shorter.")
     await world.once()
     assert world.material("draft")["current_plan"].startswith("# Plan: Greet people by name")
+
+
+@pytest.mark.parametrize("why", ["failure", "cap"])
+async def test_a_plan_that_gave_up_is_not_paid_for_again_until_it_is_asked_to_go_on(world, why):
+    if why == "cap":
+        world.overrides["max_plan_usd"] = 0.25
+    else:
+        world.clis.answer("questions", Recording("claude-refusal"), READY)
+    issue = world.labelled()
+    await world.once()
+    lose_database(world)
+    world.overrides.clear()
+    await world.once()
+    assert (world.phases, len(world.posts(issue))) == (["questions"], 1)
+    issue.say("/ploomy retry")
+    await world.once()
+    assert "version 1" in world.plan_file(issue)

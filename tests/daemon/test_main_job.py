@@ -167,8 +167,12 @@ async def test_nothing_private_or_live_is_published(world):
     await world.once()
     published = "\n".join([world.plan_file(issue), *(each.body for each in world.posts(issue))])
     key_line = world.hub.private_key.splitlines()[1]
-    for leak in ("the-operators-key", str(world.home), key_line, "@stranger", "fixes #7", "!["):
+    for leak in ("the-operators-key", str(world.home), key_line):
         assert leak not in published
+    assert "@stranger fixes #7 `![x]" in world.plan_file(issue)
+    for post in world.posts(issue):
+        prose = "".join(post.body.split("`")[::2])
+        assert not any(live in prose for live in ("@stranger", "fixes #7", "!["))
     assert len(world.posts(issue, "DONE")) == 1
     assert "skip ci" not in world.commits(issue)[0][1]
 

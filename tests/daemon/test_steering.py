@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.clis import Held
-from tests.support.phases import DRAFT
-from tests.support.world import ASKS, QUESTION, READY
+from tests.support.phases import DEFAULT_ANSWERS, DRAFT
+from tests.support.world import ASKS, FINDING, QUESTION, READY
 
 TWO = {"questions": [QUESTION, QUESTION | {"question": "Shout it?", "options": ["No", "Yes"]}]}
 REVISED = DRAFT | {"plan": "Version two.", "changes": ["The name is required now."]}
@@ -159,7 +159,7 @@ async def test_commands_that_cannot_run_get_one_short_reply_each(world):
     typo = issue.say("/ploomy revsie this")
     issue.say("/ploomy cancel", by="reporter")
     issue.say("/ploomy retry")
-    issue.say("```\n/ploomy revise\n```\n> /ploomy revise\n\nSay `/ploomy revise` for that.")
+    issue.say("Say `/ploomy revise`, as in\n```\n/ploomy revise\n```\n> /ploomy revise")
     await world.once()
     typo.edit("/ploomy reviise this")
     issue.say("Oops.")
@@ -283,3 +283,16 @@ async def test_a_revision_does_not_take_the_code_away_from_a_running_ask(world):
         world.clis.release()
         await world.run(daemon, 1)
     assert world.phases[3:] == ["explain", "draft", "review"]
+
+
+async def test_ask_during_the_final_questions_sees_the_draft_and_the_quote(world):
+    world.clis.answer("review", {"findings": [FINDING]})
+    world.clis.answer("final", DEFAULT_ANSWERS["final"] | ASKS)
+    issue = world.labelled()
+    await world.once()
+    issue.say("> Should the name be required?\n\n/ploomy ask What does this cost?")
+    await world.once()
+    material = world.material("explain")
+    assert material["draft"]["plan"] == DRAFT["plan"]
+    assert "Should the name be required?" in material["question"]
+    assert world.plan(issue).state == "AWAITING_USER_FINAL"

@@ -93,7 +93,14 @@ class Agents:
             call.report = Report(troubles[mood])
         else:
             answer = call.answer_type.model_validate(_answer(call, mood))
-            call.report = Report(Answered(answer), session="s", output_tokens=1, cost=0.1)
+            call.report = Report(
+                Answered(answer),
+                session="s",
+                resumable=True,
+                worked=True,
+                output_tokens=1,
+                cost=0.1,
+            )
         call.over.set()
 
 
@@ -190,7 +197,12 @@ class Simulation:
 
     async def _carry(self, request):
         await asyncio.sleep(0)
-        if self.death and request.method != "GET" and not self._dead:
+        if (
+            self.death
+            and request.method != "GET"
+            and "graphql" not in request.url.path
+            and not self._dead
+        ):
             spared, applied = self.death
             self.death = (spared - 1, applied) if spared else None
             if not spared:

@@ -130,7 +130,7 @@ class World:
     def posts(self, issue, state=None):
         """Our notifying comments, or those marked with this state."""
         marker = f"<!-- PLOOMY_STATE: {state} -->" if state else "<!-- PLOOMY_COMMENT -->"
-        return [each for each in self._ours(issue) if marker in each.body]
+        return [each for each in self._ours(issue) if marker in each.body.split("\n")[:3]]
 
     def status(self, issue):
         [comment] = [each for each in self._ours(issue) if "<!-- PLOOMY_STATUS -->" in each.body]
@@ -183,7 +183,7 @@ class World:
         return [
             each
             for each in self.hub.requests
-            if each.method != "GET" and not each.path.endswith("/access_tokens")
+            if each.method != "GET" and not each.path.endswith(("/access_tokens", "/graphql"))
         ]
 
     def tick(self, issue, *boxes):

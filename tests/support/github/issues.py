@@ -58,6 +58,7 @@ class Issue:
         self.closed_at = self.closed_by = self.moved_to = None
         self.locked = self.deleted = False
         self.labels, self.comments, self.events = [], [], []
+        self.edits = []  # (time, editor) of each new body
         repo.issues[self.number] = self
 
     @property
@@ -97,6 +98,7 @@ class Issue:
             self.title = title
         if body is not ...:
             self.body, self.updated_at = body, self.hub.now()
+            self.edits.append((self.updated_at, by))
 
     @atomic
     def close(self, by="maintainer", reason="completed"):

@@ -38,6 +38,7 @@ class Repo:
         self.roles, self.custom_roles = {"maintainer": "admin"}, {}
         self.private = self.has_issues = True
         self.archived = self.disabled = self.refuses_branches = False
+        self.protected_secrets = {}  # text that push protection refuses, to its kind
         self.tree_limit = 100_000
         self.issues, self.comments, self.labels = {}, {}, {}
         self._default_branch = "main"
@@ -160,6 +161,14 @@ class Repo:
         uuid = str(UUID(int=self.hub.next_id(), version=4))
         self.hub.attachments[uuid] = data
         return f"{self.hub.web_url}/user-attachments/assets/{uuid}"
+
+    @atomic
+    def attach_file(self, name, data):
+        """Served, by a redirect, only where the repository is public."""
+        path = f"{self.hub.next_id()}/{name}"
+        if not self.private:
+            self.hub.attachments[path] = data
+        return f"{self.hub.web_url}/user-attachments/files/{path}"
 
     @atomic
     def issue(self, title="Give widgets a colour", body="They are all grey.", by="maintainer"):

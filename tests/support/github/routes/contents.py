@@ -81,6 +81,10 @@ def put_contents(repo, request, path):
         raise Refusal(409, f"{path} does not match {fields['sha']}")
     if repo.refuses_branches:
         raise Refusal(409, RULES + "Cannot update this protected ref.\n\n")
+    if kinds := [kind for text, kind in repo.protected_secrets.items() if text.encode() in data]:
+        found = [{"placeholder_id": "1", "token_type": kind} for kind in kinds]
+        metadata = {"secret_scanning": {"bypass_placeholders": found}}
+        raise Refusal(409, RULES + "Secret detected in content\n\n", metadata=metadata)
     sha = repo.push({path: data}, branch, message=message, by=repo.hub.bot_login)
     answer = {
         "content": shapes.listed_file(repo, branch, path, repo.git.find(sha, path)),

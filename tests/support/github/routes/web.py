@@ -76,6 +76,16 @@ def get_attachment(hub, request, uuid):
     return Response(200, hub.attachments[uuid], {"content-type": "image/png"})
 
 
+def find_file(hub, request, path):
+    if path not in hub.attachments:
+        raise not_found()
+    return Response(302, headers={"location": f"{hub.web_url}/storage/user/1/objects/{path}"})
+
+
+def get_file(hub, request, path):
+    return Response(200, hub.attachments[path], {"content-type": "application/octet-stream"})
+
+
 def _registration(hub, code):
     registration = hub.registrations.get(code)
     if not registration or registration.expires_at <= hub.now():
@@ -110,5 +120,7 @@ ROUTES = [
     ("GET", "/apps/([^/]+)/installations/new", install),
     ("POST", "/apps/([^/]+)/installations/new", install),
     ("GET", r"/storage/user/1/files/\d+-([0-9a-f-]{36})\.png", get_attachment),
+    ("GET", "/user-attachments/files/(.+)", find_file),
+    ("GET", "/storage/user/1/objects/(.+)", get_file),
 ]
 API_ROUTES = [("POST", "/app-manifests/([^/]+)/conversions", convert_manifest)]

@@ -1,0 +1,96 @@
+"""Every run is counted, and nothing spends without end."""
+
+from datetime import timedelta
+
+import pytest
+
+from tests.support.clis import AfterWork, Held, OnExtraUsage, OverBudget, Recording
+from tests.support.phases import DEFAULT_ANSWERS, DRAFT
+from tests.support.world import FINDING, READY
+
+CLEAN = DEFAULT_ANSWERS["review"]
+
+
+def option(call, name):
+    return call.argv[call.argv.index(name) + 1]
+
+
+@pytest.mark.parametrize("phase", ["questions", "review"])
+async def test_a_run_that_is_stopped_is_paid_for_and_goes_on_in_its_conversation(world, phase):
+    world.clis.remove("codex")
+    world.clis.answer(phase, Held(DEFAULT_ANSWERS[phase], cost=3), DEFAULT_ANSWERS[phase])
+    issue = world.labelled()
+    async with world.daemon() as daemon:
+        await world.until_calls(daemon, 1 if phase == "questions" else 3)
+    await world.once()
+    stopped, again = (call for call in world.clis.calls if call.phase == phase)
+    assert option(again, "--resume") == stopped.session
+    assert world.plan(issue).total_cost == 3.75
+
+
+async def test_a_run_that_passes_the_cap_is_stopped_with_its_work_kept(world):
+    world.overrides["max_plan_usd"] = 1
+    world.clis.answer("draft", OverBudget(0.8), DRAFT)
+    issue = world.labelled()
+    await world.once()
+    assert float(option(world.clis.calls[1], "--max-budget-usd")) == 0.75
+    assert "cost $1.05, and its cap is $1.00" in world.posts(issue)[0].body
+    issue.say("/ploomy retry")
+    await world.once()
+    assert option(world.clis.calls[2], "--resume") == world.clis.calls[1].session
+
+
+async def test_runs_side_by_side_share_what_is_left_of_the_day(world):
+    world.overrides["max_daily_usd"] = 12
+    world.clis.answer("questions", Held(READY))
+    for _ in range(3):
+        world.labelled()
+    async with world.daemon() as daemon:
+        await world.until_calls(daemon, 3)
+    assert [float(option(call, "--max-budget-usd")) for call in world.clis.calls] == [4, 4, 4]
+
+
+async def test_codex_runs_that_work_and_then_meet_an_outage_count_and_end_in_claude(world):
+    world.overrides["max_daily_runs"] = 6
+    world.clis.answer("review", *[Held(AfterWork(Recording("codex-unreachable")))] * 3, CLEAN)
+    issue = world.labelled()
+    async with world.daemon() as daemon:
+        for calls in (3, 4, 5):
+            await world.until_calls(daemon, calls)
+            world.clock.advance(11 * 60)
+            world.clis.release()
+            await daemon.wait_for_work()
+        await world.run(daemon, 10)
+    assert "Reviewed by Claude" in world.plan_file(issue)
+    assert world.plan(issue).work.spent.runs == 6
+    with world.store() as store:
+        assert store.spent_since(world.clock.now() - timedelta(days=1))[0] == 6
+
+
+@pytest.mark.parametrize("recording", ["codex-unknown-model", "codex-empty-answer"])
+async def test_any_failure_of_codex_ends_in_claude_and_keeps_the_planners_conversation(
+    world, recording
+):
+    world.clis.answer("review", Recording(recording), {"findings": [FINDING]})
+    issue = await world.planned()
+    first, _, _, review, final = world.clis.calls
+    assert (review.cli, option(final, "--resume")) == ("claude", first.session)
+    assert "FAILED" not in world.states(issue)
+
+
+@pytest.mark.parametrize("until", ["reset", "allowed"])
+async def test_paid_extra_usage_keeps_its_answer_and_then_pauses(world, until):
+    world.clis.answer("questions", OnExtraUsage(world.clock.now() + timedelta(hours=2), READY))
+    issue = world.labelled()
+    await world.once()
+    issue.say("/ploomy retry")
+    await world.once()
+    [notice] = world.posts(issue)
+    assert "PLANNER_EXTRA_USAGE=on" in notice.body
+    assert world.phases == ["questions"]
+    if until == "reset":
+        world.clock.advance(7200)
+    else:
+        world.overrides["extra_usage"] = True
+    await world.once()
+    assert world.phases == ["questions", "draft", "review"]

@@ -1,0 +1,66 @@
+"""What stands on the plan's branch, and what may be put there."""
+
+import pytest
+
+from tests.support.phases import DEFAULT_ANSWERS
+from tests.support.world import FINDING
+
+PATH, BRANCH = ".plans/1.plan.md", "ploomy/issue-1"
+SECRET = "hunter-two-and-a-half"
+LEAKY = {"plan": f"Sign in with {SECRET}.", "summary": f"Uses {SECRET}."}
+
+
+@pytest.mark.parametrize("edited", [True, False])
+async def test_planning_afresh_shows_the_planner_peoples_edits_and_only_those(world, edited):
+    issue = await world.planned()
+    if edited:
+        world.repo.push({PATH: "My notes."}, BRANCH)
+    issue.unlabel()
+    issue.label()
+    await world.once()
+    assert world.material("draft").get("current_plan") == ("My notes." if edited else None)
+    assert ("as it stood" in world.posts(issue, "DONE")[1].body) is edited
+
+
+async def test_a_file_of_that_name_on_the_base_branch_reaches_the_planner(world):
+    world.repo.push({PATH: "Written by hand."})
+    await world.planned()
+    assert world.material("draft")["current_plan"] == "Written by hand."
+
+
+async def test_an_edit_that_lands_just_before_the_commit_reaches_the_planner(world):
+    issue, edits = await world.planned(), ["Just in time."]
+
+    def edit_first(request):
+        if request.method == "PUT" and edits:
+            world.repo.push({PATH: edits.pop()}, BRANCH)
+
+    world.hub.before = edit_first
+    issue.say("/ploomy revise Shorter.")
+    await world.once()
+    assert world.material("final")["current_plan"] == "Just in time."
+    assert "as it stood" in world.posts(issue, "DONE")[1].body
+
+
+async def test_an_edited_copy_of_the_plan_is_kept_beside_the_next(world):
+    issue = await world.planned()
+    folder = world.settings.plans_dir / "acme/widgets"
+    (folder / "1.plan.md").write_text("My notes.")
+    issue.say("/ploomy revise")
+    await world.once()
+    assert {each.read_text() for each in folder.iterdir()} == {"My notes.", world.plan_file(issue)}
+
+
+@pytest.mark.parametrize("mended", [True, False])
+async def test_nothing_of_a_plan_that_push_protection_refused_is_published(world, mended):
+    world.repo.protected_secrets[SECRET] = "shop_password"
+    final = DEFAULT_ANSWERS["final"]
+    world.clis.answer("review", {"findings": [FINDING | {"evidence": SECRET}]})
+    world.clis.answer("final", final | LEAKY, final if mended else final | LEAKY)
+    issue = world.labelled()
+    await world.once()
+    assert SECRET not in repr(issue.comments) + (world.plan_file(issue) or "")
+    assert "found a secret in the plan:** `shop_password`" in world.posts(issue)[0].body
+    assert world.material("final")["refused_secrets"] == ["shop_password"]
+    assert len(world.posts(issue, "DONE" if mended else "FAILED")) == 1
+    assert world.phases.count("final") == (2 if mended else 3)
