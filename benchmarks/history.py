@@ -15,7 +15,7 @@ from datetime import timedelta
 
 from benchmarks import rig
 from ploomy.github import shapes
-from ploomy.planning.plan import issue_key
+from ploomy.model.plan import issue_key
 from ploomy.store.journal import card
 from tests.support.clock import ManualClock
 from tests.support.github.shapes import issues as issue_shapes

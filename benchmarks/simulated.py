@@ -9,8 +9,8 @@ from contextlib import asynccontextmanager
 
 from ploomy.checkouts import Checkouts
 from ploomy.daemon.daemon import BEAT, Daemon
-from ploomy.daemon.runs import installed_agents
 from ploomy.github.connection import connect
+from ploomy.pipeline.runs import installed_agents
 from ploomy.settings import Credentials
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from ploomy.planning.answers import Answer
-from ploomy.planning.outcomes import Paused, Report
+from ploomy.model.answers import Answer
+from ploomy.model.outcomes import Paused, Report
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ploomy.agents.faults import last_line
 from ploomy.agents.process import Command
 from ploomy.agents.schema import schema_of
 from ploomy.agents.spool import json_object
-from ploomy.planning.outcomes import Paused
+from ploomy.model.outcomes import Paused
 
 # A resumed conversation remembers none of these.
 GUARDS = (

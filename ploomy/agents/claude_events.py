@@ -9,8 +9,8 @@ from ploomy.agents.claude_usage import Meter, reported
 from ploomy.agents.cli_agent import Start
 from ploomy.agents.faults import Faults
 from ploomy.agents.spool import Event
-from ploomy.planning.answers import Answer
-from ploomy.planning.outcomes import Answered, Interrupted, Outcome, Paused, Report
+from ploomy.model.answers import Answer
+from ploomy.model.outcomes import Answered, Interrupted, Outcome, Paused, Report
 
 FAULTS = Faults(
     name="Claude",

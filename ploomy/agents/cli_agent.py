@@ -19,9 +19,9 @@ from ploomy.agents.process import Command, run_process
 from ploomy.agents.spool import Event, EventReader, Spool
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.planning.answers import Answer, Review
-from ploomy.planning.outcomes import Interrupted, Outcome, Paused, Report
-from ploomy.planning.values import Value
+from ploomy.model.answers import Answer, Review
+from ploomy.model.outcomes import Interrupted, Outcome, Paused, Report
+from ploomy.model.values import Value
 
 PROBE_TIMEOUT = 20.0
 START_FILE = "start.json"

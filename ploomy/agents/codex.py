@@ -17,7 +17,7 @@ from ploomy.agents.faults import last_line
 from ploomy.agents.process import Command
 from ploomy.agents.schema import schema_of
 from ploomy.agents.spool import json_object
-from ploomy.planning.outcomes import Paused, Report
+from ploomy.model.outcomes import Paused, Report
 
 PROFILE = "ploomy"
 # Never add `--sandbox read-only`: it overrides the profile, and the whole disk is readable again.

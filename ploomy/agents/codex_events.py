@@ -8,8 +8,8 @@ from pathlib import Path
 from ploomy.agents.cli_agent import Start
 from ploomy.agents.faults import Faults
 from ploomy.agents.spool import Event
-from ploomy.planning.answers import Answer
-from ploomy.planning.outcomes import Interrupted, Outcome, Report
+from ploomy.model.answers import Answer
+from ploomy.model.outcomes import Interrupted, Outcome, Report
 
 FAULTS = Faults(
     name="Codex",

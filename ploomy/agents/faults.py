@@ -7,8 +7,8 @@ from datetime import datetime
 from pydantic import ValidationError
 
 from ploomy.agents.accounts import trouble_in
-from ploomy.planning.answers import Answer
-from ploomy.planning.outcomes import Answered, Failed, Paused
+from ploomy.model.answers import Answer
+from ploomy.model.outcomes import Answered, Failed, Paused
 
 LONGEST_LINE = 160
 CANNOT_EXECUTE = (126, 127)

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ploomy.planning import questions
-from ploomy.planning.hearing import Heard, Message
-from ploomy.planning.plan import Plan, Round
-from ploomy.planning.states import UNDER_WAY
-from ploomy.planning.steps import RunAgent
+from ploomy.model.conversation import Heard, Message
+from ploomy.model.plan import Plan, Round
+from ploomy.model.states import UNDER_WAY
+from ploomy.model.steps import RunAgent
+from ploomy.rules import questions
 from ploomy.templating import render
 
 

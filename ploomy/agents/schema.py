@@ -6,7 +6,7 @@ from json import dumps
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from ploomy.planning.answers import Answer
+from ploomy.model.answers import Answer
 
 
 class _ClosedObjects(GenerateJsonSchema):

@@ -9,8 +9,9 @@ from ploomy.checkouts.clone import CLONE, Clone, Remote
 from ploomy.checkouts.folder import CLAIMS, Folder
 from ploomy.checkouts.git import GitFailed
 from ploomy.checkouts.objects import read_files, read_tree
-from ploomy.planning.answers import Draft
-from ploomy.planning.citations import Check, check_plan, files_to_read
+from ploomy.citations.check import check_plan, files_to_read
+from ploomy.model.answers import Draft
+from ploomy.model.citations import Check
 
 MAX_IDLE_CLONES = 20
 

@@ -11,12 +11,12 @@ from ploomy.cli.common import EnvFile, Ref, settings_for
 from ploomy.cli.views.text import plain
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.planning.states import UNDER_WAY
+from ploomy.model.states import UNDER_WAY
 from ploomy.settings import Settings
 from ploomy.store.reader import Reader
 
 if TYPE_CHECKING:
-    from ploomy.planning.plan import Plan
+    from ploomy.model.plan import Plan
 
 GITHUB_PATIENCE = 10
 # Linux refuses a longer argument, as in `claude "$(ploomy handoff …)"`.
@@ -33,8 +33,8 @@ def handoff(
 
     In your own checkout: claude "$(ploomy handoff acme/widgets#42)"
     """
-    from ploomy.planning.document import handoff_prompt
     from ploomy.store.store import Store
+    from ploomy.text.document import handoff_prompt
 
     settings = settings_for(context, env_file)
     card = Reader(settings.db_path).find(ref)

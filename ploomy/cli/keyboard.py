@@ -12,10 +12,10 @@ from rich.text import Text
 
 from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
-from ploomy.planning.answers import OPTION_LETTERS, Question
-from ploomy.planning.plan import Plan, Run
-from ploomy.planning.publishing import Filter
-from ploomy.planning.questions import label
+from ploomy.model.answers import OPTION_LETTERS, Question
+from ploomy.model.plan import Plan, Run
+from ploomy.rules.questions import label
+from ploomy.text.filter import Filter
 
 _DOING = {
     "questioning": "reading the code",

@@ -67,7 +67,7 @@ def _check_output(output: Path, files: PlanFiles, remedy: str) -> None:
 
 
 def _request(words: str | None, file: Path | None) -> str:
-    from ploomy.planning.hearing import MAX_ISSUE_CHARS
+    from ploomy.rules.conversation import MAX_ISSUE_CHARS
 
     how = 'Say what to plan: `ploomy plan "add a --name flag"`, or use --file or stdin.'
     if words is not None and file:

@@ -12,16 +12,16 @@ import typer
 from ploomy.checkouts.local import file_at_head, local_checkout
 from ploomy.cli.keyboard import Keyboard
 from ploomy.clock import Clock
-from ploomy.daemon.plancia_feed import feeding_plancia
-from ploomy.daemon.signals import cancel_on_signals
-from ploomy.daemon.terminal import RESUME, TerminalSession
-from ploomy.daemon.terminal_front import TerminalFront
 from ploomy.errors import PloomyError
-from ploomy.planning.plan import Plan
-from ploomy.planning.publishing import Filter
-from ploomy.planning.repo_config import CONFIG_PATH, Mistake, read_config
+from ploomy.model.plan import Plan
+from ploomy.pipeline.plancia_feed import feeding_plancia
+from ploomy.pipeline.signals import cancel_on_signals
 from ploomy.settings import Settings
 from ploomy.store.store import Store
+from ploomy.terminal.channel import TerminalChannel
+from ploomy.terminal.session import RESUME, TerminalSession
+from ploomy.text.filter import Filter
+from ploomy.text.repo_config import CONFIG_PATH, Mistake, read_config
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,15 @@ async def _make(settings: Settings, request: str, keyboard: Keyboard) -> Made:
             f"There are uncommitted changes. The plan sees only HEAD, {checkout.commit[:7]}."
         )
     clock = Clock()
-    front = TerminalFront(settings, clock, checkout, config, request)
+    channel = TerminalChannel(settings, clock, checkout, config, request)
     with closing(Store(settings.db_path, clock)) as store:
         async with feeding_plancia(settings, store, clock):
-            session = TerminalSession(settings, store, clock, front, keyboard)
+            session = TerminalSession(settings, store, clock, channel, keyboard)
             plan = await session.plan()
     assert plan.delivery
     spent = plan.work.spent
     keyboard.tell(f"Done: {spent.runs} agent runs, ${spent.cost:.2f} as Claude reports it.")
-    return Made(plan.delivery.text, _redacted(_structured(plan), session.runs.clean), front.copy)
+    return Made(plan.delivery.text, _redacted(_structured(plan), session.runs.clean), channel.copy)
 
 
 def _answers(*, stdin_is_used: bool) -> BinaryIO | None:

@@ -28,7 +28,7 @@ def run(
 def run_daemon(settings: Settings, *, once: bool = False, echo: bool = True) -> None:
     credentials = settings.credentials()
     with daemon_lock(settings.db_path):
-        from ploomy.daemon.serving import serve
+        from ploomy.daemon.process import serve
         from ploomy.service.checks import typescript_checks
 
         start_logging(settings.home / "logs", settings.log_level, echo=echo)

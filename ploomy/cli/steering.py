@@ -9,8 +9,8 @@ import typer
 from ploomy.cli.common import EnvFile, Ref, settings_for
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.planning.pauses import paused_by_user
-from ploomy.planning.states import UNDER_WAY, State
+from ploomy.model.pauses import paused_by_user
+from ploomy.model.states import UNDER_WAY, State
 from ploomy.settings import Settings
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Reader
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def retry(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
     """Go on with a plan that failed, was paused or was cancelled."""
-    from ploomy.planning.lifecycle import can_retry
+    from ploomy.rules.lifecycle import can_retry
 
     settings = settings_for(context, env_file)
     card = Reader(settings.db_path).find(ref)
@@ -48,7 +48,7 @@ def cancel(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
         if card.number is not None:
             store.request("cancel", card.key)
             return _confirm(settings, f"{card.name} will be cancelled")
-        from ploomy.daemon.terminal import cancel_abandoned
+        from ploomy.terminal.session import cancel_abandoned
 
         cancel_abandoned(settings, store, Clock())
         if (plan := store.plan(card.key)) and plan.state in UNDER_WAY:

@@ -1,1 +1,1 @@
-"""The scheduler, and the steps that carry decisions out."""
+"""The issue channel and the scheduler."""

@@ -9,17 +9,15 @@ from datetime import timedelta
 from ploomy.agents.agent import Agent
 from ploomy.checkouts import Checkouts
 from ploomy.clock import Clock
-from ploomy.daemon.following import Follower
+from ploomy.daemon.channel import GitHub, IssueChannel
 from ploomy.daemon.housekeeping import Housekeeping
-from ploomy.daemon.issue_front import GitHub, IssueFront
-from ploomy.daemon.narration import narrate
-from ploomy.daemon.pipeline import Pipeline, publishing_filter
-from ploomy.daemon.polling import Polling
-from ploomy.daemon.runs import Runs
+from ploomy.daemon.log import narrate
 from ploomy.daemon.scheduler import Scheduler
 from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.tasks import Tasks
-from ploomy.daemon.watcher import Watcher
+from ploomy.daemon.watch.delivered import Follower
+from ploomy.daemon.watch.issues import Watcher
+from ploomy.daemon.watch.polling import Polling
 from ploomy.errors import PloomyError
 from ploomy.github.app import App
 from ploomy.github.branch import PlanBranch
@@ -29,12 +27,14 @@ from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.issues import Issues
 from ploomy.github.lists import Lists
 from ploomy.github.repos import Directory
-from ploomy.planning import lifecycle
-from ploomy.planning.outcomes import AgentName
-from ploomy.planning.pauses import HoldKind, Pause
-from ploomy.planning.plan import Asked, Plan
-from ploomy.planning.states import State
-from ploomy.planning.thread import Thread
+from ploomy.model.outcomes import AgentName
+from ploomy.model.pauses import HoldKind, Pause
+from ploomy.model.plan import Asked, Plan
+from ploomy.model.states import State
+from ploomy.model.thread import Thread
+from ploomy.pipeline.driver import Pipeline, publishing_filter
+from ploomy.pipeline.runs import Runs
+from ploomy.rules import lifecycle
 from ploomy.settings import Credentials, Settings
 from ploomy.store.journal import Entry
 from ploomy.store.store import Store
@@ -76,7 +76,7 @@ class Daemon:
             self._tasks,
             pipeline,
             StatusEditor(github, label, clock),
-            lambda key: IssueFront(github, settings, clock, key),
+            lambda key: IssueChannel(github, settings, clock, key),
             self._note_read,
         )
         self._watcher = Watcher(store, lists, clock, wake, self._scheduler.wake_at)

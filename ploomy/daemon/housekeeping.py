@@ -7,8 +7,8 @@ from datetime import datetime
 from pathlib import Path
 
 from ploomy.checkouts import Checkouts
-from ploomy.planning.plan import Plan
-from ploomy.planning.states import FINISHED, QUEUED_OR_WORKING, UNDER_WAY
+from ploomy.model.plan import Plan
+from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, UNDER_WAY
 from ploomy.store.journal import Entry
 from ploomy.store.store import Store
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from ploomy.clock import Clock
-from ploomy.daemon.issue_front import IssueFront, IssueGone
-from ploomy.daemon.pipeline import Pipeline
-from ploomy.daemon.setbacks import setback
+from ploomy.daemon.channel import IssueChannel, IssueGone
+from ploomy.daemon.errors import setback
 from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.tasks import Tasks
 from ploomy.errors import stops_everything
-from ploomy.planning.plan import Plan
-from ploomy.planning.states import State
-from ploomy.planning.thread import Thread
+from ploomy.model.plan import Plan
+from ploomy.model.states import State
+from ploomy.model.thread import Thread
+from ploomy.pipeline.driver import Pipeline
 from ploomy.store.store import Store
 
 BRIEF = timedelta(seconds=65)
@@ -38,14 +38,14 @@ class Scheduler:
         tasks: Tasks,
         pipeline: Pipeline,
         status: StatusEditor,
-        front_of: Callable[[str], IssueFront],
+        channel_of: Callable[[str], IssueChannel],
         on_read: Callable[[Plan, Thread], None],
     ) -> None:
         self._pipeline = pipeline
         self._store = store
         self._clock = clock
         self._tasks = tasks
-        self._front_of = front_of
+        self._channel_of = channel_of
         self._status = status
         self._on_read = on_read
         self._woken: set[str] = set()
@@ -87,42 +87,42 @@ class Scheduler:
         return min((timer.at for timer in timers if timer.brief), default=None)
 
     async def _work(self, key: str) -> None:
-        front = self._front_of(key)
+        channel = self._channel_of(key)
         while key in self._woken:
             self._woken.discard(key)
             self._timers.pop(key, None)
             try:
-                await self._look(front)
+                await self._look(channel)
             except Exception as error:
                 if stops_everything(error):
                     raise
-                self._set_back(front, error)
+                self._set_back(channel, error)
 
-    async def _look(self, front: IssueFront) -> None:
-        wait, seen = await self._pipeline.advance(front)
+    async def _look(self, channel: IssueChannel) -> None:
+        wait, seen = await self._pipeline.advance(channel)
         if wait.until:
             probe = bool(wait.hold and wait.hold.kind == "claude" and not wait.hold.until)
-            brief = wait.brief and self._setbacks.get(front.key, 0) <= BRIEF_ATTEMPTS
-            self._set(front.key, Timer(wait.until, brief, probe and not wait.brief))
-        if not (plan := self._store.plan(front.key)):
-            self._setbacks.pop(front.key, None)
+            brief = wait.brief and self._setbacks.get(channel.key, 0) <= BRIEF_ATTEMPTS
+            self._set(channel.key, Timer(wait.until, brief, probe and not wait.brief))
+        if not (plan := self._store.plan(channel.key)):
+            self._setbacks.pop(channel.key, None)
             return
         if plan.unconfirmed:
             return
         self._on_read(plan, seen.thread)
-        due = await self._status.update(front.repo, plan, seen.thread, self._pipeline.runs.clean)
-        self._setbacks.pop(front.key, None)
+        due = await self._status.update(channel.repo, plan, seen.thread, self._pipeline.runs.clean)
+        self._setbacks.pop(channel.key, None)
         if due:
-            self._set(front.key, Timer(due, brief=due < self._clock.now() + BRIEF))
+            self._set(channel.key, Timer(due, brief=due < self._clock.now() + BRIEF))
         elif plan.stamp != seen.thread.stamp:
             settled = plan.but(stamp=seen.thread.stamp)
-            self._store.update(front.key, lambda it: settled if it == plan else it)
+            self._store.update(channel.key, lambda it: settled if it == plan else it)
 
-    def _set_back(self, front: IssueFront, error: Exception) -> None:
-        key, now = front.key, self._clock.now()
+    def _set_back(self, channel: IssueChannel, error: Exception) -> None:
+        key, now = channel.key, self._clock.now()
         attempts = self._setbacks.get(key, 0)
         self._setbacks[key] = attempts + 1
-        plan = self._store.plan(key) or front.blank()
+        plan = self._store.plan(key) or channel.blank()
         cause = self._pipeline.runs.clean.redact(str(error))
         log.debug("%s: %s", plan.name, cause)
         if plan.state is State.HELD and isinstance(error, IssueGone):

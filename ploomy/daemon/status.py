@@ -3,14 +3,14 @@
 from datetime import datetime, timedelta
 
 from ploomy.clock import Clock
-from ploomy.daemon.issue_front import GitHub
+from ploomy.daemon.channel import GitHub
 from ploomy.github import rendering
 from ploomy.github.errors import Rejected
 from ploomy.github.repos import Repo
-from ploomy.planning.plan import Notice, Plan
-from ploomy.planning.publishing import Filter
-from ploomy.planning.states import WORKING
-from ploomy.planning.thread import STATUS_KEY, Thread
+from ploomy.model.plan import Notice, Plan
+from ploomy.model.states import WORKING
+from ploomy.model.thread import STATUS_KEY, Thread
+from ploomy.text.filter import Filter
 
 EDIT_EVERY = timedelta(seconds=10)
 

@@ -11,8 +11,8 @@ import httpx
 from ploomy.github.client import Client
 from ploomy.github.errors import Rejected
 from ploomy.github.repos import Repo
-from ploomy.planning.hearing import CUT
-from ploomy.planning.references import images_in
+from ploomy.rules.conversation import CUT
+from ploomy.text.references import images_in
 
 MAX_IMAGE_BYTES = 5_000_000
 MAX_FILE_BYTES = 5_000_000

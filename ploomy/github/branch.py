@@ -6,8 +6,8 @@ import re
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.planning.committing import may_replace
-from ploomy.planning.plan import Plan, Published, SecretFound, Standing
+from ploomy.model.plan import Plan, Published, SecretFound, Standing
+from ploomy.rules.committing import may_replace
 
 _RACE = re.compile(r"already exists|does not match|but expected|\"sha\" wasn't supplied")
 _LOCKED_OUT = re.compile(r"archived|suspended", re.IGNORECASE)

@@ -15,8 +15,8 @@ from ploomy.clock import Clock
 from ploomy.github.connection import GRAPHQL, Connection
 from ploomy.github.errors import RateLimited, Rejected, Unavailable
 from ploomy.github.pacer import Pacer
-from ploomy.planning.outcomes import Paused
-from ploomy.planning.pauses import Pause, extend
+from ploomy.model.outcomes import Paused
+from ploomy.model.pauses import Pause, extend
 
 T = TypeVar("T")
 

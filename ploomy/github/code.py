@@ -9,15 +9,15 @@ from urllib.parse import quote
 from ploomy.github.client import Cache
 from ploomy.github.errors import Rejected
 from ploomy.github.repos import Directory, Repo
-from ploomy.planning.pauses import Hold
-from ploomy.planning.repo_config import (
+from ploomy.model.pauses import Hold
+from ploomy.model.thread import Source
+from ploomy.text.repo_config import (
     CONFIG_PATH,
     MAX_BYTES,
     Mistake,
     missing_base_branch,
     read_config,
 )
-from ploomy.planning.thread import Source
 
 CACHE_BYTES = 2_000_000
 

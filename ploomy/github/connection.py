@@ -14,8 +14,8 @@ from githubkit.throttling import LocalThrottler
 
 from ploomy.clock import Clock
 from ploomy.github.errors import Offline, Unavailable
-from ploomy.planning.outcomes import Paused
-from ploomy.planning.pauses import Pause, extend
+from ploomy.model.outcomes import Paused
+from ploomy.model.pauses import Pause, extend
 from ploomy.settings import Settings
 
 API_VERSION = "2022-11-28"

@@ -13,10 +13,10 @@ from ploomy.github.client import Cache
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Account, BodyEdit, Event, Issue, Remark
-from ploomy.planning.hearing import MAX_LINKED_CHARS, clip
-from ploomy.planning.plan import LinkedIssue
-from ploomy.planning.replies import read_reply, visible
-from ploomy.planning.thread import DELETED_USER, Comment, Edit, Labelling, Role, Thread
+from ploomy.model.plan import LinkedIssue
+from ploomy.model.thread import DELETED_USER, Comment, Edit, Labelling, Role, Thread
+from ploomy.rules.conversation import MAX_LINKED_CHARS, clip
+from ploomy.text.replies.read import read_reply, visible
 
 CACHE_BYTES = 8_000_000
 MAX_REMEMBERED_ROLES = 5_000

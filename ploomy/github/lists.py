@@ -10,7 +10,7 @@ from ploomy.github import shapes
 from ploomy.github.client import Cache
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.planning.references import issues_closed
+from ploomy.text.references import issues_closed
 
 MAX_RECENT_PULLS = 300
 

@@ -1,12 +1,13 @@
 """Turns a notice into the text of a comment. The words are in comments/."""
 
-from ploomy.planning import aftermath, questions
-from ploomy.planning.document import changes_since, handoff_prompt, reviewer
-from ploomy.planning.plan import Notice, Plan
-from ploomy.planning.publishing import Filter
-from ploomy.planning.states import State
-from ploomy.planning.thread import DELETED_USER, Role, Thread
+from ploomy.model.plan import Notice, Plan
+from ploomy.model.states import State
+from ploomy.model.thread import DELETED_USER, Role, Thread
+from ploomy.rules import questions
+from ploomy.rules.drift import compare
 from ploomy.templating import render
+from ploomy.text.document import changes_since, handoff_prompt, reviewer
+from ploomy.text.filter import Filter
 
 MAX_COMMENT_CHARS = 60_000
 MAX_TEXT_CHARS = MAX_COMMENT_CHARS - 2_000
@@ -29,7 +30,7 @@ def comment(notice: Notice, plan: Plan, thread: Thread, clean: Filter, label: st
         link=lambda key: f"{plan.url}#issuecomment-{plan.sent[key].comment_id}",
         option_label=questions.label,
         ticked=questions.ticked,
-        compare=aftermath.compare,
+        compare=compare,
         changes_since=changes_since,
         handoff_prompt=handoff_prompt,
         reviewer=reviewer,
@@ -39,7 +40,7 @@ def comment(notice: Notice, plan: Plan, thread: Thread, clean: Filter, label: st
 
 
 def _markers(notice: Notice, plan: Plan) -> list[str]:
-    """From these a plan can be taken up again without its database; see planning/thread.py."""
+    """From these a plan can be taken up again without its database; see model/thread.py."""
     key = f"PLOOMY_KEY: {notice.key}"
     if notice.kind == "status":
         cancelled = [f"CANCELLED: {plan.work.version}"] if plan.state is State.CANCELLED else []

@@ -9,7 +9,7 @@ from typing import Any
 from ploomy.github.app import App, Identity, Installation
 from ploomy.github.client import Cache, Client
 from ploomy.github.errors import Rejected, Unavailable
-from ploomy.planning.thread import Role
+from ploomy.model.thread import Role
 
 log = logging.getLogger(__name__)
 

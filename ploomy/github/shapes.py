@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from ploomy.planning.thread import DELETED_USER
+from ploomy.model.thread import DELETED_USER
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,9 @@ Each entry holds a card, the plan in brief as it then stood, so that a reader ne
 from collections.abc import Iterator
 from typing import Any
 
-from ploomy.planning.outcomes import Answered, Failed, Paused, Report
-from ploomy.planning.plan import Plan, Run
-from ploomy.planning.states import AWAITING, State
+from ploomy.model.outcomes import Answered, Failed, Paused, Report
+from ploomy.model.plan import Plan, Run
+from ploomy.model.states import AWAITING, State
 
 Entry = tuple[str, dict[str, Any]]
 

@@ -11,9 +11,9 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, Json, ValidationError
 
 from ploomy.errors import PloomyError
-from ploomy.planning.pauses import FORGOTTEN_AFTER, Hold, Pause
-from ploomy.planning.states import State
-from ploomy.planning.values import Value
+from ploomy.model.pauses import FORGOTTEN_AFTER, Hold, Pause
+from ploomy.model.states import State
+from ploomy.model.values import Value
 from ploomy.store.faults import unusable
 
 T = TypeVar("T")

@@ -14,10 +14,10 @@ from sqlalchemy import Executable, bindparam
 from sqlmodel import Session, col, delete, func, select
 
 from ploomy.clock import Clock
-from ploomy.planning.outcomes import Report
-from ploomy.planning.pauses import Pause, Service
-from ploomy.planning.plan import Plan
-from ploomy.planning.states import State
+from ploomy.model.outcomes import Report
+from ploomy.model.pauses import Pause, Service
+from ploomy.model.plan import Plan
+from ploomy.model.states import State
 from ploomy.store import journal
 from ploomy.store.database import open_database
 from ploomy.store.faults import unusable

@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 from ploomy.agents.agent import Request
-from ploomy.planning.answers import Review
+from ploomy.model.answers import Review
 from tests.support.clis import StandInClis
 from tests.support.models import ScriptedModels
 

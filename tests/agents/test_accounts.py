@@ -9,8 +9,8 @@ from ploomy.agents.claude import Claude
 from ploomy.agents.cli_agent import Start
 from ploomy.agents.codex import Codex
 from ploomy.clock import Clock
-from ploomy.planning.answers import Review
-from ploomy.planning.outcomes import Answered, Interrupted, Paused
+from ploomy.model.answers import Review
+from ploomy.model.outcomes import Answered, Interrupted, Paused
 from tests.support.clis import Recording
 
 NOW = datetime(2026, 12, 31, 7, 0, tzinfo=UTC)

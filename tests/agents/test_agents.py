@@ -13,8 +13,8 @@ from ploomy.agents.codex import Codex
 from ploomy.agents.faults import one_line
 from ploomy.agents.schema import schema_of
 from ploomy.clock import Clock
-from ploomy.planning.answers import Answer, Draft, Explanation, Questions, Review
-from ploomy.planning.outcomes import Answered, Failed, Interrupted, Report
+from ploomy.model.answers import Answer, Draft, Explanation, Questions, Review
+from ploomy.model.outcomes import Answered, Failed, Interrupted, Report
 from tests.support.clis import Held, Recording, Slow
 
 both = pytest.mark.parametrize("cli", [Claude, Codex])

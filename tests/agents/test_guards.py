@@ -17,8 +17,8 @@ from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
 from ploomy.agents.schema import schema_of
 from ploomy.clock import Clock
-from ploomy.planning.answers import Review
-from ploomy.planning.outcomes import Answered
+from ploomy.model.answers import Review
+from ploomy.model.outcomes import Answered
 from tests.support.models import CODEX_KEY, Tool, shell
 
 

@@ -13,8 +13,8 @@ from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
 from ploomy.agents.spool import LONGEST_EVENT, EventReader
 from ploomy.clock import Clock
-from ploomy.planning.answers import Draft, Review
-from ploomy.planning.outcomes import Answered, Failed, Interrupted
+from ploomy.model.answers import Draft, Review
+from ploomy.model.outcomes import Answered, Failed, Interrupted
 from tests.support.phases import DRAFT
 
 STARTED = """echo '{"type":"system","session_id":"one"}'"""

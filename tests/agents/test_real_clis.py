@@ -11,8 +11,8 @@ from ploomy.agents import claude, codex
 from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
 from ploomy.clock import Clock
-from ploomy.planning.answers import Draft, Explanation, Final, Questions, Review
-from ploomy.planning.outcomes import Answered, Interrupted
+from ploomy.model.answers import Draft, Explanation, Final, Questions, Review
+from ploomy.model.outcomes import Answered, Interrupted
 from tests.support.models import CLAUDE_KEY, CODEX_KEY, Refused, Tool, Unfinished, shell
 from tests.support.phases import DRAFT
 

@@ -7,8 +7,8 @@ import pytest
 
 from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
-from ploomy.planning.answers import Explanation
-from ploomy.planning.outcomes import Answered, Failed, Interrupted, Paused
+from ploomy.model.answers import Explanation
+from ploomy.model.outcomes import Answered, Failed, Interrupted, Paused
 from tests.support.clis import RECORDINGS, Recording
 from tests.support.clock import ManualClock
 

@@ -9,8 +9,8 @@ from ploomy.agents.claude import Claude
 from ploomy.agents.claude_usage import Meter, Usage
 from ploomy.agents.codex import Codex
 from ploomy.clock import Clock
-from ploomy.planning.answers import Review
-from ploomy.planning.outcomes import Answered, Failed, Interrupted
+from ploomy.model.answers import Review
+from ploomy.model.outcomes import Answered, Failed, Interrupted
 from tests.support.clis import AfterWork, Held, OnExtraUsage, OverBudget, Recording
 from tests.support.clock import ManualClock
 

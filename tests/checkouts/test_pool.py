@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from ploomy.checkouts import Checkouts, CommitGone, GitFailed, Remote, pool
-from ploomy.planning.answers import Draft, FileChange
+from ploomy.model.answers import Draft, FileChange
 
 NOWHERE = Remote("/no/such/checkout", None)
 

@@ -20,10 +20,10 @@ from ploomy.cli.app import app
 from ploomy.cli.views.text import plain
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.planning.outcomes import Answered, Failed, Paused, Report
-from ploomy.planning.pauses import Hold, Pause, paused_by_user
-from ploomy.planning.plan import Delivery, Drift, Failure, Plan, Published, Pull, Run
-from ploomy.planning.states import State
+from ploomy.model.outcomes import Answered, Failed, Paused, Report
+from ploomy.model.pauses import Hold, Pause, paused_by_user
+from ploomy.model.plan import Delivery, Drift, Failure, Plan, Published, Pull, Run
+from ploomy.model.states import State
 from ploomy.store.lock import daemon_lock
 from ploomy.store.reader import Reader
 from ploomy.store.store import Store
@@ -307,4 +307,4 @@ def test_watching_ends_quietly_on_ctrl_c_and_never_loads_the_heavy_modules(world
         errors = process.communicate(timeout=10)[1]
     assert all(line.startswith("import time:") for line in errors.splitlines())
     assert "ploomy.store.reader" in errors
-    assert "sqlalchemy" not in errors and "ploomy.planning.plan\n" not in errors
+    assert "sqlalchemy" not in errors and "ploomy.model.plan\n" not in errors

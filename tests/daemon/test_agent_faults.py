@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from ploomy.planning.pauses import paused_by_user
+from ploomy.model.pauses import paused_by_user
 from tests.support.clis import Recording
 from tests.support.phases import DRAFT
 from tests.support.world import READY

@@ -22,9 +22,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from ploomy.planning.outcomes import Answered
-from ploomy.planning.plan import issue_key
-from ploomy.planning.states import AWAITING, UNDER_WAY
+from ploomy.model.outcomes import Answered
+from ploomy.model.plan import issue_key
+from ploomy.model.states import AWAITING, UNDER_WAY
 from ploomy.store.reader import Reader
 from tests.support.simulation import MOODS, WORD, Simulation
 

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from ploomy.planning.pauses import paused_by_user
+from ploomy.model.pauses import paused_by_user
 from tests.support.clis import Recording
 from tests.support.world import READY
 

@@ -1,5 +1,5 @@
-from ploomy.daemon.slots import Slots
-from ploomy.planning.steps import Rank
+from ploomy.model.steps import Rank
+from ploomy.pipeline.slots import Slots
 
 
 def crowded():

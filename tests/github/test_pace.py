@@ -3,8 +3,8 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ploomy.daemon.watch.schedule import Sweep, Target, fast_intervals
 from ploomy.github.pacer import Pacer
-from ploomy.github.rhythm import Sweep, Target, fast_intervals
 
 
 def busiest(times, seconds):

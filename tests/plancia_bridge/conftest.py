@@ -1,6 +1,6 @@
 import pytest
 
-from ploomy.daemon.plancia_feed import bridge_for
+from ploomy.pipeline.plancia_feed import bridge_for
 from ploomy.settings import Settings
 from ploomy.store.store import Store
 from tests.support.clock import ManualClock

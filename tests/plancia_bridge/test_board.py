@@ -2,9 +2,9 @@
 
 import pytest
 
-from ploomy.planning.outcomes import Failed
-from ploomy.planning.pauses import Hold
-from ploomy.planning.plan import Failure
+from ploomy.model.outcomes import Failed
+from ploomy.model.pauses import Hold
+from ploomy.model.plan import Failure
 
 NAME = "acme/widgets issue 42"
 

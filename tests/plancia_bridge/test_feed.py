@@ -6,8 +6,8 @@ import pytest
 
 import plancia_bridge
 from plancia_bridge import Absent, Usable
-from ploomy.daemon import plancia_feed
-from ploomy.daemon.plancia_feed import feeding_plancia
+from ploomy.pipeline import plancia_feed
+from ploomy.pipeline.plancia_feed import feeding_plancia
 from ploomy.settings import load_settings
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from ploomy.daemon.plancia_feed import feeding_plancia
-from ploomy.planning.outcomes import Failed
+from ploomy.model.outcomes import Failed
+from ploomy.pipeline.plancia_feed import feeding_plancia
 from ploomy.settings import Settings
 from tests.support.clock import ManualClock
 

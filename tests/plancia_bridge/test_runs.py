@@ -1,7 +1,7 @@
 import pytest
 
-from ploomy.planning.outcomes import Failed, Interrupted, Paused
-from ploomy.planning.pauses import Hold
+from ploomy.model.outcomes import Failed, Interrupted, Paused
+from ploomy.model.pauses import Hold
 
 
 @pytest.fixture

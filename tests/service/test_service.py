@@ -75,7 +75,7 @@ def test_the_unit_stays_stopped_on_a_bad_setting_and_says_why(machine):
 def test_launchd_is_told_success_for_a_bad_setting_and_failure_for_a_crash(machine, monkeypatch):
     machine.become("Darwin")
     record_of(load_settings()).save()
-    monkeypatch.setattr("ploomy.daemon.serving.serve", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("ploomy.daemon.process.serve", lambda *_, **__: 1 / 0)
     crash = machine.ploomy("service", "run")
     assert crash.code == 1 and "ZeroDivisionError" in crash.text
     assert "Traceback" in machine.ploomy("service", "logs", "--errors").text

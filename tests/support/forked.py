@@ -13,7 +13,7 @@ from tempfile import mkdtemp
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["ploomy.cli.app", "ploomy.cli.plan_session", "ploomy.daemon.serving", "ploomy.service.checks"]
+    ["ploomy.cli.app", "ploomy.cli.plan_session", "ploomy.daemon.process", "ploomy.service.checks"]
 )
 
 

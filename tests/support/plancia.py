@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
-from ploomy.planning.outcomes import Answered, Report
-from ploomy.planning.plan import Delivery, Drift, Plan, Published, Run
-from ploomy.planning.states import State
+from ploomy.model.outcomes import Answered, Report
+from ploomy.model.plan import Delivery, Drift, Plan, Published, Run
+from ploomy.model.states import State
 
 TABLES = json.loads(Path(__file__).with_name("plancia_tables.json").read_text())["tables"]
 # Read in the source of Plancia 2.x, not recorded from a run of it.

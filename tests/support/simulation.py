@@ -14,11 +14,11 @@ from pathlib import Path
 
 import httpx
 
+from ploomy.citations.check import check_plan
 from ploomy.daemon.daemon import Daemon
 from ploomy.github.connection import connect
-from ploomy.planning.answers import Draft, Explanation, Final, Questions, Review
-from ploomy.planning.citations import check_plan
-from ploomy.planning.outcomes import Answered, Failed, Interrupted, Paused, Report
+from ploomy.model.answers import Draft, Explanation, Final, Questions, Review
+from ploomy.model.outcomes import Answered, Failed, Interrupted, Paused, Report
 from ploomy.settings import Credentials, Settings
 from ploomy.store.store import Store
 from tests.support.clock import ManualClock

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ploomy.checkouts import Checkouts
 from ploomy.daemon.daemon import BEAT, Daemon
-from ploomy.daemon.runs import installed_agents
 from ploomy.github.connection import connect
-from ploomy.planning.plan import issue_key
+from ploomy.model.plan import issue_key
+from ploomy.pipeline.runs import installed_agents
 from ploomy.settings import Credentials, Settings
 from ploomy.store.reader import Reader
 from ploomy.store.store import Store

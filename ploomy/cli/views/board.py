@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ploomy.cli.views import screen, standing
+from ploomy.cli.views import screen, status
 from ploomy.cli.views.screen import Line, fitted, wrapped
 from ploomy.cli.views.text import count, dollars, plain, span
 from ploomy.clock import Clock
-from ploomy.planning.pauses import Pause
-from ploomy.planning.states import State
+from ploomy.model.pauses import Pause
+from ploomy.model.states import State
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Reader
 
@@ -105,9 +105,9 @@ def _group(card: Card) -> str:
 def _json(board: Board, now: datetime) -> dict[str, Any]:
     return {
         "daemon_running": board.daemon_running,
-        "pauses": [standing.pause_json(pause) for pause in board.pauses],
+        "pauses": [status.pause_json(pause) for pause in board.pauses],
         "plans": [
-            standing.plan_json(card, now) | {"group": name}
+            status.plan_json(card, now) | {"group": name}
             for name, cards in board.groups.items()
             for card in cards
         ],
@@ -120,10 +120,10 @@ def _lines(board: Board, now: datetime, columns: int) -> Iterator[Line]:
         yield Line("The daemon is running.", "green")
     else:
         yield Line("The daemon is not running.", "bold red")
-        yield from wrapped(standing.START_DAEMON, columns)
+        yield from wrapped(status.START_DAEMON, columns)
     for pause in board.pauses:
         lead = "Paused: " if pause.hold.kind == "user" else f"Paused ({pause.hold.kind}): "
-        yield from wrapped(lead + str(standing.held_by(pause.hold, now)), columns, style="yellow")
+        yield from wrapped(lead + str(status.held_by(pause.hold, now)), columns, style="yellow")
     if not any(board.groups.values()):
         yield Line()
         hint = 'No plans yet. Label an issue, or run `ploomy plan "your request"` in a checkout.'
@@ -142,7 +142,7 @@ def _lines(board: Board, now: datetime, columns: int) -> Iterator[Line]:
 
 def _row(card: Card, now: datetime, columns: int) -> Iterator[Line]:
     cost = dollars(card.cost) if card.cost else ""
-    facts = f"  {standing.phase(card):<10} {span(now - card.since):>4} {cost:>7}"
+    facts = f"  {status.phase(card):<10} {span(now - card.since):>4} {cost:>7}"
     title = card.title if card.number else f"{card.repo}: {card.title}"
     name = f"  {card.ref}  "
     room = columns - len(name) - len(facts)
@@ -153,8 +153,8 @@ def _row(card: Card, now: datetime, columns: int) -> Iterator[Line]:
         yield Line(name.rstrip())
         room = max(columns - len(_INDENT) - len(facts), _SHORTEST_TITLE)
         yield Line(f"{_INDENT}{fitted(title, room)}{facts}".rstrip())
-    yield from wrapped(str(standing.waits_for(card, now)), columns, _INDENT, "dim")
+    yield from wrapped(str(status.waits_for(card, now)), columns, _INDENT, "dim")
     if card.cancelled_because and not card.number:  # it has no status comment to say why
-        yield from wrapped(standing.cancellation(card), columns, _INDENT, "dim")
+        yield from wrapped(status.cancellation(card), columns, _INDENT, "dim")
     for url in () if card.closed else card.pulls:
         yield from wrapped(f"Pull request: {url}", columns, _INDENT, "dim")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from ploomy.cli.views import screen, standing
+from ploomy.cli.views import screen, status
 from ploomy.cli.views.screen import Line, wrapped
 from ploomy.cli.views.text import dollars, listed, moment, sentence
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.planning.states import State
+from ploomy.model.states import State
 from ploomy.store.reader import Entry, Reader
 
 BATCH = 500
@@ -64,11 +64,11 @@ def describe(entry: Entry, now: datetime) -> str:
     card, detail = entry.card, entry.detail
     match entry.kind:
         case "state":
-            cause = card.hold and standing.held_by(card.hold, now).cause
+            cause = card.hold and status.held_by(card.hold, now).cause
             return f"{_arrival(entry)} {cause or ''}"
         case "paused" if card.hold:
             verb = "Held" if card.state is State.HELD else "Paused"
-            return f"{verb}: {standing.held_by(card.hold, now).cause}"
+            return f"{verb}: {status.held_by(card.hold, now).cause}"
         case "run_started":
             return f"{detail['agent'].title()} started {detail['task']}."
         case "run_ended":
@@ -97,7 +97,7 @@ def _arrival(entry: Entry) -> str:
         case State.FAILED if card.failure:
             return f"Failed: {sentence(card.failure.cause)}"
         case State.CANCELLED:
-            return standing.cancellation(card)
+            return status.cancellation(card)
     return _ARRIVALS.get(card.state, f"{card.state.capitalize()}.")
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
-from ploomy.cli.views import screen, standing
+from ploomy.cli.views import screen, status
 from ploomy.cli.views.events import was_found
 from ploomy.cli.views.screen import Line, wrapped
 from ploomy.cli.views.text import count, dollars, listed, one_line
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.planning.states import AWAITING, UNDER_WAY, State
+from ploomy.model.states import AWAITING, UNDER_WAY, State
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Entry, Reader
 
@@ -88,7 +88,7 @@ def _happenings(entry: Entry) -> Iterator[str]:
             yield "started"
         if card.state in _ARRIVALS:
             yield _ARRIVALS[card.state]
-    if entry.kind in ("state", "paused") and standing.phase(card) == "paused":
+    if entry.kind in ("state", "paused") and status.phase(card) == "paused":
         yield "paused"
     if entry.kind == "pull" and card.pulls:
         yield "pull_request"
@@ -117,10 +117,10 @@ def _next_steps(reader: Reader, now: datetime) -> Iterator[str]:
     on_github = [card for card in cards if card.number]
     if on_github and not daemon_is_running(reader.path):
         waiting = count(len(on_github), "plan")
-        yield f"The daemon is not running, with {waiting} unfinished. {standing.START_DAEMON}"
+        yield f"The daemon is not running, with {waiting} unfinished. {status.START_DAEMON}"
     pauses = reader.pauses(now)
-    for pause in filter(standing.pause_needs_user, pauses):
-        yield str(standing.held_by(pause.hold, now))
+    for pause in filter(status.pause_needs_user, pauses):
+        yield str(status.held_by(pause.hold, now))
     if asking := [card.ref for card in cards if card.state in AWAITING and card.number]:
         yield f"Answer the questions on {listed(asking)}."
     told = {pause.hold.kind for pause in pauses}
@@ -128,14 +128,14 @@ def _next_steps(reader: Reader, now: datetime) -> Iterator[str]:
         card for card in cards if _is_stuck(card) and not (card.hold and card.hold.kind in told)
     ]
     for card in stuck[:3]:
-        yield f"{card.ref}: {standing.waits_for(card, now)}"
+        yield f"{card.ref}: {status.waits_for(card, now)}"
     if stuck[3:]:
         yield f"See `ploomy board` for {count(len(stuck[3:]), 'more stopped plan')}."
     if stale := [card.ref for card in reader.stale_cards()]:
         yield f"Comment `/ploomy revise` on {listed(stale)}, where the plan may be stale."
     for pause in pauses:
-        if not standing.pause_needs_user(pause):
-            yield f"Wait: {standing.held_by(pause.hold, now)}"
+        if not status.pause_needs_user(pause):
+            yield f"Wait: {status.held_by(pause.hold, now)}"
 
 
 def _is_stuck(card: Card) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from ploomy.cli.views import screen, standing
+from ploomy.cli.views import screen, status
 from ploomy.cli.views.events import describe
 from ploomy.cli.views.screen import Line, wrapped
 from ploomy.cli.views.text import count, dollars, moment, span
 from ploomy.clock import Clock
-from ploomy.planning.states import UNDER_WAY, State
+from ploomy.model.states import UNDER_WAY, State
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Entry, Reader, Run
 
@@ -23,7 +23,7 @@ def print_plan(db_path: Path, ref: str, as_json: bool) -> None:
         screen.print_json(
             {
                 "daemon_running": running,
-                "plan": standing.plan_json(card, now),
+                "plan": status.plan_json(card, now),
                 "events": [entry.model_dump(mode="json") for entry in entries],
                 "runs": [run.model_dump(mode="json") for run in runs],
             }
@@ -45,9 +45,9 @@ def _summary(card: Card, daemon_running: bool, now: datetime, columns: int) -> I
     stalled = card.number and card.state in UNDER_WAY and not daemon_running
     delivered = card.state is State.DONE and not card.closed
     facts = [
-        ("Phase", f"{standing.phase(card)} {since}, version {card.version}"),
-        ("Now", str(standing.waits_for(card, now))),
-        ("Daemon", f"Not running. {standing.START_DAEMON}" if stalled else ""),
+        ("Phase", f"{status.phase(card)} {since}, version {card.version}"),
+        ("Now", str(status.waits_for(card, now))),
+        ("Daemon", f"Not running. {status.START_DAEMON}" if stalled else ""),
         ("Cost", dollars(card.cost) if card.cost else ""),
         ("Issue", f"{card.url} (closed)" if card.closed else card.url),
         ("Folder", card.folder),

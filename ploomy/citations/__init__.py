@@ -1,0 +1,1 @@
+"""What a plan names, checked against a commit."""

@@ -1,0 +1,118 @@
+"""Checking what a plan says about the code against the commit it was written for."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
+
+from ploomy.citations.paths import Paths, leaves_the_checkout, parents
+from ploomy.citations.symbols import nearest_symbols, symbol_line
+from ploomy.model.answers import Draft, FileChange
+from ploomy.model.citations import Check, Citation, Problem
+
+D = TypeVar("D", bound=Draft)
+
+_POSITION = re.compile(r"(?::L?\d+(?:[-:,]L?\d+)*|#L\d+(?:-L?\d+)?|::[\w:]+)$")
+_WRAPPING = " \t\r\n`\"'"
+_OUTSIDE = "is not a path inside the repository"
+_MISSING = "does not exist"
+# A plan with more problems than this is beyond hints, and they are what takes time.
+_MAX_HINTED = 100
+
+
+def tidy(draft: D) -> D:
+    """The draft with its paths spelt as git spells them."""
+    files = tuple(
+        file.but(path=_tidy_path(file.path), symbol=(file.symbol or "").strip(_WRAPPING) or None)
+        for file in draft.files
+    )
+    steps = tuple(
+        step.but(paths=tuple(dict.fromkeys(_tidy_path(p) for p in step.paths if p.strip())))
+        for step in draft.steps
+    )
+    return draft.but(files=files, steps=steps)
+
+
+def files_to_read(draft: Draft, tree: Mapping[str, str]) -> set[str]:
+    """The files whose contents `check_plan` needs."""
+    return {f.path for f in draft.files if f.symbol and f.action != "create" and f.path in tree}
+
+
+def check_plan(draft: Draft, tree: Mapping[str, str], contents: Mapping[str, str]) -> Check:
+    """Check a tidied draft. `tree` gives the blob of each path in the commit."""
+    real = Paths(tree)
+    results = [_check_file(file, tree, contents, real) for file in draft.files]
+    problems = [result for result in results if isinstance(result, Problem)]
+
+    listed = Paths({file.path for file in draft.files})
+    in_steps = dict.fromkeys(path for step in draft.steps for path in step.paths)
+    problems += (_unlisted(path, real) for path in in_steps if path not in listed)
+    problems += (
+        _problem(path, _OUTSIDE if leaves_the_checkout(path) else _MISSING)
+        for path in real.missing_from(_prose(draft))
+        if path not in in_steps and not listed.holds_or_ends_with(path)
+    )
+    hinted = [_with_hints(problem, real, contents) for problem in problems[:_MAX_HINTED]]
+    return Check(
+        verified=tuple(result for result in results if isinstance(result, Citation)),
+        problems=(*hinted, *problems[_MAX_HINTED:]),
+    )
+
+
+def _tidy_path(written: str) -> str:
+    path = _POSITION.sub("", written.strip(_WRAPPING)).strip(_WRAPPING)
+    inside = "/".join(part for part in path.split("/") if part not in ("", "."))
+    return f"/{inside}" if path.startswith("/") else inside or ("." if path else written)
+
+
+def _check_file(
+    file: FileChange, tree: Mapping[str, str], contents: Mapping[str, str], real: Paths
+) -> Citation | Problem:
+    path, symbol, line = file.path, file.symbol, None
+    if reason := _wrong_with_path(file, real):
+        return _problem(path, reason, symbol)
+    if symbol and file.action != "create":
+        if path not in contents:
+            return _problem(path, "is not a file that can be searched for the symbol", symbol)
+        line = symbol_line(symbol, contents[path])
+        if line is None:
+            return _problem(path, "does not contain the symbol", symbol)
+    return Citation(path=path, symbol=symbol, line=line, blob=tree.get(path))
+
+
+def _wrong_with_path(file: FileChange, real: Paths) -> str | None:
+    if leaves_the_checkout(file.path):
+        return _OUTSIDE
+    if file.action != "create":
+        return None if file.path in real else _MISSING
+    if file.path in real:
+        return "is to be created, but already exists"
+    if any(parent in real.files for parent in parents(file.path)):
+        return "cannot be created under a file, a link or a submodule"
+    return None
+
+
+def _unlisted(path: str, real: Paths) -> Problem:
+    if leaves_the_checkout(path):
+        return _problem(path, _OUTSIDE)
+    return _problem(path, "is in a step, but not among the files" if path in real else _MISSING)
+
+
+def _problem(path: str, reason: str, symbol: str | None = None) -> Problem:
+    return Problem(path=path, symbol=symbol, reason=reason, nearest=())
+
+
+def _with_hints(problem: Problem, real: Paths, contents: Mapping[str, str]) -> Problem:
+    if problem.path not in real:
+        return problem.but(nearest=real.nearest(problem.path))
+    if problem.symbol and problem.path in contents:
+        return problem.but(nearest=nearest_symbols(problem.symbol, contents[problem.path]))
+    return problem
+
+
+def _prose(draft: Draft) -> Iterator[str]:
+    """The plan's own words. `changes` and the triage are left out: they name paths it dropped."""
+    yield from (draft.summary, draft.plan, *draft.decisions)
+    yield from (file.why for file in draft.files)
+    for step in draft.steps:
+        yield from (step.title, step.detail, step.check)
+    yield from (*draft.assumptions, *draft.risks, *draft.out_of_scope)

@@ -1,0 +1,85 @@
+"""Where a plan stands, in words: its phase, what it waits for, and what to do about it."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from ploomy.cli.views.text import count, listed, moment, sentence
+from ploomy.model.pauses import Hold, Pause
+from ploomy.model.states import AWAITING, State
+from ploomy.store.reader import Card, CardFailure
+
+START_DAEMON = "Start it with `ploomy run`, or see `ploomy service status`."
+_PHASES = {
+    State.PENDING: "queued",
+    State.QUESTIONING: "reading",
+    State.AWAITING_USER: "questions",
+    State.AWAITING_USER_FINAL: "questions",
+}
+
+
+class Wait(NamedTuple):
+    cause: str = ""
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        return f"{sentence(self.cause)} {self.remedy}".strip()
+
+
+def phase(card: Card) -> str:
+    if card.hold and card.state not in {State.HELD, State.DONE, State.CANCELLED, *AWAITING}:
+        return "paused"
+    return _PHASES.get(card.state, card.state.lower())
+
+
+def waits_for(card: Card, now: datetime) -> Wait:
+    if card.state in AWAITING:
+        if card.number is None:
+            return Wait("Waits for answers in the terminal that runs `ploomy plan`.")
+        return Wait("Waits for answers.", f"Reply on the issue, or say `/ploomy go`: {card.url}")
+    if card.failure and (card.failure.sweeps_left is None or not card.hold):
+        return _after_failure(card, card.failure)
+    if card.hold:
+        return held_by(card.hold, now)
+    if card.stale:
+        return Wait(
+            f"The plan may be stale: {listed(card.stale)} changed.",
+            "To update it, comment `/ploomy revise` on the issue.",
+        )
+    return Wait("Waits for its turn.") if card.state is State.PENDING else Wait()
+
+
+def held_by(hold: Hold, now: datetime) -> Wait:
+    if hold.kind == "user":
+        # The stored words are for the issue's readers, who are not at this machine.
+        return Wait("You paused Ploomy.", "Run `ploomy resume` to go on.")
+    until = f" Paused until {moment(hold.until, now)}." if hold.until and hold.until > now else ""
+    return Wait(sentence(hold.cause) + until, hold.remedy)
+
+
+def pause_needs_user(pause: Pause) -> bool:
+    return pause.hold.needs_person or pause.hold.kind == "user"
+
+
+def cancellation(card: Card) -> str:
+    return sentence(": ".join(filter(None, ["Cancelled", card.cancelled_because])))
+
+
+def plan_json(card: Card, now: datetime) -> dict[str, Any]:
+    cause, remedy = waits_for(card, now)
+    words = {"phase": phase(card), "waits_for": cause or None, "remedy": remedy or None}
+    return {"ref": card.ref, **card.model_dump(mode="json"), **words}
+
+
+def pause_json(pause: Pause) -> dict[str, Any]:
+    return pause.model_dump(mode="json", exclude={"attempts"})
+
+
+def _after_failure(card: Card, failure: CardFailure) -> Wait:
+    if card.number is None:
+        then = "To try again, run `ploomy plan` again."
+    elif failure.sweeps_left is None:
+        then = f"To try again, run `ploomy retry {card.ref}`."
+    else:
+        sweeps = count(max(failure.sweeps_left, 1), "sweep")
+        then = f"Ploomy tries again by itself within {sweeps}."
+    return Wait(failure.cause, f"{sentence(failure.remedy)} {then}".strip())

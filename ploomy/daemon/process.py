@@ -1,0 +1,39 @@
+"""The daemon as a process: its lock, its resources and its signals."""
+
+import asyncio
+import shutil
+from contextlib import closing, suppress
+
+from ploomy.checkouts import Checkouts
+from ploomy.clock import Clock
+from ploomy.daemon.daemon import Daemon
+from ploomy.errors import PloomyError
+from ploomy.github.connection import connect
+from ploomy.pipeline.plancia_feed import feeding_plancia
+from ploomy.pipeline.runs import installed_agents
+from ploomy.pipeline.signals import cancel_on_signals
+from ploomy.settings import Credentials, Settings
+from ploomy.store.store import Store
+from ploomy.terminal.session import cancel_abandoned
+
+
+async def serve(settings: Settings, credentials: Credentials, *, once: bool) -> None:
+    """The caller holds the daemon's lock."""
+    if not shutil.which("git", path=settings.environment.get("PATH")):
+        raise PloomyError("git is not installed, or is not on PATH.", "Install git 2.31 or later.")
+    cancel_on_signals()
+    clock = Clock()
+    with closing(Store(settings.db_path, clock)) as store, suppress(asyncio.CancelledError):
+        async with (
+            connect(settings, clock) as connection,
+            feeding_plancia(settings, store, clock),
+        ):
+            cancel_abandoned(settings, store, clock)
+            agents = installed_agents(settings, clock)
+            checkouts = Checkouts(settings.work_dir, settings.environment)
+            daemon = Daemon(settings, credentials, store, clock, connection, agents, checkouts)
+            try:
+                await daemon.start()
+                await (daemon.once() if once else daemon.run())
+            finally:
+                await daemon.stop()

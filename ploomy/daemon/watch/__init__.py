@@ -1,0 +1,1 @@
+"""Polling GitHub, to wake the plans whose issues or code have changed."""

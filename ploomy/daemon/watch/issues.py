@@ -1,0 +1,142 @@
+"""Looks at GitHub, and wakes each plan whose issue has changed. It never waits for an agent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from ploomy.clock import Clock
+from ploomy.daemon.watch.schedule import Target
+from ploomy.github.client import PAGE_SIZE, Cache
+from ploomy.github.lists import Listed, Lists
+from ploomy.github.repos import Repo
+from ploomy.model.plan import Plan, issue_key
+from ploomy.model.states import AWAITING, UNDER_WAY
+from ploomy.model.thread import Thread
+from ploomy.store.journal import Entry
+from ploomy.store.store import Store
+
+CORRECTION = timedelta(hours=1)
+# Fifty at once would spend the pacer's whole minute, and every other repository would wait it out.
+PICK_UPS_A_MINUTE = 20
+
+
+@dataclass
+class Conversation:
+    """An issue that waits for an answer, or for a mistyped command to be corrected."""
+
+    since: datetime  # fixed, so that its address keeps its ETag
+    active_at: datetime
+    until: datetime | None = None  # None: until its questions are answered
+    comments: list[int] | None = None
+    cache: Cache = field(default_factory=Cache)
+
+
+@dataclass
+class _RepoView:
+    labelled: dict[int, str]
+    strays: set[int] = field(default_factory=set)  # open plans whose issues lack the label
+    latest: list[Listed] | None = None
+
+
+class Watcher:
+    def __init__(
+        self,
+        store: Store,
+        lists: Lists,
+        clock: Clock,
+        wake: Callable[[str], None],
+        wake_at: Callable[[str, datetime], None],
+    ) -> None:
+        self.conversations: dict[Target, Conversation] = {}
+        self._store = store
+        self._lists = lists
+        self._clock = clock
+        self._wake = wake
+        self._wake_at = wake_at
+        self._views: dict[int, _RepoView] = {}
+        store.listeners.append(self._note_change)
+
+    def cost(self, repo_id: int) -> int:
+        """The requests that one look at a repository takes."""
+        view = self._views.get(repo_id)
+        return len(view.labelled) // PAGE_SIZE + 1 + bool(view.strays) if view else 1
+
+    def note_read(self, plan: Plan, thread: Thread) -> None:
+        """Learn from a plan's latest reading what else there is to watch."""
+        target = Target(plan.repo_id or 0, plan.number)
+        if talk := self._conversation(plan, thread):
+            known = self.conversations.get(target)
+            if not known or known.since != talk.since:
+                self.conversations[target] = talk
+        if (view := self._views.get(target.repo_id)) and plan.number:
+            if not thread.labelled and thread.open and (plan.followed or plan.state in UNDER_WAY):
+                view.strays.add(plan.number)
+            else:
+                view.strays.discard(plan.number)
+
+    async def look_at_repo(self, repo: Repo) -> None:
+        labelled = await self._lists.labelled(repo)
+        view = self._views.get(repo.id)
+        if view is None:
+            tracked = self._store.tracked(repo.id)
+            known = {n: each.stamp for n, each in tracked.items() if each.is_open or n in labelled}
+            view = self._views[repo.id] = _RepoView(known)
+        if labelled != view.labelled:
+            self._wake_changed(repo, view.labelled, labelled)
+            view.labelled = labelled
+        if view.strays:
+            await self._look_at_strays(repo, view)
+
+    async def look_at_conversation(self, repo: Repo, target: Target) -> None:
+        if not (target.number and (talk := self.conversations.get(target))):
+            return
+        if talk.until and talk.until < self._clock.now():
+            del self.conversations[target]
+            return
+        comments = await self._lists.comments(repo, target.number, talk.since, talk.cache)
+        if comments != talk.comments:
+            if talk.comments is not None:
+                talk.active_at = self._clock.now()
+            talk.comments = comments
+            self._wake(issue_key(repo.id, target.number))
+
+    async def _look_at_strays(self, repo: Repo, view: _RepoView) -> None:
+        """Maintainers often remove the label from a finished plan, and it must still hear them."""
+        latest = await self._lists.latest(repo)
+        fresh = {each.number for each in set(latest) - set(view.latest or ())}
+        missed_some = view.latest is None or len(fresh) >= PAGE_SIZE
+        view.latest = latest
+        for number in view.strays if missed_some else view.strays & fresh:
+            self._wake(issue_key(repo.id, number))
+
+    def _conversation(self, plan: Plan, thread: Thread) -> Conversation | None:
+        margin = timedelta(seconds=1)
+        if plan.state in AWAITING and plan.open_round:
+            asked = thread.comment(plan.sent[plan.open_round.key].comment_id)
+            return Conversation(
+                (asked.created_at if asked else thread.updated_at) - margin, plan.since
+            )
+        # An edit shows in no list of issues, and a reply of ours is what makes people edit.
+        replies = [each for each in thread.comments if (each.key or "").startswith("reply-")]
+        at = replies[-1].created_at if replies and thread.open else None
+        if at and self._clock.now() < at + CORRECTION:
+            return Conversation(at - margin, at, until=at + CORRECTION)
+        return None
+
+    def _note_change(self, plan: Plan, _entries: list[Entry]) -> None:
+        target = Target(plan.repo_id or 0, plan.number)
+        talk = self.conversations.get(target)
+        if talk and (plan.closed or (talk.until is None and plan.state not in AWAITING)):
+            del self.conversations[target]
+        if plan.closed and (view := self._views.get(plan.repo_id or 0)):
+            view.strays.discard(plan.number or 0)
+
+    def _wake_changed(self, repo: Repo, before: dict[int, str], after: dict[int, str]) -> None:
+        new = (number for number in after if number not in before)  # the latest change first
+        minutes = {number: turn // PICK_UPS_A_MINUTE for turn, number in enumerate(new)}
+        for number in sorted(before.keys() | after.keys()):
+            key = issue_key(repo.id, number)
+            if minutes.get(number):
+                self._wake_at(key, self._clock.now() + timedelta(minutes=minutes[number]))
+            elif before.get(number) != after.get(number):
+                self._wake(key)

@@ -1,0 +1,144 @@
+"""An issue as it was just read, and the markers by which we know our comments again."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from pydantic import Field
+
+from ploomy.model.repo_config import RepoConfig
+from ploomy.model.values import Value
+
+STATUS_KEY = "status"
+DELETED_USER = "ghost"
+# An issue's time of update follows a comment by a second or two.
+UPDATE_LAG = timedelta(seconds=5)
+
+_KEY = re.compile(r"^<!-- PLOOMY_KEY: (\S+) -->", re.MULTILINE)
+_STATE = re.compile(r"^<!-- PLOOMY_STATE: (\w+) -->", re.MULTILINE)
+_CANCELLED = re.compile(r"^<!-- PLOOMY_STATUS -->\n.*\n<!-- CANCELLED: (\d{1,6}) -->")
+
+
+class Role(StrEnum):
+    MAINTAINER = "maintainer"
+    VISITOR = "visitor"
+    BOT = "bot"
+    PLOOMY = "ploomy"
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: str
+    """Casefolded, known or not, and empty for a bare /ploomy."""
+    text: str
+    """All up to the next command. For revise and ask, the quote just above comes first."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """What they wrote before any command, with the quotes that they answer."""
+    has_words: bool
+    """Whether `text` holds anything of their own."""
+    commands: tuple[Command, ...]
+    choices: dict[int, int] | None = None
+    """Each question's chosen option, both from 1, if their own words are nothing but choices."""
+    meant: str | None = None
+    """The verb, empty if unclear, if the comment is only an attempt at a command."""
+
+
+class Comment(Value):
+    id: int
+    author: str
+    role: Role
+    body: str
+    created_at: datetime
+    updated_at: datetime
+    reply: Reply = Field(default=Reply("", False, ()), exclude=True)
+
+    @property
+    def key(self) -> str | None:
+        return self._marker(_KEY)
+
+    @property
+    def marked_state(self) -> str | None:
+        return self._marker(_STATE)
+
+    @property
+    def cancelled_version(self) -> int | None:
+        version = self._marker(_CANCELLED)
+        return int(version) if version else None
+
+    def _marker(self, pattern: re.Pattern[str]) -> str | None:
+        # Anyone can type a marker, so only those in our own comments count.
+        header = self.body.partition("\n\n")[0]  # further down, code may quote one
+        found = pattern.search(header) if self.role is Role.PLOOMY else None
+        return found[1] if found else None
+
+
+class Labelling(Value):
+    """The event that put our label on the issue."""
+
+    id: int
+    by: str
+    role: Role
+    at: datetime
+
+
+class Edit(Value):
+    """A change to an issue's body or, with `old_title`, to its title."""
+
+    role: Role
+    at: datetime
+    old_title: str | None = None
+
+
+class Thread(Value):
+    id: int
+    repo: str
+    repo_url: str
+    url: str
+    title: str
+    body: str
+    author: str
+    author_role: Role
+    author_can_write: bool
+    updated_at: datetime
+    comments: tuple[Comment, ...] = ()
+    edits: tuple[Edit, ...] = ()  # oldest first
+    lacks_edits: bool = False  # GitHub did not say who edited the body
+    lacks_comments: bool = False  # the issue counts more than GitHub listed
+    labelled: bool = True
+    labelling: Labelling | None = None  # GitHub can show a label before its event
+    open: bool = True
+    served: bool = True
+    stamp: str = ""  # what the issue list would show for this reading of the issue
+
+    def comment(self, comment_id: int | None) -> Comment | None:
+        return next((comment for comment in self.comments if comment.id == comment_id), None)
+
+    def changed_by_outsider(self, since: datetime) -> bool:
+        """An edit in that very second counts. So does any change that GitHub does not explain."""
+        if self.author_role is Role.MAINTAINER:
+            return False
+        unexplained = self.lacks_edits and self.updated_at > since + UPDATE_LAG
+        return unexplained or any(e.role is Role.VISITOR and e.at >= since for e in self.edits)
+
+    def labeller(self) -> str | None:
+        """The maintainer whose wish the label expresses, if there is one."""
+        if not self.labelled or self.labelling is None:
+            return None
+        if self.labelling.role is Role.MAINTAINER:
+            return self.labelling.by
+        if self.labelling.role is Role.BOT and self.author_role is Role.MAINTAINER:
+            return self.author
+        return None
+
+
+class Source(Value):
+    """The code that a new plan would be written against."""
+
+    branch: str | None
+    commit: str
+    config: RepoConfig

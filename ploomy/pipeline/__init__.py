@@ -1,0 +1,1 @@
+"""The one driver, and an effect for each step."""

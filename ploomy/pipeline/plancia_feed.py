@@ -1,0 +1,156 @@
+"""Feeds the journal to Plancia from a thread of its own, so that Plancia never holds up a plan."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import fields
+from datetime import datetime
+from pathlib import Path
+
+from filelock import Timeout
+
+from plancia_bridge import Bridge, Card, Ending, Entry, Run
+from ploomy.clock import Clock
+from ploomy.model.plan import Plan
+from ploomy.settings import Settings
+from ploomy.store import journal, reader
+from ploomy.store.store import Store
+
+log = logging.getLogger(__name__)
+
+# Seconds. The longest that a start or an exit waits for Plancia.
+PATIENCE = 2.0
+FIRST_RETRY = 0.25
+# Also finds a Plancia installed since, and entries that another process could not deliver.
+IDLE_CHECK = 30.0
+
+
+@asynccontextmanager
+async def feeding_plancia(settings: Settings, store: Store, clock: Clock) -> AsyncIterator[None]:
+    if not settings.plancia:
+        yield
+        return
+    feed = _Feed(bridge_for(settings, clock), settings.plancia_home)
+    store.listeners.append(feed.notice)
+    feed.start()
+    try:
+        await asyncio.to_thread(feed.tried.wait, PATIENCE)
+        yield
+    finally:
+        store.listeners.remove(feed.notice)
+        feed.finish()
+        try:
+            await asyncio.to_thread(feed.join, PATIENCE)
+        finally:
+            feed.abandoned = True
+
+
+def bridge_for(settings: Settings, clock: Clock) -> Bridge:
+    memory = Path(f"{settings.db_path.resolve()}.plancia")
+    entries = _Journal(reader.Reader(settings.db_path))
+    return Bridge(settings.plancia_home, settings.work_dir, memory, entries, clock.now)
+
+
+class _Feed(threading.Thread):
+    """A daemon thread: a batch may be cut off anywhere, so exit need not wait for one."""
+
+    def __init__(self, bridge: Bridge, home: Path) -> None:
+        super().__init__(name="plancia", daemon=True)
+        self.tried = threading.Event()
+        self.abandoned = False
+        self._bridge = bridge
+        self._home = home
+        self._woken = threading.Event()
+        self._finishing = False
+        self._warned: set[str] = set()
+
+    def notice(self, _plan: Plan, entries: list[journal.Entry]) -> None:
+        if entries:
+            self._woken.set()
+
+    def finish(self) -> None:
+        self._finishing = True
+        self._woken.set()
+
+    def run(self) -> None:
+        retry = FIRST_RETRY
+        while True:
+            self._woken.clear()
+            last = self._finishing
+            drained = self._drain()
+            self.tried.set()
+            if last:
+                return
+            self._woken.wait(IDLE_CHECK if drained else retry)
+            retry = FIRST_RETRY if drained else min(retry * 2, IDLE_CHECK)
+
+    def _drain(self) -> bool:
+        try:
+            while not self.abandoned and self._bridge.step():
+                pass
+        except Timeout:  # another Ploomy process is draining
+            return False
+        except Exception as error:
+            self._warn_once(str(error))
+            return False
+        return True
+
+    def _warn_once(self, reason: str) -> None:
+        if reason not in self._warned:
+            self._warned.add(reason)
+            log.warning(
+                "Plancia at %s cannot be updated: %s. Plans go on, and it will catch up when it "
+                "can. PLANNER_PLANCIA=off stops trying.",
+                self._home,
+                reason.rstrip("."),
+            )
+
+
+class _Journal:
+    """The journal in the bridge's terms, without the words that must stay out of Plancia."""
+
+    def __init__(self, source: reader.Reader) -> None:
+        self._source = source
+
+    def entries(self, after: int, limit: int) -> list[Entry]:
+        return [_entry(each) for each in self._source.entries(after, limit)]
+
+    def last_id(self) -> int:
+        return self._source.last_id()
+
+    def open_cards(self) -> list[Card]:
+        return [_card(each) for each in self._source.open_cards()]
+
+
+def _entry(entry: reader.Entry) -> Entry:
+    run = _run(entry) if entry.kind in ("run_started", "run_ended") else None
+    before = entry.detail.get("from")
+    return Entry(entry.id, entry.uid, entry.at, entry.kind, _card(entry.card), before, run)
+
+
+def _run(entry: reader.Entry) -> Run:
+    detail, ending = entry.detail, None
+    if entry.kind == "run_ended":
+        ending = Ending(**{field.name: detail[field.name] for field in fields(Ending)})
+    started_at = datetime.fromisoformat(detail["started_at"])
+    return Run(detail["run"], detail["task"], detail["agent"], started_at, ending)
+
+
+def _card(card: reader.Card) -> Card:
+    return Card(
+        key=card.key,
+        repo=card.repo,
+        number=card.number,
+        folder=Path(card.folder) if card.folder else None,
+        title=card.title if card.author_can_write else "",
+        url=card.url,
+        plan_url=card.plan_url,
+        state=card.state.value,
+        since=card.since,
+        hold=card.hold.kind if card.hold else None,
+        needs_person=card.needs_person,
+        closed=card.closed,
+        stale_files=len(card.stale),
+    )

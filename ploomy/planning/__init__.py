@@ -1,1 +1,0 @@
-"""The rules of planning, as pure functions on typed values."""

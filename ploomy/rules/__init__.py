@@ -1,0 +1,1 @@
+"""`decide` and `apply`, as pure functions, and what they consult."""

@@ -1,0 +1,192 @@
+"""The first look at a labelled issue: start it, hold it, or take it up where it stands."""
+
+import re
+from datetime import datetime
+
+from ploomy.model.pauses import Hold
+from ploomy.model.plan import Delivery, Failure, Plan, Published, Request, Round, Work
+from ploomy.model.states import AWAITING, State
+from ploomy.model.thread import Comment, Role, Thread
+from ploomy.rules.conversation import commands_in, freeze, freeze_again, hear
+from ploomy.text.replies.read import visible
+
+_VERSION = re.compile(r"v(\d+)-")
+_GAVE_UP = re.compile(r"v\d+-(failure|plan-cap)-")
+_STOPPED_EARLIER = Failure(
+    cause="This plan had stopped before Ploomy lost its record of it.",
+    remedy="Ploomy's last comment on the issue says why.",
+    sweeps_left=None,
+)
+_NOT_ASKED = Hold(
+    kind="label",
+    cause="The label was not applied by a maintainer.",
+    remedy="A maintainer can comment `/ploomy plan` to start.",
+)
+
+
+def admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
+    if not thread.served:
+        return plan.but(hold=not_served(thread.repo))
+    status = next((each for each in thread.comments if each.cancelled_version), None)
+    admitted = _admit(plan, thread, now, cancelled=bool(status and thread.labelling))
+    if status is None or (thread.labelling is None and admitted.state is State.HELD):
+        return admitted
+    return _still_cancelled(admitted, thread, status, now)
+
+
+def catch_up(plan: Plan, thread: Thread, now: datetime) -> Plan:
+    """A database restored from a backup is behind the issue, and what is posted there wins."""
+    posts = _posts(thread)
+    if not posts or plan.run:
+        return plan
+    last = posts[-1]
+    expected = [each.key for each in plan.rounds] + [plan.summary_key] * bool(plan.work.published)
+    expected += [each.key for each in plan.outbox] + list((plan.unconfirmed or [""])[:1])
+    known = any(sent.comment_id >= last.id for sent in plan.sent.values())
+    if known or last.key is None or last.key in expected or last.key in plan.sent:
+        return plan
+    stale = {"rounds", "delivery", "revisions", "asks", "outbox", "reactions", "asked_again"}
+    emptied = plan.but(**{name: Plan.model_fields[name].default for name in stale})
+    return _take_up(emptied, thread, posts, plan.work.requester, now)
+
+
+def _posts(thread: Thread) -> list[Comment]:
+    """Our comments that say where a plan stands."""
+    delivered = {_version(each) for each in thread.comments if each.marked_state == State.DONE}
+    return [
+        each
+        for each in thread.comments
+        if each.marked_state in {State.DONE, *AWAITING}
+        or (_GAVE_UP.match(each.key or "") and _version(each) not in delivered)
+    ]
+
+
+def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Plan:
+    asked = _asked(thread)
+    posts = _posts(thread)
+    if posts and (asked or cancelled or posts[-1].marked_state == State.DONE):
+        return _take_up(plan, thread, posts, asked[0] if asked else thread.author, now)
+    if asked is None:
+        return plan.but(hold=_NOT_ASKED) if thread.labelling else plan
+    requester, at = asked
+    earlier = (comment for comment in thread.comments if comment.created_at < at)
+    return plan.enter(State.PENDING, now).but(
+        work=Work(requester=requester, asked_at=at),
+        context=freeze(thread, at),
+        labelling=thread.labelling.id if thread.labelling else None,
+        obeyed=plan.obeyed | {key for comment in earlier for key in commands_in(comment)},
+    )
+
+
+def _asked(thread: Thread) -> tuple[str, datetime] | None:
+    """The maintainer who asked for a plan, and when."""
+    if thread.labelling and (labeller := thread.labeller()):
+        return labeller, thread.labelling.at
+    for comment in thread.comments:
+        on_label = thread.labelling is None or comment.created_at >= thread.labelling.at
+        if on_label and _says_plan(comment):
+            return comment.author, comment.created_at
+    return None
+
+
+def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: datetime) -> Plan:
+    """Rebuild a plan from what our App posted under another database, or as the old daemon."""
+    last = posts[-1]
+    done = next((each for each in reversed(posts) if each.marked_state == State.DONE), None)
+    version = _version(last)
+    if done and done is not last:
+        version = max(version, _version(done) + 1)
+    before = thread.but(comments=tuple(each for each in thread.comments if each.id < last.id))
+    labelling = thread.labelling
+    plan = plan.but(
+        work=Work(version=version, requester=by),
+        context=freeze_again(thread, _pick_up(thread, last)),
+        labelling=labelling.id if labelling and labelling.at <= last.created_at else None,
+        obeyed=frozenset(key for comment in before.comments for key in commands_in(comment)),
+    )
+    for post in posts:
+        if post.marked_state in AWAITING:
+            plan = _with_round(plan, post, version if not done or post.id > done.id else 0)
+    if done:
+        plan = plan.but(delivery=_delivery(plan, thread, done))
+    if last.key and last.key not in plan.sent:
+        # Or `catch_up` would take this post for news, and undo a later cancellation.
+        plan = plan.having_sent(last.key, last.id)
+    if done is last:
+        return plan.enter(State.DONE, now)
+    changes = _revisions(before, done.id) if done else ()
+    if last.marked_state not in AWAITING:
+        plan = plan.working(changes=changes, ready=bool(changes), needs_label=not changes)
+        return plan.enter(State.FAILED, now).but(failure=_STOPPED_EARLIER)
+    # Questions about a review come after the first ones; their draft was only in the database.
+    ready = last.marked_state == State.AWAITING_USER_FINAL
+    plan = plan.with_round(plan.rounds[-1].but(answered=False))
+    plan = plan.working(changes=changes, ready=ready)
+    return plan.working(heard=hear(plan, before).marks).enter(State.AWAITING_USER, now)
+
+
+def _pick_up(thread: Thread, last: Comment) -> Comment:
+    """Our first comment since the plan was last asked for."""
+    asked = [each.created_at for each in thread.comments if _says_plan(each)]
+    asked += [thread.labelling.at] if thread.labelling and thread.labeller() else []
+    since = max((at for at in asked if at <= last.created_at), default=None)
+    ours = (each for each in thread.comments if each.role is Role.PLOOMY)
+    return next(each for each in ours if since is None or each.created_at >= since)
+
+
+def _says_plan(comment: Comment) -> bool:
+    verbs = (command.verb for command in comment.reply.commands)
+    return comment.role is Role.MAINTAINER and "plan" in verbs
+
+
+def _still_cancelled(plan: Plan, thread: Thread, status: Comment, now: datetime) -> Plan:
+    """Only what was said or labelled after our status comment last said so asks again."""
+    version = max(plan.work.version, status.cancelled_version or 1)
+    earlier = (each for each in thread.comments if each.created_at <= status.updated_at)
+    label = thread.labelling
+    cancelled = plan.working(version=version).enter(State.CANCELLED, now)
+    return cancelled.but(
+        cancelled_because="it was cancelled earlier",
+        labelling=label.id if label and label.at <= status.updated_at else None,
+        obeyed=frozenset(key for comment in earlier for key in commands_in(comment)),
+    )
+
+
+def _delivery(plan: Plan, thread: Thread, summary: Comment) -> Delivery:
+    found = Delivery(version=_version(summary), asked_at=summary.created_at)
+    if plan.plan_path in summary.body:
+        url = f"{thread.repo_url}/blob/{plan.plan_branch}/{plan.plan_path}"
+        return found.but(published=Published(url=url))
+    # The branch was refused, or belongs to the repository that the issue was transferred from.
+    parts = [each for each in thread.comments if f"v{found.version}-part-" in (each.key or "")]
+    return found.but(text="\n\n".join(visible(each.body).strip() for each in parts or [summary]))
+
+
+def _with_round(plan: Plan, post: Comment, version: int) -> Plan:
+    key = post.key or f"questions-{post.id}"
+    found = Round(key=key, version=version, questions=(), text=post.body, answered=True)
+    return plan.but(rounds=(*plan.rounds, found)).having_sent(key, post.id)
+
+
+def _revisions(thread: Thread, after: int) -> tuple[Request, ...]:
+    return tuple(
+        Request(key=key, by=comment.author, text=command.text)
+        for comment in thread.comments
+        if comment.id > after and comment.role is Role.MAINTAINER
+        for key, command in commands_in(comment).items()
+        if command.verb == "revise"
+    )
+
+
+def _version(post: Comment) -> int:
+    found = _VERSION.match(post.key or "")
+    return int(found[1]) if found else 1
+
+
+def not_served(repo: str) -> Hold:
+    owner = repo.partition("/")[0]
+    return Hold(
+        kind="owner",
+        cause=f"The account {owner} is not one that this Ploomy serves.",
+        remedy=f"To admit it, add {owner} to PLANNER_ALLOWED_OWNERS and restart Ploomy.",
+    )

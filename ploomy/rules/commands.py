@@ -1,0 +1,121 @@
+"""What each `/ploomy` command does. Each runs once, and the reaction follows the effect."""
+
+from datetime import datetime
+
+from ploomy.model.plan import Asked, Notice, Plan, Request
+from ploomy.model.states import UNDER_WAY, State
+from ploomy.model.thread import Command, Comment, Role, Thread
+from ploomy.rules.conversation import MEANT, commands_in, may_answer
+from ploomy.rules.lifecycle import can_retry, cancel, retry
+from ploomy.text.replies.attempts import VERBS
+
+# Another automation may answer each reply with a command. This ends that conversation.
+MAX_REPLIES = 20
+
+
+def obey(plan: Plan, thread: Thread, now: datetime) -> Plan:
+    """Carry out the oldest command that has not run. Bystanders' are passed over in silence."""
+    for comment in thread.comments:
+        for key, command in commands_in(comment).items():
+            if key in plan.obeyed:
+                continue
+            plan = plan.but(obeyed=plan.obeyed | {key})
+            if thread.open and may_answer(comment, thread):
+                return _obey(plan, key, command, comment, thread, now)
+    return plan
+
+
+def correct(plan: Plan, thread: Thread) -> Plan:
+    """On a held issue only `plan` counts, so only an attempt at a command is answered."""
+    for comment in thread.comments if thread.labelling and thread.served else ():
+        for key, command in commands_in(comment).items():
+            recent = thread.labelling and comment.created_at >= thread.labelling.at
+            if recent and command.verb == MEANT and key not in plan.obeyed:
+                return _reply(plan.but(obeyed=plan.obeyed | {key}), key, f"meant {command.text}")
+    return plan
+
+
+def command_precedes_label(plan: Plan, thread: Thread) -> bool:
+    return thread.labelling is not None and any(
+        comment.created_at < thread.labelling.at and commands_in(comment).keys() - plan.obeyed
+        for comment in thread.comments
+    )
+
+
+def explanation_key(request: Request) -> str:
+    return f"answer-{request.key}"
+
+
+def _obey(
+    plan: Plan, key: str, command: Command, comment: Comment, thread: Thread, now: datetime
+) -> Plan:
+    if command.verb == MEANT:
+        return _reply(plan, key, f"meant {command.text}")
+    if reply := _refusal(plan, command, comment, thread):
+        return _reply(plan, key, reply)
+    request = Request(key=key, by=comment.author, text=command.text)
+    if command.verb == "help":
+        plan = _reply(plan, key, "help")
+    else:
+        plan = _carry_out(plan, command.verb, request, comment.created_at, now)
+    return plan.but(reactions=(*plan.reactions, comment.id))
+
+
+def _refusal(plan: Plan, command: Command, comment: Comment, thread: Thread) -> str | None:
+    """The reply to a command that cannot be carried out; see github/comments/reply.md.j2."""
+    verb = command.verb
+    under_way = plan.state in UNDER_WAY
+    refusals = {
+        "unknown": verb not in VERBS,
+        "maintainers-only": verb != "go" and comment.role is not Role.MAINTAINER,
+        "needs-label": verb == "plan" and not under_way and not thread.labelled,
+        "nothing-running": verb in ("go", "cancel") and not under_way,
+        "nothing-to-retry": verb == "retry" and not can_retry(plan),
+        "no-plan": verb in ("revise", "ask") and not under_way and plan.delivery is None,
+        "no-question": verb == "ask" and not command.text.strip(),
+    }
+    return next((reply for reply, applies in refusals.items() if applies), None)
+
+
+def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datetime) -> Plan:
+    asked = Asked(by=request.by, at=at)
+    match verb:
+        case "plan" if plan.needs_asking:
+            return plan.but(asked_again=asked)
+        case "plan" if plan.state is State.FAILED:
+            return retry(plan, asked, now)
+        case "retry":
+            return retry(plan, asked, now)
+        case "go":
+            return _go(plan)
+        case "cancel":
+            return cancel(plan, "a maintainer asked to stop", now)
+        case "revise" if _is_unbegun_revision(plan):
+            return plan.working(changes=(*plan.work.changes, request))
+        case "revise":
+            return plan.but(revisions=(*plan.revisions, request))
+        case "ask" if explanation_key(request) not in plan.sent:
+            return plan.but(asks=(*plan.asks, request), urgent=True)
+    return plan
+
+
+def _is_unbegun_revision(plan: Plan) -> bool:
+    work = plan.work
+    return bool(work.changes) and plan.state in UNDER_WAY and not (plan.run or work.spent.runs)
+
+
+def _go(plan: Plan) -> Plan:
+    each = plan.open_round
+    if each and each.key in plan.sent:
+        return plan.with_round(each.but(go=True))
+    if plan.current_rounds and not each:
+        # The second half of an answer that was sent in two comments.
+        plan = plan.with_round(plan.current_rounds[-1].but(go=True))
+    return plan.working(no_questions=True)
+
+
+def _reply(plan: Plan, key: str, reply: str) -> Plan:
+    if plan.work.replies >= MAX_REPLIES:
+        return plan
+    notice = Notice(key=f"reply-{key}", kind="reply", text=reply)
+    return plan.working(replies=plan.work.replies + 1).owing(notice)

@@ -1,0 +1,196 @@
+"""Whose words reach a prompt, and how many of them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from ploomy.model.conversation import Heard, Message
+from ploomy.model.plan import Context, Plan, Request, digest
+from ploomy.model.thread import Command, Comment, Reply, Role, Thread
+from ploomy.text.references import files_in, images_in, issues_named
+from ploomy.text.replies.attempts import VERBS
+
+MAX_ISSUE_CHARS = 100_000
+MAX_CONVERSATION_CHARS = 200_000
+MAX_BYSTANDER_CHARS = 10_000
+MAX_LINKED_ISSUES = 5
+MAX_LINKED_CHARS = 10_000
+MAX_IMAGES = 20
+MAX_FILES = 5
+MAX_OUTSIDERS_RERUNS = 2
+CUT = "\n[cut for length]"
+WITHHELD = "[left out: its author changed it after the plan was asked for]"
+
+# Stands for a command that was written so that it does not run. No typed verb has a space.
+MEANT = "meant to"
+# After these commands, the rest of the comment is ordinary conversation.
+_CONVERSATIONAL = ("plan", "go", "retry")
+
+
+def freeze(thread: Thread, asked_at: datetime) -> Context:
+    last_comment = max((comment.id for comment in thread.comments), default=0)
+    others = [
+        _frozen(comment, thread, _words(comment.reply))
+        for comment in thread.comments
+        if comment.role in (Role.VISITOR, Role.BOT)
+    ]
+    trusted = thread.author_role is Role.MAINTAINER
+    return Context(
+        last_comment=last_comment,
+        issue=None if trusted else (thread.title, clip(thread.body, MAX_ISSUE_CHARS)),
+        comments={message.id: message.text for message in _fit(others)},
+        unapproved=thread.changed_by_outsider(asked_at),
+    )
+
+
+def freeze_again(thread: Thread, pick_up: Comment) -> Context:
+    """What was frozen is lost with its database, so what outsiders changed since is left out."""
+    since = pick_up.created_at
+    edits = [each for each in thread.edits if each.role is Role.VISITOR and each.at > since]
+    title = next((each.old_title for each in edits if each.old_title), thread.title)
+    body = WITHHELD if any(each.old_title is None for each in edits) else thread.body
+    kept = tuple(
+        each
+        for each in thread.comments
+        if each.id <= pick_up.id and (each.updated_at <= since or may_answer(each, thread))
+    )
+    frozen = freeze(thread.but(title=title, body=body, comments=kept), since)
+    return frozen.but(last_comment=pick_up.id, unapproved=False)
+
+
+def hear(plan: Plan, thread: Thread) -> Heard:
+    title, body = plan.context.issue or (thread.title, clip(thread.body, MAX_ISSUE_CHARS))
+    said = [message for each in thread.comments if (message := _message(each, plan, thread))]
+    messages = _fit(said)
+    changes = tuple(as_it_reads_now(request, thread) for request in plan.work.changes)
+    known = plan.work.heard
+    new = [message for message in said if message.live and message.mark not in known]
+    # The issue is news where its text has changed and a maintainer has edited it: both marks.
+    by_maintainers = [each.at for each in thread.edits if each.role is Role.MAINTAINER]
+    issue = {_mark("issue", title + body), _mark("edits", repr(by_maintainers))}
+    edited = bool(by_maintainers) and not issue & known
+    steering = {
+        *(_mark(each.key, repr(each.ticks)) for each in plan.current_rounds if each.ticks),
+        *(_mark(request.key, request.text) for request in changes),
+        *([_mark("previous", plan.work.previous)] if plan.work.previous else []),
+    }
+    pointers: list[tuple[int | None, str]] = [
+        (None, body),
+        *((each.id, each.text) for each in messages if each.speaker != "bystander"),
+        *((_comment_of(each), each.text) for each in (*changes, *plan.asks[:1])),
+    ]
+    issues = {
+        number: place
+        for place, text in pointers
+        for number in issues_named(text, thread.repo, thread.repo_url)
+        if number != plan.number
+    }
+    files = {url: place for place, text in pointers for url in files_in(text)}
+    images = {url: place for place, text in pointers for url in images_in(text)}
+    excess = {
+        "comments left out for length": len(said) - len(messages) + _unfrozen(plan, thread),
+        "texts cut for length": sum(t.endswith(CUT) for t in (body, *(m.text for m in messages))),
+        f"linked issues beyond the first {MAX_LINKED_ISSUES}": len(issues) - MAX_LINKED_ISSUES,
+        f"images beyond the first {MAX_IMAGES}": len(images) - MAX_IMAGES,
+        f"attached files beyond the first {MAX_FILES}": len(files) - MAX_FILES,
+    }
+    steered = edited or bool(steering - known)
+    return Heard(
+        title=title,
+        body=body,
+        messages=tuple(messages),
+        changes=changes,
+        question=as_it_reads_now(plan.asks[0], thread).text if plan.asks else None,
+        issues=dict(list(issues.items())[:MAX_LINKED_ISSUES]),
+        files=dict(list(files.items())[:MAX_FILES]),
+        images=dict(list(images.items())[:MAX_IMAGES]),
+        left_out=tuple(f"{what.capitalize()}: {n}." for what, n in excess.items() if n > 0),
+        marks=frozenset({*issue, *steering, *(each.mark for each in said if each.live)}),
+        answered=edited or bool(new),
+        news=(*(each.id for each in new), *[None] * steered),
+        from_maintainer=steered or any(each.speaker == "maintainer" for each in new),
+    )
+
+
+def commands_in(comment: Comment) -> dict[str, Command]:
+    """Keyed so that editing a comment does not make its commands new."""
+    keyed: dict[str, Command] = {}
+    if comment.role in (Role.MAINTAINER, Role.VISITOR):
+        counts: dict[str, int] = {}
+        for command in comment.reply.commands:
+            verb = command.verb if command.verb in VERBS else "unknown"
+            counts[verb] = counts.get(verb, 0) + (verb in ("revise", "ask"))
+            keyed[f"{comment.id}-{verb}-{counts[verb]}"] = command
+    if comment.role is Role.MAINTAINER and comment.reply.meant is not None:
+        keyed[f"{comment.id}-meant-0"] = Command(MEANT, comment.reply.meant)
+    return keyed
+
+
+def as_it_reads_now(request: Request, thread: Thread) -> Request:
+    comment = thread.comment(_comment_of(request))
+    command = commands_in(comment).get(request.key) if comment else None
+    return request.but(text=command.text) if command else request
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + CUT
+
+
+def _comment_of(request: Request) -> int:
+    return int(request.key.partition("-")[0])
+
+
+def _message(comment: Comment, plan: Plan, thread: Thread) -> Message | None:
+    if comment.role is Role.PLOOMY:
+        return None
+    if comment.role is not Role.MAINTAINER and comment.id <= plan.context.last_comment:
+        text = plan.context.comments.get(comment.id)
+        return _frozen(comment, thread, text) if text else None
+    if not may_answer(comment, thread):
+        return None
+    reply = comment.reply
+    text = _words(reply)
+    if not (reply.has_words or text != reply.text.strip()):
+        return None
+    speaker = "maintainer" if comment.role is Role.MAINTAINER else "issue author"
+    live = reply.meant is None or comment.role is not Role.MAINTAINER
+    return Message(comment.id, comment.author, speaker, text, reply.choices, live)
+
+
+def may_answer(comment: Comment, thread: Thread) -> bool:
+    is_author = comment.role is Role.VISITOR and comment.author == thread.author
+    return is_author or comment.role is Role.MAINTAINER
+
+
+def _frozen(comment: Comment, thread: Thread, text: str) -> Message:
+    if may_answer(comment, thread):
+        return Message(comment.id, comment.author, "issue author", text)
+    return Message(comment.id, comment.author, "bystander", clip(text, MAX_BYSTANDER_CHARS))
+
+
+def _unfrozen(plan: Plan, thread: Thread) -> int:
+    """How many of the comments at pick-up did not fit even then."""
+    return sum(
+        comment.role in (Role.VISITOR, Role.BOT)
+        and comment.id <= plan.context.last_comment
+        and comment.id not in plan.context.comments
+        for comment in thread.comments
+    )
+
+
+def _words(reply: Reply) -> str:
+    asides = (command.text for command in reply.commands if command.verb in _CONVERSATIONAL)
+    return "\n".join((reply.text, *asides)).strip()
+
+
+def _fit(messages: Iterable[Message]) -> list[Message]:
+    """Those who decide go before bystanders, and newer words before older."""
+    kept, room = [], MAX_CONVERSATION_CHARS
+    for message in sorted(messages, key=lambda each: (each.speaker == "bystander", -each.id)):
+        if len(message.text) <= room:
+            kept.append(message)
+            room -= len(message.text)
+    return sorted(kept, key=lambda each: each.id)
+
+
+def _mark(name: object, text: str) -> str:
+    return f"{name}:{digest(text)}"

@@ -1,0 +1,74 @@
+"""What may keep an agent run from starting: the caps, and paused services."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from ploomy.model.pauses import Hold, Pause, Service
+from ploomy.model.plan import Plan
+from ploomy.model.repo_config import RepoConfig
+from ploomy.model.steps import Budget
+from ploomy.templating import counted
+
+MAX_RUNS_A_VERSION = 20
+SMALLEST_ALLOWANCE_USD = 1
+# Codex refuses a prompt of over 1,048,576 characters, and the conversation needs room too.
+MAX_CODEX_PLAN_CHARS = 500_000
+
+
+def cap_reached(plan: Plan, config: RepoConfig, budget: Budget) -> Hold | None:
+    work = plan.work
+    usd = _plan_usd(config, budget)
+    if work.spent.cost - work.forgiven.cost >= usd:
+        return _plan_cap(f"This plan has cost ${work.spent.cost:.2f}, and its cap is ${usd:.2f}.")
+    if work.spent.runs - work.forgiven.runs >= MAX_RUNS_A_VERSION:
+        return _plan_cap(f"This plan has reached its cap of {MAX_RUNS_A_VERSION} agent runs.")
+    if budget.usd_today >= budget.max_daily_usd:
+        return _daily_cap(f"${budget.max_daily_usd:.2f}", "PLANNER_MAX_DAILY_USD", budget)
+    if budget.runs_today >= budget.max_daily_runs:
+        return _daily_cap(
+            counted(budget.max_daily_runs, "agent run"), "PLANNER_MAX_DAILY_RUNS", budget
+        )
+    return None
+
+
+def allowance(plan: Plan, config: RepoConfig, budget: Budget) -> float:
+    """What the next run may cost. Runs side by side share what is left of the day's cap."""
+    of_plan = _plan_usd(config, budget) - plan.work.spent.cost + plan.work.forgiven.cost
+    of_day = budget.max_daily_usd - budget.usd_today
+    share = (of_day - budget.usd_reserved) / max(budget.free_slots, 1)
+    return min(of_plan, of_day, max(share, SMALLEST_ALLOWANCE_USD))
+
+
+def why_not_codex(
+    plan: Plan, pauses: Mapping[Service, Pause], patience: timedelta, now: datetime
+) -> str:
+    """Why Claude must review in Codex's place, or "" where Codex can or soon will."""
+    if plan.work.draft and len(plan.work.draft.draft.model_dump_json()) > MAX_CODEX_PLAN_CHARS:
+        return "The plan is too long for Codex."
+    trouble, pause = plan.work.codex_trouble, pauses.get("codex")
+    if trouble and (trouble.lasting or now >= trouble.since + patience):
+        return trouble.cause
+    # The first waits are a second or two: one failure must outlast them to decide this review.
+    if pause is None or now > pause.retry_at + timedelta(minutes=1):
+        return ""
+    since = min(pause.since, trouble.since) if trouble else pause.since
+    too_long = pause.retry_at - since > patience and now < pause.retry_at
+    return pause.hold.cause if pause.hold.needs_person or too_long else ""
+
+
+def _plan_usd(config: RepoConfig, budget: Budget) -> float:
+    return min(budget.max_plan_usd, config.max_plan_usd or budget.max_plan_usd)
+
+
+def _plan_cap(cause: str) -> Hold:
+    remedy = "To allow as much again, comment `/ploomy retry`."
+    return Hold(kind="plan-cap", cause=cause, remedy=remedy, needs_person=True)
+
+
+def _daily_cap(cap: str, setting: str, budget: Budget) -> Hold:
+    return Hold(
+        kind="daily-cap",
+        cause=f"Ploomy has reached its daily cap of {cap}.",
+        remedy=f"To go on sooner, raise `{setting}` and restart Ploomy.",
+        until=budget.tomorrow,
+    )

@@ -1,0 +1,1 @@
+"""The terminal channel, and how it waits."""

@@ -1,0 +1,1 @@
+"""Markdown in and out: reading replies, the publishing filter, the plan file."""

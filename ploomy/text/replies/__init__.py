@@ -1,0 +1,1 @@
+"""Reading what a person meant by a comment."""
