@@ -5,6 +5,7 @@ Put `clis.bin` first on PATH. The phases are questions, draft, review, final and
 
 import fcntl
 import json
+import os
 import shlex
 import sys
 from dataclasses import dataclass, field
@@ -99,12 +100,17 @@ class StandInClis:
 
     def install(self, cli, version=None):
         (self.folder / f"{cli}.version").write_text(f"{version or VERSIONS[cli]}\n")
-        command = shlex.join([sys.executable, "-IS", "-c", LAUNCH, str(self.folder), cli])
-        given = {"cli": cli, "folder": self.folder, "recordings": RECORDINGS}
-        variables = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in given.items())
-        checks = (SUPPORT / "cli_checks.sh").read_text()
-        (self.bin / cli).write_text(f'#!/bin/sh\n{variables}\n{checks}\nexec {command} "$@"\n')
+        (self.bin / cli).write_text(self._launcher(cli))
         (self.bin / cli).chmod(0o755)
+
+    def is_sound(self, cli):
+        """Whether it is installed as at first, and signed in."""
+        return (
+            os.access(self.bin / cli, os.X_OK)
+            and (self.bin / cli).read_bytes() == self._launcher(cli).encode()
+            and (self.folder / f"{cli}.version").read_text().strip() == VERSIONS[cli]
+            and not (self.folder / f"{cli}.logged-out").exists()
+        )
 
     def remove(self, cli):
         (self.bin / cli).unlink()
@@ -138,6 +144,13 @@ class StandInClis:
     @cost.setter
     def cost(self, dollars):
         self._write("cost", dollars)
+
+    def _launcher(self, cli):
+        command = shlex.join([sys.executable, "-IS", "-c", LAUNCH, str(self.folder), cli])
+        given = {"cli": cli, "folder": self.folder, "recordings": RECORDINGS}
+        variables = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in given.items())
+        checks = (SUPPORT / "cli_checks.sh").read_text()
+        return f'#!/bin/sh\n{variables}\n{checks}\nexec {command} "$@"\n'
 
     def _write(self, name, value):
         with (self.folder / "lock").open("w") as lock:

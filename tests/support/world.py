@@ -7,6 +7,7 @@ import re
 import shutil
 import time
 from contextlib import asynccontextmanager, closing
+from functools import partial
 from pathlib import Path
 
 from ploomy.checkouts import Checkouts
@@ -60,6 +61,7 @@ class World:
         self.home.mkdir(exist_ok=True)
         self.overrides = {}
         self.environment = {"HOME": str(self.home), "PATH": f"{self.clis.bin}:{self._git_only()}"}
+        self._plain_environment = dict(self.environment)
 
     @property
     def settings(self):
@@ -81,6 +83,8 @@ class World:
         settings, clock = self.settings, self.clock
         credentials = Credentials(str(self.hub.app_id), self.hub.private_key)
         agents = installed_agents(settings, clock)
+        for cli, agent in agents.items():
+            agent.check = partial(self._check, cli, agent.check)
         checkouts = Checkouts(settings.work_dir, settings.environment)
         with closing(Store(settings.db_path, clock)) as store:
             async with connect(settings, clock) as connection:
@@ -213,6 +217,13 @@ class World:
     def command(self, *arguments, **options):
         with self.start(*arguments, **options) as process:
             return process.wait()
+
+    async def _check(self, cli, probe):
+        """Seven processes at each start, to the same end unless a test has changed the set-up."""
+        as_made = self.settings.environment == self._plain_environment
+        if as_made and self.clis.is_sound(cli) and not (self.home / f".{cli}").exists():
+            return None
+        return await probe()
 
     def _ours(self, issue):
         return [each for each in issue.comments if each.author == self.hub.bot_login]
