@@ -1,16 +1,18 @@
-"""A model run of the stand-in `claude` and `codex`. See clis.py."""
+"""A model run of the stand-in `claude` and `codex`. See clis.py.
 
+It starts hundreds of times, and importing json, pathlib and signal would triple its cost.
+"""
+
+import _json
+import _signal as signal
 import fcntl
-import json
 import os
-import signal
 import sys
 import time
-from pathlib import Path
 
 from phases import DEFAULT_ANSWERS, phase_of
 
-RECORDINGS = Path(__file__).with_name("recordings")
+RECORDINGS = os.path.dirname(__file__) + "/recordings"
 EXIT_CODES = {
     "claude-sigterm": 143,
     **dict.fromkeys(("claude-sigint", "claude-prose-no-answer", "claude-slash-prompt"), 0),
@@ -21,14 +23,34 @@ EXIT_CODES = {
 }
 
 
+class Decoding:
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_int, parse_float, parse_constant = int, float, float
+
+
+def loads(text):
+    return _json.make_scanner(Decoding)(text, 0)[0]
+
+
+def dumps(value):
+    quote = _json.encode_basestring_ascii
+    encode = _json.make_encoder(None, None, quote, None, ": ", ", ", False, False, True)
+    return "".join(encode(value, 0))
+
+
+def content(path):
+    with open(path, "rb") as file:
+        return file.read()
+
+
 def emit(**event):
-    print(json.dumps(event), flush=True)
+    print(dumps(event), flush=True)
 
 
 class StandIn:
     def __init__(self, folder, cli, argv):
         self.folder, self.cli, self.argv = folder, cli, argv
-        self.signed_in = not (folder / f"{cli}.logged-out").exists()
+        self.signed_in = not os.path.exists(f"{folder}/{cli}.logged-out")
         self.session = self.option("--resume") or f"{os.getpid():08x}-0000-4000-8000-" + (
             os.urandom(6).hex()
         )
@@ -41,17 +63,17 @@ class StandIn:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         signal.signal(signal.SIGINT, signal.default_int_handler)
         prompt = sys.stdin.buffer.read().decode()
-        schema = self.option("--json-schema") or Path(self.option("--output-schema")).read_text()
-        phase = phase_of(json.loads(schema))
+        schema = self.option("--json-schema") or content(self.option("--output-schema")).decode()
+        phase = phase_of(loads(schema))
         call = {"cli": self.cli, "phase": phase, "argv": self.argv, "env": dict(os.environ)}
-        call |= {"cwd": str(Path.cwd()), "prompt": prompt, "pid": os.getpid()}
+        call |= {"cwd": os.getcwd(), "prompt": prompt, "pid": os.getpid()}
         call |= {"session": self.session, "started": time.time()}
-        with (self.folder / "lock").open("w") as lock:
+        with open(f"{self.folder}/lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             has_access = self.signed_in or "CODEX_API_KEY" in os.environ
             reply = self.take(phase) if has_access else {"recording": f"{self.cli}-not-logged-in"}
             self.releases = self.read("releases", 0)
-            name = f"calls/{len(list(self.folder.glob('calls/*.json'))):06}"
+            name = f"calls/{len(os.listdir(f'{self.folder}/calls')):06}"
             self.write(name, call)
         code = self.play(reply)
         self.write(name, call | {"ended": time.time()})
@@ -91,8 +113,8 @@ class StandIn:
 
     def replay(self, name, edits=()):
         for suffix, stream in ((".jsonl", sys.stdout), (".stderr.txt", sys.stderr)):
-            if (file := RECORDINGS / f"{name}{suffix}").exists():
-                text = file.read_bytes()
+            if os.path.exists(file := f"{RECORDINGS}/{name}{suffix}"):
+                text = content(file)
                 for old in edits:
                     text = text.replace(old.encode(), edits[old].encode())
                 stream.buffer.write(text)
@@ -111,12 +133,12 @@ class StandIn:
 
     def finish(self, answer):
         if self.cli == "codex":
-            emit(type="item.completed", item={"type": "agent_message", "text": json.dumps(answer)})
+            emit(type="item.completed", item={"type": "agent_message", "text": dumps(answer)})
             emit(type="turn.completed", usage={"input_tokens": 1000, "output_tokens": 100})
             return 0
         cost = self.read("cost", 0)
         if cost < float(self.option("--max-budget-usd") or "inf"):
-            self.result(cost, "success", result=json.dumps(answer), structured_output=answer)
+            self.result(cost, "success", result=dumps(answer), structured_output=answer)
             return 0
         call = {"type": "tool_use", "name": "StructuredOutput", "input": answer}
         emit(type="assistant", message={"content": [call]}, session_id=self.session)
@@ -141,14 +163,15 @@ class StandIn:
         )
 
     def read(self, name, default):
-        file = self.folder / f"{name}.json"
-        return json.loads(file.read_bytes()) if file.exists() else default
+        file = f"{self.folder}/{name}.json"
+        return loads(content(file).decode()) if os.path.exists(file) else default
 
     def write(self, name, value):
-        draft = self.folder / f"{os.getpid()}.tmp"
-        draft.write_text(json.dumps(value))
-        draft.replace(self.folder / f"{name}.json")
+        draft = f"{self.folder}/{os.getpid()}.tmp"
+        with open(draft, "w") as file:
+            file.write(dumps(value))
+        os.replace(draft, f"{self.folder}/{name}.json")
 
 
 def main(folder, cli, *argv):
-    sys.exit(StandIn(Path(folder), cli, list(argv)).main())
+    sys.exit(StandIn(folder, cli, list(argv)).main())

@@ -20,6 +20,7 @@ from ploomy.store.reader import Reader
 from ploomy.store.store import Store
 from tests.support.clis import StandInClis
 from tests.support.forked import Forked
+from tests.support.loopback import Loopback
 
 FILES = {
     "README.md": "# Widgets\n",
@@ -87,7 +88,7 @@ class World:
             agent.check = partial(self._check, cli, agent.check)
         checkouts = Checkouts(settings.work_dir, settings.environment)
         with closing(Store(settings.db_path, clock)) as store:
-            async with connect(settings, clock) as connection:
+            async with connect(settings, clock, Loopback()) as connection:
                 daemon = Daemon(settings, credentials, store, clock, connection, agents, checkouts)
                 try:
                     await daemon.start()

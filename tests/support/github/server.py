@@ -4,7 +4,8 @@ import selectors
 import socket
 import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler
+from http.client import responses
+from itertools import takewhile
 
 from .wire import Dropped, Request
 
@@ -42,14 +43,16 @@ class Server:
             selector.register(self._woken, selectors.EVENT_READ)
             while selector.select() and not self.stopping.is_set():
                 with suppress(ConnectionError):
-                    connection, address = self._listener.accept()
+                    connection, _ = self._listener.accept()
                     self._connections.add(connection)
-                    args = (connection, address)
-                    threading.Thread(target=self._serve, args=args, daemon=True).start()
+                    threading.Thread(target=self._serve, args=[connection], daemon=True).start()
 
-    def _serve(self, connection, address):
+    def _serve(self, connection):
         try:
-            _Connection(connection, address, self)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            with connection.makefile("rb") as incoming:
+                for line in incoming:
+                    connection.sendall(self._answer(line, incoming))
         except (ConnectionError, Dropped):
             pass
         except Exception as error:
@@ -58,37 +61,33 @@ class Server:
             self._connections.discard(connection)
             connection.close()
 
-
-class _Connection(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def answer(self):
-        request = Request(self.command, self.path, self.headers.items(), self._body())
-        if self.server.stopping.wait(self.server.hub.latency):
+    def _answer(self, line, incoming):
+        method, target, _ = line.decode().split()
+        lines = takewhile(bytes.strip, incoming)
+        fields = (each.decode("latin-1").partition(":") for each in lines)
+        headers = {name.lower(): value.strip() for name, _, value in fields}
+        request = Request(method, target, headers.items(), _body(incoming, headers))
+        if self.stopping.wait(self.hub.latency):
             raise Dropped
-        response = self.server.hub.handle(request)
-        self.send_response_only(response.status)
-        for name, value in response.headers.items():
-            self.send_header(name, value)
-        if response.status != 304:
-            self.send_header("content-length", str(len(response.body)))
-        self.end_headers()
-        self.wfile.write(response.body)
+        response = self.hub.handle(request)
+        length = {} if response.status == 304 else {"content-length": len(response.body)}
+        head = [f"HTTP/1.1 {response.status} {responses.get(response.status, '')}"]
+        head += [f"{name}: {value}" for name, value in (response.headers | length).items()]
+        return "\r\n".join([*head, "", ""]).encode("latin-1") + response.body
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 
-    def _body(self):
-        if self.headers.get("transfer-encoding") != "chunked":
-            return self._read(int(self.headers.get("content-length", 0)))
-        body = b""
-        while size := int(self.rfile.readline() or b"0", 16):
-            body += self._read(size + 2)[:-2]
-        self._read(2)
-        return body
+def _body(incoming, headers):
+    if headers.get("transfer-encoding") != "chunked":
+        return _read(incoming, int(headers.get("content-length", 0)))
+    body = b""
+    while size := int(incoming.readline() or b"0", 16):
+        body += _read(incoming, size + 2)[:-2]
+    _read(incoming, 2)
+    return body
 
-    def _read(self, size):
-        data = self.rfile.read(size)
-        if len(data) < size:
-            raise Dropped
-        return data
+
+def _read(incoming, size):
+    data = incoming.read(size)
+    if len(data) < size:
+        raise Dropped
+    return data
