@@ -1,20 +1,20 @@
 """Signing in as the App, and as each of its installations."""
 
-import asyncio
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
-import httpx
 import jwt
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from pydantic import AliasChoices, AliasPath, Field
 
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.github.client import Cache, Client
+from ploomy.github.client import Cache, Client, Credential
 from ploomy.github.connection import Connection
 from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.shapes import Flag, Text, at
 from ploomy.settings import Credentials
 
 PERMISSIONS = {"metadata": "read", "issues": "write", "contents": "write", "pull_requests": "read"}
@@ -24,22 +24,32 @@ TOKEN_LIFE = timedelta(minutes=55)
 JWT_LIFE = timedelta(minutes=8)
 
 
+def _name_of(account: str) -> Any:
+    """An enterprise has a slug in place of a login."""
+    return Field(validation_alias=AliasChoices(*(AliasPath(account, n) for n in ("login", "slug"))))
+
+
 @dataclass(frozen=True)
 class Identity:
     id: int
     slug: str
-    url: str
-    owner: str
-    owner_is_user: bool
+    url: Annotated[str, at("html_url")]
+    owner: Annotated[Text, _name_of("owner")] = ""
+    owner_type: Annotated[Text, at("owner", "type")] = ""
+
+
+@dataclass(frozen=True)
+class _Minted:
+    token: str
 
 
 @dataclass(frozen=True)
 class Installation:
     id: int
-    account: str
-    url: str
-    suspended: bool
-    permissions: dict[str, str]
+    account: Annotated[Text, _name_of("account")] = ""
+    url: Annotated[Text, at("html_url")] = ""
+    suspended: Annotated[Flag, at("suspended_at")] = False
+    permissions: dict[str, str] = field(default_factory=dict)
 
     @property
     def missing_permissions(self) -> dict[str, str]:
@@ -70,18 +80,13 @@ class App:
         self.clients: dict[int, Client] = {}
         self._credentials = credentials
         self._clock = clock
-        self._signature = _Signature(connection, credentials, clock)
+        self._signature = Credential(self._sign, JWT_LIFE, clock)
         self._client = Client(connection, self._signature, clock)
         self._cache = Cache()
 
-    @property
-    def skew(self) -> timedelta:
-        """How far GitHub's clock was ahead of ours when it last refused our signature."""
-        return self._signature.skew
-
     async def identity(self) -> Identity:
         try:
-            return await self._client.get("/app", _identity)
+            return await self._client.get("/app", Identity)
         except Rejected as error:
             if error.status not in (401, 404):
                 raise
@@ -92,95 +97,30 @@ class App:
             ) from None
 
     async def installations(self) -> list[Installation]:
-        return await self._client.pages("/app/installations", _installation, self._cache)
+        return await self._client.pages("/app/installations", Installation, self._cache)
 
     def client(self, installation_id: int) -> Client:
         if installation_id not in self.clients:
-            token = _InstallationToken(self, installation_id, self._clock)
+            token = Credential(lambda: self.mint(installation_id), TOKEN_LIFE, self._clock)
             self.clients[installation_id] = Client(self.connection, token, self._clock)
         return self.clients[installation_id]
 
     async def mint(self, installation_id: int, **narrowing: Any) -> str:
         path = f"/app/installations/{installation_id}/access_tokens"
         try:
-            return str((await self._client.write("POST", path, narrowing))["token"])
+            return (await self._client.post(path, narrowing, _Minted)).token
         except Rejected as error:
             raise Unavailable(f"GitHub refused the App a token: {error.message}") from None
 
-
-class _Signature:
-    """The App's JWT, dated by GitHub's clock once ours has proved wrong."""
-
-    def __init__(self, connection: Connection, credentials: Credentials, clock: Clock) -> None:
-        self.skew = timedelta()
-        self._connection = connection
-        self._credentials = credentials
-        self._clock = clock
-        self._current: tuple[str, datetime] | None = None
-
-    async def token(self) -> str:
-        now = self._clock.now()
-        if not (self._current and now < self._current[1]):
-            issued = now + self.skew - timedelta(minutes=1)
-            claims = {
-                "iss": self._credentials.app_id,
-                "iat": issued,
-                "exp": issued + JWT_LIFE + timedelta(minutes=2),
-            }
-            signed = jwt.encode(
-                claims, _signing_key(self._credentials.private_key), algorithm="RS256"
-            )
-            self._current = signed, now + JWT_LIFE
-        return self._current[0]
-
-    def refused(self, token: str, response: httpx.Response) -> None:
-        self.skew = self._connection.skew(response)
-        self._current = None
-
-
-class _InstallationToken:
-    def __init__(self, app: App, installation_id: int, clock: Clock) -> None:
-        self._app = app
-        self._installation_id = installation_id
-        self._clock = clock
-        self._minting = asyncio.Lock()
-        self._current: tuple[str, datetime] | None = None
-
-    async def token(self) -> str:
-        async with self._minting:
-            now = self._clock.now()
-            if not (self._current and now < self._current[1]):
-                self._current = await self._app.mint(self._installation_id), now + TOKEN_LIFE
-            return self._current[0]
-
-    def refused(self, token: str, response: httpx.Response) -> None:
-        if self._current and self._current[0] == token:
-            self._current = None
+    async def _sign(self) -> str:
+        """The App's JWT, dated by GitHub's clock once ours has proved wrong."""
+        issued = self._clock.now() + self._signature.skew - timedelta(minutes=1)
+        expires = issued + JWT_LIFE + timedelta(minutes=2)
+        claims = {"iss": self._credentials.app_id, "iat": issued, "exp": expires}
+        return jwt.encode(claims, _signing_key(self._credentials.private_key), algorithm="RS256")
 
 
 @cache
 def _signing_key(pem: str) -> Any:
     """Loading a key takes some 40 ms, during which the daemon would stand still."""
     return load_pem_private_key(pem.encode(), password=None)
-
-
-def _identity(data: Any) -> Identity:
-    owner = data.get("owner") or {}
-    return Identity(
-        id=data["id"],
-        slug=data["slug"],
-        url=data["html_url"],
-        owner=owner.get("login") or owner.get("slug", ""),
-        owner_is_user=owner.get("type") == "User",
-    )
-
-
-def _installation(data: Any) -> Installation:
-    account = data.get("account") or {}
-    return Installation(
-        id=data["id"],
-        account=account.get("login") or account.get("slug", ""),
-        url=data.get("html_url", ""),
-        suspended=bool(data.get("suspended_at")),
-        permissions=data.get("permissions", {}),
-    )

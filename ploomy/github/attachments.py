@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +12,7 @@ import httpx
 from ploomy.github.client import Client
 from ploomy.github.errors import Rejected
 from ploomy.github.repos import Repo
+from ploomy.github.shapes import Text
 from ploomy.rules.conversation import CUT
 from ploomy.text.references import images_in
 
@@ -28,6 +30,11 @@ _KINDS = {
     "gif": re.compile(rb"GIF8[79]a"),
     "webp": re.compile(rb"(?s)RIFF....WEBP"),
 }
+
+
+@dataclass(frozen=True)
+class _Rendered:
+    body_html: Text = ""
 
 
 async def fetch_images(
@@ -67,11 +74,10 @@ async def _signed_urls(client: Client, repo: Repo, number: int, place: int | Non
     """An App's token opens no private attachment, but the rendered text links one for minutes."""
     path = f"{repo.path}/issues/{f'comments/{place}' if place else number}"
     try:
-        accept = "application/vnd.github.full+json"
-        html = await client.get(path, lambda data: data.get("body_html") or "", accept=accept)
+        shown = await client.get(path, _Rendered, accept="application/vnd.github.full+json")
     except Rejected:
         return []
-    return list(images_in(html))
+    return list(images_in(shown.body_html))
 
 
 def _address(url: str, signed: list[str], repo: Repo) -> str | None:

@@ -2,19 +2,22 @@
 
 import asyncio
 import logging
-from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any, Protocol, TypeVar
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
 import httpx
+from cachetools import LRUCache, TTLCache
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from ploomy.clock import Clock
 from ploomy.github.connection import GRAPHQL, Connection
 from ploomy.github.errors import RateLimited, Rejected, Unavailable
 from ploomy.github.pacer import Pacer
+from ploomy.github.shapes import Text, at, parse
 from ploomy.model.outcomes import Paused
 from ploomy.model.pauses import Pause, extend
 
@@ -27,10 +30,25 @@ LIMITED = "GitHub's rate limit has been reached."
 log = logging.getLogger(__name__)
 
 
-class Credential(Protocol):
-    async def token(self) -> str: ...
+class Credential:
+    """A token, made again when it is old or has been refused."""
 
-    def refused(self, token: str, response: httpx.Response) -> None: ...
+    def __init__(self, make: Callable[[], Awaitable[str]], life: timedelta, clock: Clock) -> None:
+        self.skew = timedelta()  # how far GitHub's clock was ahead of ours at the last refusal
+        self._make = make
+        self._making = asyncio.Lock()
+        self._kept = TTLCache[str, str](1, life.total_seconds(), lambda: clock.now().timestamp())
+
+    async def token(self) -> str:
+        async with self._making:
+            if not (token := self._kept.get("token")):
+                token = self._kept["token"] = await self._make()
+            return token
+
+    def refused(self, token: str, skew: timedelta) -> None:
+        self.skew = skew
+        if self._kept.get("token") == token:
+            self._kept.clear()
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,25 +59,24 @@ class _Remembered:
     size: int
 
 
-class Cache:
-    """Parsed answers and their ETags. The least recently used go when `max_bytes` is passed."""
+class Cache(LRUCache[str, _Remembered]):
+    """Parsed replies and their ETags, by address."""
 
     def __init__(self, max_bytes: float = float("inf")) -> None:
-        self._max_bytes = max_bytes
-        self._bytes = 0
-        self._answers: OrderedDict[str, _Remembered] = OrderedDict()
+        super().__init__(max_bytes, getsizeof=lambda reply: reply.size)
 
-    def get(self, path: str) -> _Remembered | None:
-        if path in self._answers:
-            self._answers.move_to_end(path)
-        return self._answers.get(path)
 
-    def put(self, path: str, answer: _Remembered) -> None:
-        replaced = self._answers.pop(path, None)
-        self._bytes += answer.size - (replaced.size if replaced else 0)
-        self._answers[path] = answer
-        while self._bytes > self._max_bytes:
-            self._bytes -= self._answers.popitem(last=False)[1].size
+@dataclass(frozen=True)
+class _Refusal:
+    message: Text = ""
+    scan: Annotated[dict[str, Any] | None, at("metadata", "secret_scanning")] = None
+
+    def secrets(self) -> tuple[str, ...]:
+        if self.scan is None and "secret detected" not in self.message.lower():
+            return ()
+        found = parse(list[dict[str, Any]], (self.scan or {}).get("bypass_placeholders") or [])
+        kinds = filter(None, (each.get("token_type") for each in found))
+        return tuple(dict.fromkeys(kinds)) or ("of a kind that GitHub did not name",)
 
 
 class Client:
@@ -72,25 +89,27 @@ class Client:
         self._clock = clock
 
     async def get(
-        self, path: str, parse: Callable[[Any], T], cache: Cache | None = None, accept: str = ""
+        self, path: str, shape: type[T], cache: Cache | None = None, accept: str = ""
     ) -> T:
-        value: T = (await self._read(path, parse, cache, accept)).value
+        value: T = (await self._read(path, partial(parse, shape), cache, accept)).value
         return value
 
     async def pages(
         self,
         path: str,
-        parse: Callable[[Any], T],
+        shape: type[T],
         cache: Cache | None = None,
         *,
         inside: str | None = None,
+        context: object = None,
         size: int = PAGE_SIZE,
         enough: Callable[[list[T]], bool] = lambda _: False,
     ) -> list[T]:
         """Every item of a list, which some endpoints wrap `inside` an object."""
 
-        def parse_page(data: Any) -> list[T]:
-            return [parse(item) for item in (data[inside] if inside else data)]
+        def parse_page(data: object) -> list[T]:
+            listed = parse(dict, data).get(inside) if inside else data
+            return [parse(shape, item, context) for item in parse(list, listed)]
 
         items: list[T] = []
         address, number = f"{path}{'&' if '?' in path else '?'}per_page={size}", 1
@@ -102,14 +121,11 @@ class Client:
                 return items
             number += 1
 
-    async def query(self, text: str, **variables: object) -> Any:
-        """GraphQL. It reports most errors inside a 200, where they leave the data null."""
-        return (await self.write("POST", GRAPHQL, {"query": text, "variables": variables})).get(
-            "data"
-        )
+    async def post(self, path: str, body: object, shape: type[T]) -> T:
+        return parse(shape, await self.write("POST", path, body))
 
     async def write(self, method: str, path: str, body: Any) -> Any:
-        return _json(await self.send(method, path, body))
+        return json_of(await self.send(method, path, body))
 
     async def send(
         self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None
@@ -122,11 +138,11 @@ class Client:
                 response = await self.connection.send(method, path, token, body, headers or {})
             if response.status_code != 401:
                 break
-            self._credential.refused(token, response)
+            self._credential.refused(token, self.connection.skew(response))
         return self._judge(response)
 
     async def _read(
-        self, path: str, parse: Callable[[Any], Any], cache: Cache | None, accept: str = ""
+        self, path: str, keep: Callable[[object], Any], cache: Cache | None, accept: str = ""
     ) -> _Remembered:
         known = cache.get(path) if cache else None
         headers = {"If-None-Match": known.etag} if known else {}
@@ -144,10 +160,11 @@ class Client:
             return known
         etag = response.headers.get("etag", "")
         answer = _Remembered(
-            etag, parse(_json(response)), "next" in response.links, len(response.content) + 500
+            etag, keep(json_of(response)), "next" in response.links, len(response.content) + 500
         )
-        if cache and etag:
-            cache.put(path, answer)
+        if cache is not None and etag:
+            with suppress(ValueError):  # larger than the whole cache
+                cache[path] = answer
         return answer
 
     async def _take_turn(self, *, write: bool) -> None:
@@ -170,11 +187,10 @@ class Client:
         if status >= 500:
             raise Unavailable("GitHub is having an outage.")
         is_json = "json" in response.headers.get("content-type", "")
-        said = _json(response) if is_json else {}
-        message = str(said.get("message", ""))
-        if status == 429 or (status == 403 and _is_a_limit(response, message)):
+        said = parse(_Refusal, json_of(response) if is_json else {})
+        if status == 429 or (status == 403 and _is_a_limit(response, said.message)):
             raise self._limited(response)
-        raise Rejected(status, message or response.reason_phrase, _secrets(said, message))
+        raise Rejected(status, said.message or response.reason_phrase, said.secrets())
 
     def _limited(self, response: httpx.Response) -> RateLimited:
         now, headers = self._clock.now(), response.headers
@@ -193,14 +209,6 @@ class Client:
         return RateLimited(LIMITED, self.limit.retry_at)
 
 
-def _secrets(said: Any, message: str) -> tuple[str, ...]:
-    scan = (said.get("metadata") or {}).get("secret_scanning")
-    if scan is None and "secret detected" not in message.lower():
-        return ()
-    kinds = (each.get("token_type") for each in (scan or {}).get("bypass_placeholders") or ())
-    return tuple(dict.fromkeys(filter(None, kinds))) or ("of a kind that GitHub did not name",)
-
-
 def _is_a_blip(error: BaseException) -> bool:
     return isinstance(error, Unavailable) and error.retry_at is None
 
@@ -210,7 +218,7 @@ def _is_a_limit(response: httpx.Response, message: str) -> bool:
     return spent or "retry-after" in response.headers or "rate limit" in message.lower()
 
 
-def _json(response: httpx.Response) -> Any:
+def json_of(response: httpx.Response) -> object:
     try:
         return response.json()
     except ValueError:

@@ -1,14 +1,17 @@
 """Reading a repository's branches and files through the API."""
 
-import base64
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated
 from urllib.parse import quote
+
+from cachetools import LRUCache
+from pydantic import Base64Bytes, model_validator
 
 from ploomy.github.client import Cache
 from ploomy.github.errors import Rejected
 from ploomy.github.repos import Directory, Repo
+from ploomy.github.shapes import Text, at
 from ploomy.model.pauses import Hold
 from ploomy.model.thread import Source
 from ploomy.text.repo_config import (
@@ -20,24 +23,49 @@ from ploomy.text.repo_config import (
 )
 
 CACHE_BYTES = 2_000_000
+MAX_REMEMBERED_CONFIGS = 2_000
 
 
 @dataclass(frozen=True)
 class File:
-    blob: str
-    content: bytes
+    blob: Annotated[str, at("sha")]
+    type: str = "file"
+    encoding: Text = ""
+    content: Base64Bytes = b""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _or_folder(cls, data: object) -> object:
+        return {"sha": "", "type": "dir"} if isinstance(data, list) else data
+
+
+@dataclass(frozen=True, slots=True)
+class _Ref:
+    commit: Annotated[str, at("object", "sha")]
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    path: str
+    type: str
+    sha: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Folder:
+    tree: list[_Entry]
 
 
 class Code:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._cache = Cache(CACHE_BYTES)
-        self._configs: dict[int, tuple[str, bytes]] = {}
+        self._configs: LRUCache[tuple[int, str], bytes] = LRUCache(MAX_REMEMBERED_CONFIGS)
 
     async def head(self, repo: Repo, branch: str) -> str | None:
         path = f"{repo.path}/git/ref/heads/{quote(branch)}"
         try:
-            return await self._directory.client(repo).get(path, _commit_of_ref, self._cache)
+            return (await self._directory.client(repo).get(path, _Ref, self._cache)).commit
         except Rejected as error:
             if error.status in (404, 409):  # 409: the repository is empty
                 return None
@@ -46,16 +74,16 @@ class Code:
     async def file(self, repo: Repo, path: str, ref: str) -> File | None:
         client = self._directory.client(repo)
         try:
-            data = await client.get(f"{repo.path}/contents/{path}?ref={quote(ref)}", _as_it_is)
+            file = await client.get(f"{repo.path}/contents/{path}?ref={quote(ref)}", File)
         except Rejected as error:
             if error.status == 404:
                 return None
             raise
-        if not isinstance(data, dict) or data.get("type") != "file":
+        if file.type != "file":
             return None
-        if data.get("encoding") != "base64":  # over 1 MB, GitHub leaves the content out
-            data = await client.get(f"{repo.path}/git/blobs/{data['sha']}", _as_it_is)
-        return File(data["sha"], base64.b64decode(data["content"]))
+        if file.encoding != "base64":  # over 1 MB, GitHub leaves the content out
+            return await client.get(f"{repo.path}/git/blobs/{file.blob}", File)
+        return file
 
     async def source(self, repo: Repo) -> Source | Hold:
         """What a plan would be written against now, or what stands in the way."""
@@ -79,12 +107,10 @@ class Code:
         return Source(branch=branch, commit=commit, config=config)
 
     async def _config_file(self, repo: Repo, commit: str) -> bytes:
-        known = self._configs.get(repo.id)
-        if not known or known[0] != commit:
+        if (key := (repo.id, commit)) not in self._configs:
             file = await self.file(repo, CONFIG_PATH, commit)
-            known = commit, file.content[: MAX_BYTES + 1] if file else b""
-            self._configs[repo.id] = known
-        return known[1]
+            self._configs[key] = file.content[: MAX_BYTES + 1] if file else b""
+        return self._configs[key]
 
     async def blobs(self, repo: Repo, commit: str, paths: Iterable[str]) -> dict[str, str | None]:
         """The object at each path. Only the folders on the way are listed, whatever the size."""
@@ -97,8 +123,8 @@ class Code:
                 if kind != "tree":
                     return None
                 if found not in folders:
-                    address = f"{repo.path}/git/trees/{found}"
-                    folders[found] = await client.get(address, _entries, self._cache)
+                    new = await client.get(f"{repo.path}/git/trees/{found}", _Folder, self._cache)
+                    folders[found] = {each.path: (each.type, each.sha) for each in new.tree}
                 if name not in folders[found]:
                     return None
                 kind, found = folders[found][name]
@@ -109,15 +135,3 @@ class Code:
 
 def _blocked(cause: str, remedy: str) -> Hold:
     return Hold(kind="repository", cause=cause, remedy=remedy, needs_person=True)
-
-
-def _commit_of_ref(data: Any) -> str:
-    return str(data["object"]["sha"])
-
-
-def _entries(data: Any) -> dict[str, tuple[str, str]]:
-    return {entry["path"]: (entry["type"], entry["sha"]) for entry in data["tree"]}
-
-
-def _as_it_is(data: Any) -> Any:
-    return data

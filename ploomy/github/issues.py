@@ -8,11 +8,11 @@ from functools import lru_cache
 
 from cachetools import LRUCache
 
-from ploomy.github import shapes
 from ploomy.github.client import Cache
+from ploomy.github.connection import GRAPHQL
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Access, Directory, Repo
-from ploomy.github.shapes import Account, BodyEdit, Event, Issue, Remark
+from ploomy.github.shapes import Account, BodyEdit, BodyHistory, Event, Issue, Remark
 from ploomy.model.plan import LinkedIssue
 from ploomy.model.thread import DELETED_USER, Comment, Edit, Labelling, Role, Thread
 from ploomy.rules.conversation import MAX_LINKED_CHARS, clip
@@ -42,7 +42,7 @@ class Issues:
     async def glance(self, repo: Repo, number: int) -> Thread:
         """One request, for a repository that is not served."""
         path = f"{repo.path}/issues/{number}"
-        issue = await self._directory.client(repo).get(path, shapes.issue, self._cache)
+        issue = await self._directory.client(repo).get(path, Issue, self._cache)
         return self._thread(repo, issue, Access(Role.VISITOR)).but(served=False)
 
     async def is_unchanged(self, repo: Repo, number: int, thread: Thread) -> bool:
@@ -55,14 +55,14 @@ class Issues:
         path = f"{repo.path}/issues/{number}/events"
         (issue, remarks), events = await asyncio.gather(
             self._issue_and_comments(repo, number),
-            self._directory.client(repo).pages(path, shapes.event, self._cache),
+            self._directory.client(repo).pages(path, Event, self._cache),
         )
         stamp = issue.stamp(comments=len(remarks))
         lacks_comments = len(remarks) < issue.comments
         unlisted = set(expected) - {remark.id for remark in remarks}
         remarks = sorted([*remarks, *await self._each_of(repo, unlisted)], key=lambda each: each.id)
         label_events = [event for event in events if event.label == self._label]
-        latest = max(label_events, key=lambda event: (event.at, event.id), default=None)
+        latest = max(label_events, key=lambda event: (event.created_at, event.id), default=None)
         labelled = latest if latest and latest.kind == "labeled" else None
         access, (edits, lacks_edits) = await asyncio.gather(
             self._access_of_all(repo, issue, remarks, labelled), self._history(repo, issue, events)
@@ -92,11 +92,11 @@ class Issues:
         """None where it cannot be read, or an outsider has changed it since it was named."""
         client, path = self._directory.client(repo), f"{repo.path}/issues/{number}"
         try:
-            issue = await client.get(path, shapes.issue)
+            issue = await client.get(path, Issue)
             thread = self._thread(repo, issue, await self._access(repo, issue, issue.author, 0))
             frozen = thread.author_role is not Role.MAINTAINER
             if frozen and issue.updated_at >= named_at:
-                events = await client.pages(f"{path}/events", shapes.event)
+                events = await client.pages(f"{path}/events", Event)
                 edits, lacks_edits = await self._history(repo, issue, events)
                 if thread.but(edits=edits, lacks_edits=lacks_edits).changed_by_outsider(named_at):
                     return None
@@ -107,7 +107,7 @@ class Issues:
 
     async def post(self, repo: Repo, number: int, body: str) -> int:
         path = f"{repo.path}/issues/{number}/comments"
-        return int((await self._directory.client(repo).write("POST", path, {"body": body}))["id"])
+        return (await self._directory.client(repo).post(path, {"body": body}, Remark)).id
 
     async def edit(self, repo: Repo, comment_id: int, body: str) -> None:
         path = f"{repo.path}/issues/comments/{comment_id}"
@@ -121,8 +121,8 @@ class Issues:
     async def _issue_and_comments(self, repo: Repo, number: int) -> tuple[Issue, list[Remark]]:
         client, path = self._directory.client(repo), f"{repo.path}/issues/{number}"
         return await asyncio.gather(
-            client.get(path, shapes.issue, self._cache),
-            client.pages(f"{path}/comments", shapes.remark, self._cache),
+            client.get(path, Issue, self._cache),
+            client.pages(f"{path}/comments", Remark, self._cache),
         )
 
     async def _each_of(self, repo: Repo, comment_ids: Iterable[int]) -> list[Remark]:
@@ -130,7 +130,7 @@ class Issues:
         for comment_id in comment_ids:
             with suppress(Rejected):
                 path = f"{repo.path}/issues/comments/{comment_id}"
-                found.append(await self._directory.client(repo).get(path, shapes.remark))
+                found.append(await self._directory.client(repo).get(path, Remark))
         return found
 
     async def _access_of_all(
@@ -159,8 +159,8 @@ class Issues:
         """The edits of the title and the body, and whether those of the body are lacking."""
         of_body = await self._body_edits(repo, issue)
         changes = [
-            *((each.at, each.actor, each.old_title) for each in events if each.old_title),
-            *((each.at, each.actor, None) for each in of_body or ()),
+            *((each.created_at, each.actor, each.old_title) for each in events if each.old_title),
+            *((each.edited_at, each.editor, None) for each in of_body or ()),
         ]
         edits = [
             Edit(
@@ -176,12 +176,13 @@ class Issues:
         if (key := (issue.id, issue.stamp())) not in self._edits:
             owner, name = repo.name.split("/")
             query = _EDITS.replace("issue(", "issue: pullRequest(") if issue.is_pull else _EDITS
+            variables = {"owner": owner, "name": name, "number": issue.number}
+            asked = {"query": query, "variables": variables}
             try:
-                client = self._directory.client(repo)
-                data = await client.query(query, owner=owner, name=name, number=issue.number)
-                self._edits[key] = shapes.body_edits(data["repository"]["issue"])
-            except (Rejected, Unavailable, TypeError):  # TypeError: an error left a part null
+                history = await self._directory.client(repo).post(GRAPHQL, asked, BodyHistory)
+            except (Rejected, Unavailable):
                 return None
+            self._edits[key] = history.edits[::-1][history.ends_with_creation :]
         return self._edits[key]
 
     def _comments(
@@ -224,4 +225,4 @@ class Issues:
 
 
 def _labelling(event: Event, access: Access) -> Labelling:
-    return Labelling(id=event.id, by=event.actor.login, role=access.role, at=event.at)
+    return Labelling(id=event.id, by=event.actor.login, role=access.role, at=event.created_at)

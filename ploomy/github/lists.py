@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
-from typing import Any
+from typing import Annotated, cast
 from urllib.parse import quote
+
+from pydantic import BeforeValidator, ValidationInfo, model_validator
 
 from ploomy.github import shapes
 from ploomy.github.client import Cache
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
+from ploomy.github.shapes import Text, Time, at, parse
 from ploomy.text.references import issues_closed
 
 MAX_RECENT_PULLS = 300
@@ -21,15 +23,41 @@ class Listed:
     stamp: str
     is_pull: bool
 
+    @model_validator(mode="before")
+    @classmethod
+    def _of_issue(cls, data: object) -> object:
+        issue = shapes.issue(data)
+        return {"number": issue.number, "stamp": issue.stamp(), "is_pull": issue.is_pull}
+
+
+def _issues_closed(body: object, pull: ValidationInfo) -> frozenset[int]:
+    repo = cast(Repo, pull.context)
+    counts = pull.data.get("merged_at") or pull.data.get("state") == "open"
+    return issues_closed(parse(str, body or "") if counts else "", repo.name, repo.url)
+
 
 @dataclass(frozen=True, slots=True)
 class ListedPull:
     number: int
-    url: str
-    head: str
-    merged_at: datetime | None
-    closes: frozenset[int]  # empty once it is closed without a merge
-    updated_at: datetime
+    url: Annotated[str, at("html_url")]
+    head: Annotated[str, at("head", "sha")]
+    state: str
+    updated_at: Time
+    merged_at: Time | None = None
+    # Empty once it is closed without a merge.
+    closes: Annotated[frozenset[int], at("body"), BeforeValidator(_issues_closed)] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class _HashedComment:
+    id: int
+    body: Annotated[int, BeforeValidator(lambda body: hash(str(body)))] = 0
+
+
+@dataclass(frozen=True)
+class _ChangedFile:
+    filename: str
+    previous_filename: Text = ""
 
 
 class Lists:
@@ -41,19 +69,20 @@ class Lists:
     async def labelled(self, repo: Repo) -> dict[int, str]:
         """The stamp of each open issue that has our label."""
         path = f"{repo.path}/issues?labels={self._label}&state=open&sort=updated"
-        listed = await self._directory.client(repo).pages(path, _listed, self._cache)
+        listed = await self._directory.client(repo).pages(path, Listed, self._cache)
         return {each.number: each.stamp for each in listed if not each.is_pull}
 
     async def latest(self, repo: Repo) -> list[Listed]:
         """The hundred issues and pull requests that changed last, labelled or not."""
         path = f"{repo.path}/issues?state=all&sort=updated"
         client = self._directory.client(repo)
-        return await client.pages(path, _listed, self._cache, enough=lambda _: True)
+        return await client.pages(path, Listed, self._cache, enough=lambda _: True)
 
     async def comments(self, repo: Repo, number: int, since: datetime, cache: Cache) -> list[int]:
         """A hash of each comment written or edited since. A tick shows in no other list."""
         path = f"{repo.path}/issues/{number}/comments?since={since:%Y-%m-%dT%H:%M:%SZ}"
-        return await self._directory.client(repo).pages(path, _hashed, cache)
+        comments = await self._directory.client(repo).pages(path, _HashedComment, cache)
+        return list(map(hash, comments))
 
     async def pulls(self, repo: Repo, since: datetime) -> list[ListedPull]:
         """Pull requests, latest change first, back to `since` at least."""
@@ -61,8 +90,9 @@ class Lists:
             return []
         return await self._directory.client(repo).pages(
             f"{repo.path}/pulls?state=all&sort=updated&direction=desc",
-            partial(_listed_pull, repo),
+            ListedPull,
             self._cache,
+            context=repo,
             size=30,
             enough=lambda pulls: (
                 not pulls or pulls[-1].updated_at < since or len(pulls) >= MAX_RECENT_PULLS
@@ -73,35 +103,9 @@ class Lists:
         """None where GitHub will not say, as for a diff that is too large to make."""
         path = f"{repo.path}/pulls/{number}/files"
         try:
-            changed = await self._directory.client(repo).pages(path, _names)
+            changed = await self._directory.client(repo).pages(path, _ChangedFile)
         except (Rejected, Unavailable) as error:
             if isinstance(error, Unavailable) and error.retry_at:
                 raise
             return None
-        return tuple(name for names in changed for name in names)
-
-
-def _listed(data: Any) -> Listed:
-    issue = shapes.issue(data)
-    return Listed(issue.number, issue.stamp(), issue.is_pull)
-
-
-def _hashed(data: Any) -> int:
-    return hash((data["id"], data.get("body")))
-
-
-def _listed_pull(repo: Repo, data: Any) -> ListedPull:
-    merged = data.get("merged_at")
-    says = (data.get("body") or "") if merged or data["state"] == "open" else ""
-    return ListedPull(
-        number=data["number"],
-        url=data["html_url"],
-        head=data["head"]["sha"],
-        merged_at=datetime.fromisoformat(merged) if merged else None,
-        closes=issues_closed(says, repo.name, repo.url),
-        updated_at=datetime.fromisoformat(data["updated_at"]),
-    )
-
-
-def _names(data: Any) -> list[str]:
-    return [data[name] for name in ("previous_filename", "filename") if data.get(name)]
+        return tuple(name for f in changed for name in (f.previous_filename, f.filename) if name)

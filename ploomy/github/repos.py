@@ -2,14 +2,17 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 from ploomy.github.app import App, Identity, Installation
 from ploomy.github.client import Cache, Client
 from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.shapes import Flag, Text, at
 from ploomy.model.thread import Role
+
+_REPOSITORIES = "/installation/repositories"
 
 log = logging.getLogger(__name__)
 
@@ -17,13 +20,22 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, slots=True)
 class Repo:
     id: int
-    installation_id: int
-    name: str  # owner/name
-    url: str
+    name: Annotated[str, at("full_name")]  # owner/name
+    url: Annotated[str, at("html_url")]
     clone_url: str
     default_branch: str
-    pushed_at: str
-    unusable: str  # why no plan can be made here, if none can
+    pushed_at: Text = ""
+    archived: Flag = False
+    disabled: Flag = False
+    has_issues: Flag = True
+    installation_id: int = 0  # of the installation that listed it
+
+    @property
+    def unusable(self) -> str:
+        """Why no plan can be made here, if none can."""
+        if self.archived or self.disabled:
+            return "it is archived" if self.archived else "it is disabled"
+        return "" if self.has_issues else "its issues are turned off"
 
     @property
     def path(self) -> str:
@@ -40,6 +52,13 @@ class Access:
     can_write: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class _Permission:
+    permission: str
+    role_name: Text = ""
+    may_triage: Annotated[Flag, at("user", "permissions", "triage")] = False
+
+
 class Directory:
     def __init__(self, app: App, allowed_owners: frozenset[str]) -> None:
         self.app = app
@@ -51,7 +70,7 @@ class Directory:
         self._listed: dict[int, list[Repo]] = {}
         self._maintained: set[int] = set()  # by the App's owner; asked again after each refresh
         self._cache = Cache()
-        self._caches: dict[int, Cache] = {}  # every installation lists at the same address
+        self._caches: dict[int, Cache] = defaultdict(Cache)  # all list at the same address
         self._refreshing: asyncio.Task[None] | None = None
 
     @property
@@ -90,7 +109,7 @@ class Directory:
         """Anyone can install a public App, and would be spending its owner's subscription."""
         if self.is_allowed(repo.owner) or repo.id in self._maintained:
             return True
-        if not self.identity.owner_is_user:
+        if self.identity.owner_type != "User":
             return False
         if (await self.access(repo, self.identity.owner, self._cache)).role is Role.MAINTAINER:
             self._maintained.add(repo.id)
@@ -99,11 +118,15 @@ class Directory:
     async def access(self, repo: Repo, login: str, cache: Cache | None = None) -> Access:
         path = f"{repo.path}/collaborators/{login}/permission"
         try:
-            return await self.client(repo).get(path, _access, cache)
+            granted = await self.client(repo).get(path, _Permission, cache)
         except Rejected as error:
             if error.status != 404:
                 raise
             return Access(Role.VISITOR)
+        # `permission` reports triage as "read", which everyone has on a public repository.
+        can_write = granted.permission in ("admin", "maintain", "write")
+        triages = can_write or granted.role_name == "triage" or granted.may_triage
+        return Access(Role.MAINTAINER if triages else Role.VISITOR, can_write)
 
     async def _refresh(self) -> None:
         self._maintained.clear()
@@ -116,40 +139,11 @@ class Directory:
 
     async def _list(self, installation: Installation) -> bool:
         """An installation that does not answer keeps its last list, and holds back no other."""
+        client, cache = self.app.client(installation.id), self._caches[installation.id]
         try:
-            self._listed[installation.id] = await self.app.client(installation.id).pages(
-                "/installation/repositories",
-                partial(_repo, installation.id),
-                self._caches.setdefault(installation.id, Cache()),
-                inside="repositories",
-            )
+            repos = await client.pages(_REPOSITORIES, Repo, cache, inside="repositories")
         except (Unavailable, Rejected) as error:
             log.debug("The repositories of %s were not listed: %s", installation.account, error)
             return False
+        self._listed[installation.id] = [replace(r, installation_id=installation.id) for r in repos]
         return True
-
-
-def _repo(installation_id: int, data: Any) -> Repo:
-    reasons = {
-        "it is archived": data.get("archived"),
-        "it is disabled": data.get("disabled"),
-        "its issues are turned off": not data.get("has_issues", True),
-    }
-    return Repo(
-        id=data["id"],
-        installation_id=installation_id,
-        name=data["full_name"],
-        url=data["html_url"],
-        clone_url=data["clone_url"],
-        default_branch=data["default_branch"],
-        pushed_at=data.get("pushed_at") or "",
-        unusable=next((reason for reason, applies in reasons.items() if applies), ""),
-    )
-
-
-def _access(data: Any) -> Access:
-    # `permission` reports triage as "read", which everyone has on a public repository.
-    can_write = data["permission"] in ("admin", "maintain", "write")
-    granted = (data.get("user") or {}).get("permissions") or {}
-    triages = can_write or data.get("role_name") == "triage" or granted.get("triage")
-    return Access(Role.MAINTAINER if triages else Role.VISITOR, can_write)

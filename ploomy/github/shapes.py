@@ -1,32 +1,73 @@
-"""GitHub's issues, comments and events, cut down to what Ploomy uses."""
+"""GitHub's replies, checked by pydantic and cut down to what Ploomy uses.
+
+A shape that is cached is a dataclass with slots: a model would take several times the memory.
+"""
 
 import hashlib
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from functools import cache, partial
+from typing import Annotated, Any, TypeVar
 
+from pydantic import AfterValidator, AliasPath, BeforeValidator, Field, TypeAdapter, ValidationError
+
+from ploomy.github.errors import Unavailable
 from ploomy.model.thread import DELETED_USER
+
+T = TypeVar("T")
+_adapter: Any = cache(TypeAdapter)
+
+
+def parse(shape: type[T], data: object, context: object = None) -> T:
+    try:
+        value: T = _adapter(shape).validate_python(data, context=context)
+    except ValidationError as error:
+        # The place, and never the value, which could be a token or a key.
+        place = ".".join(map(str, error.errors()[0]["loc"])) or "its top"
+        raise Unavailable(f"GitHub's reply has an unexpected form at {place}.") from None
+    return value
+
+
+def at(*path: str) -> Any:
+    """Where in the reply a field is. A null on the way there counts as its absence."""
+    return Field(validation_alias=AliasPath(*path))
+
+
+Text = Annotated[str, BeforeValidator(lambda text: text or "")]
+Flag = Annotated[bool, BeforeValidator(bool)]
+# Stored stamps hash a time's repr, which would differ with pydantic's own time zone.
+Time = Annotated[datetime, BeforeValidator(lambda text: datetime.fromisoformat(str(text)))]
+_Folded = Annotated[Text, AfterValidator(str.casefold)]
+_Label = Annotated[_Folded, BeforeValidator(lambda it: it.get("name") if type(it) is dict else it)]
 
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    login: str
-    is_bot: bool
+    login: str = DELETED_USER
+    type: Text = ""
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot" or self.login.endswith("[bot]")
+
+
+_Who = Annotated[Account, BeforeValidator(lambda account: account or {})]
+_NOBODY = Account()
 
 
 @dataclass(frozen=True, slots=True)
 class Issue:
     id: int
     number: int
-    url: str
+    url: Annotated[str, at("html_url")]
     title: str
-    body: str
-    author: Account
-    open: bool
-    labels: frozenset[str]  # casefolded
+    open: Annotated[bool, at("state"), BeforeValidator(lambda state: state == "open")]
+    labels: frozenset[_Label]
     comments: int
-    updated_at: datetime
-    is_pull: bool
+    updated_at: Time
+    body: Text = ""
+    author: Annotated[_Who, at("user")] = _NOBODY
+    is_pull: Annotated[bool, at("pull_request"), BeforeValidator(lambda _: True)] = False
 
     def stamp(self, comments: int | None = None) -> str:
         """Changes whenever the issue does, as far as the list of issues can tell."""
@@ -35,80 +76,38 @@ class Issue:
         return hashlib.sha256(repr((*facts, self.url)).encode()).hexdigest()[:12]
 
 
+issue = partial(parse, Issue)
+
+
 @dataclass(frozen=True, slots=True)
 class Remark:
     id: int
-    author: Account
-    app_id: int | None
-    body: str
-    created_at: datetime
-    updated_at: datetime
+    created_at: Time
+    updated_at: Time
+    body: Text = ""
+    author: Annotated[_Who, at("user")] = _NOBODY
+    app_id: Annotated[int | None, at("performed_via_github_app", "id")] = None
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
     id: int
-    kind: str
-    label: str  # casefolded
-    actor: Account
-    at: datetime
-    old_title: str | None
+    kind: Annotated[str, at("event")]
+    created_at: Time
+    label: Annotated[_Folded, at("label", "name")] = ""
+    actor: _Who = _NOBODY
+    old_title: Annotated[str | None, at("rename", "from")] = None
 
 
 @dataclass(frozen=True, slots=True)
 class BodyEdit:
-    actor: Account
-    at: datetime
+    editor: _Who
+    edited_at: Annotated[Time, at("editedAt")]
 
 
-def issue(data: Any) -> Issue:
-    names = (each if isinstance(each, str) else each.get("name") or "" for each in data["labels"])
-    return Issue(
-        id=data["id"],
-        number=data["number"],
-        url=data["html_url"],
-        title=data["title"],
-        body=data.get("body") or "",
-        author=_account(data.get("user")),
-        open=data["state"] == "open",
-        labels=frozenset(name.casefold() for name in names),
-        comments=data["comments"],
-        updated_at=datetime.fromisoformat(data["updated_at"]),
-        is_pull="pull_request" in data,
-    )
+@dataclass(frozen=True)
+class BodyHistory:
+    """Latest first. GraphQL reports most errors inside a 200, where they leave a part null."""
 
-
-def remark(data: Any) -> Remark:
-    return Remark(
-        id=data["id"],
-        author=_account(data.get("user")),
-        app_id=(data.get("performed_via_github_app") or {}).get("id"),
-        body=data.get("body") or "",
-        created_at=datetime.fromisoformat(data["created_at"]),
-        updated_at=datetime.fromisoformat(data["updated_at"]),
-    )
-
-
-def event(data: Any) -> Event:
-    return Event(
-        id=data["id"],
-        kind=data["event"],
-        label=((data.get("label") or {}).get("name") or "").casefold(),
-        actor=_account(data.get("actor")),
-        at=datetime.fromisoformat(data["created_at"]),
-        old_title=(data.get("rename") or {}).get("from"),
-    )
-
-
-def body_edits(data: Any) -> list[BodyEdit]:
-    """Oldest first, and without the writing of the issue, which GraphQL lists last."""
-    nodes = data["userContentEdits"]["nodes"][::-1][data["includesCreatedEdit"] :]
-    return [
-        BodyEdit(_account(each["editor"]), datetime.fromisoformat(each["editedAt"]))
-        for each in nodes
-    ]
-
-
-def _account(data: Any) -> Account:
-    login = data["login"] if data else DELETED_USER
-    return Account(login, login.endswith("[bot]") or bool(data and data.get("type") == "Bot"))
+    edits: Annotated[list[BodyEdit], at("data", "repository", "issue", "userContentEdits", "nodes")]
+    ends_with_creation: Annotated[bool, at("data", "repository", "issue", "includesCreatedEdit")]

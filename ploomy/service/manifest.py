@@ -13,12 +13,20 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fi
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.github.app import PERMISSIONS
+from ploomy.github.client import json_of
 from ploomy.github.connection import connect
 from ploomy.github.errors import Unavailable
+from ploomy.github.shapes import parse
 from ploomy.service.private import write_private
 from ploomy.settings import Credentials, Settings
 
 CODE_LIFE = timedelta(hours=1)
+
+
+class _NewApp(BaseModel):
+    id: int
+    pem: str
+    html_url: str
 
 
 class Attempt(BaseModel):
@@ -98,5 +106,5 @@ async def convert(settings: Settings, code: str) -> tuple[Credentials, str]:
         )
     if response.status_code != 201:
         raise Unavailable(f"GitHub answered {response.status_code} {response.reason_phrase}.")
-    app = response.json()
-    return Credentials(str(app["id"]), app["pem"]), app["html_url"]
+    app = parse(_NewApp, json_of(response))
+    return Credentials(str(app.id), app.pem), app.html_url

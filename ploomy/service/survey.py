@@ -88,7 +88,7 @@ async def create_label(app: App, repo: Repo, name: str) -> None:
 async def _lacks(app: App, repo: Repo, label: str) -> bool:
     path = f"{repo.path}/labels/{quote(label, safe='')}"
     try:
-        await app.client(repo.installation_id).get(path, bool)
+        await app.client(repo.installation_id).get(path, object)
     except Rejected as error:
         return error.status == 404  # any other refusal is a matter of permissions
     return False
