@@ -23,7 +23,7 @@ _KEY_REMEDY = (
 )
 
 
-def _home() -> Path:
+def ploomy_home() -> Path:
     return Path.home() / ".ploomy"
 
 
@@ -82,9 +82,9 @@ class Settings(BaseModel):
     poll_interval: _Seconds = 120
     claude_model: _Model | None = None
     codex_model: _Model | None = None
-    work_dir: Path = Field(default_factory=lambda: _home() / "repos")
-    db_path: Path = Field(default_factory=lambda: _home() / "state.db")
-    plans_dir: Path = Field(default_factory=lambda: _home() / "plans")
+    work_dir: Path = Field(default_factory=lambda: ploomy_home() / "repos")
+    db_path: Path = Field(default_factory=lambda: ploomy_home() / "state.db")
+    plans_dir: Path = Field(default_factory=lambda: ploomy_home() / "plans")
     log_level: _Level = "info"
     github_api_url: Annotated[str, AfterValidator(_api_url)] = "https://api.github.com"
     concurrency: int = Field(default=3, gt=0)
@@ -98,7 +98,7 @@ class Settings(BaseModel):
     plancia: bool = True  # which does nothing until Plancia is installed
     plancia_home: Path = Field(default_factory=lambda: Path.home() / ".plancia")
 
-    home: Path = Field(default_factory=_home)
+    home: Path = Field(default_factory=ploomy_home)
     file: Path | None = None
     environment: Mapping[str, str] = Field(default_factory=dict, repr=False)
     warnings: tuple[str, ...] = ()
@@ -201,21 +201,20 @@ def load_settings(env_file: Path | None = None, *, use_local_file: bool = True) 
         values[key] = _absolute(text, source(name)) if key in _PATHS else text
     warnings = (*file.warnings, *_unknown_names(environment, where))
     try:
-        settings = Settings(**values, file=file.path, environment=environment, warnings=warnings)
+        return Settings(**values, file=file.path, environment=environment, warnings=warnings)
     except ValidationError as error:
         # No value is repeated: a secret may have been pasted on the wrong line.
         wrong = {problem["loc"][0] for problem in error.errors()}
         causes = [f"{where(n)} must be {VARIABLES[n]}." for n in VARIABLES if _FIELDS[n] in wrong]
         remedy = "Correct it" if len(causes) == 1 else "Correct them"
         raise PloomyError("\n".join(causes), f"{remedy} and run Ploomy again.") from None
-    return settings
 
 
 def _choose_file(given: Path | None, use_local_file: bool) -> _File:
     if given:
         return _read(_absolute(str(given), None))
-    if (_home() / ".env").exists():
-        return _read(_home() / ".env")
+    if (ploomy_home() / ".env").exists():
+        return _read(ploomy_home() / ".env")
     return _local_file() if use_local_file and Path(".env").is_file() else _File()
 
 

@@ -1,13 +1,12 @@
 """Prompts, comments and the plan file are templates, so that each can be read whole."""
 
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _duration(seconds: float) -> str:
@@ -18,16 +17,22 @@ def _utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%H:%M UTC on %-d %B}"
 
 
-_environment = Environment(
-    loader=PackageLoader("ploomy", "."),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_environment.filters |= {"counted": counted, "duration": _duration, "utc": _utc}
+@cache
+def _environment() -> Any:
+    # Imported here because the views use `counted`, and should start fast.
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("ploomy", "."),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"counted": counted, "duration": _duration, "utc": _utc}
+    return environment
 
 
 def render(template: str, /, **values: Any) -> str:
     """`template` is a path inside the ploomy package."""
-    return _environment.get_template(template).render(**values).strip() + "\n"
+    return str(_environment().get_template(template).render(**values)).strip() + "\n"

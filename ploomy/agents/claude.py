@@ -79,7 +79,7 @@ class Claude(CliAgent):
         # With a subscription, Claude tells the model this address.
         with suppress(OSError):
             state = settings_file(self._environment, "CLAUDE_CONFIG_DIR", "", ".claude.json")
-            match json_object(state.decode(errors="replace")):
+            match json_object(state):
                 case {"oauthAccount": {"emailAddress": str(email)}} if email:
                     found.add(email)
         return frozenset(found)

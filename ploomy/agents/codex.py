@@ -62,7 +62,7 @@ class Codex(CliAgent):
             found = found.union(*(secrets_in({"KEY": value}) for value in credentials))
         with suppress(OSError, jwt.PyJWTError):
             login = settings_file(self._environment, "CODEX_HOME", ".codex", "auth.json")
-            match json_object(login.decode(errors="replace")):
+            match json_object(login):
                 case {"tokens": {"id_token": str(token)}}:
                     claims = jwt.decode(token, options={"verify_signature": False})
                     found |= {claims["email"]} if claims.get("email") else set()

@@ -22,9 +22,8 @@ REJECTED_CALL = re.compile(
 
 def one_line(text: str) -> str:
     """A CLI's or a model's text, short and free of control characters."""
-    words = text.split()
     line = ""
-    for word in words:
+    for word in text.split():
         # Whole words only: half a secret would get past the publishing filter.
         if len(line) + len(word) > LONGEST_LINE:
             return f"{line} …".strip()
@@ -139,7 +138,8 @@ class Faults:
         )
 
     def other(self, said: str) -> Failed:
-        return Failed(self._quoting(f"{self.name} stopped without an answer.", said), self._doctor)
+        cause = self._quoting(f"{self.name} stopped without an answer.", said)
+        return Failed(cause, "If it keeps happening, run `ploomy doctor`.")
 
     def answer(self, text: str, answer_type: type[Answer]) -> Answered | Failed:
         try:
@@ -168,10 +168,6 @@ class Faults:
     @property
     def _install(self) -> str:
         return f"Install it with `npm install -g {self.package}`."
-
-    @property
-    def _doctor(self) -> str:
-        return "If it keeps happening, run `ploomy doctor`."
 
     def _quoting(self, cause: str, said: str) -> str:
         return f"{cause} It said: {line}" if (line := one_line(said)) else cause

@@ -35,7 +35,6 @@ class EventReader:
         self._path = path
         self._offset = 0
         self._line = bytearray()
-        self._overlong = False
 
     def new_events(self) -> Iterator[Event]:
         with suppress(FileNotFoundError), self._path.open("rb") as file:
@@ -44,23 +43,17 @@ class EventReader:
             file.seek(self._offset)
             while self._offset < end and (piece := file.readline(CHUNK)):
                 self._offset += len(piece)
-                if event := self._add(piece):
-                    yield event
-
-    def _add(self, piece: bytes) -> Event | None:
-        self._overlong |= len(self._line) + len(piece) > LONGEST_EVENT
-        if not self._overlong:
-            self._line += piece
-        if not piece.endswith(b"\n"):
-            return None
-        line, overlong = self._line, self._overlong
-        self._line, self._overlong = bytearray(), False
-        return None if overlong else json_object(line.decode(errors="replace"))
+                if len(self._line) <= LONGEST_EVENT:
+                    self._line += piece
+                if piece.endswith(b"\n"):
+                    line, self._line = self._line, bytearray()
+                    if len(line) <= LONGEST_EVENT and (event := json_object(line)):
+                        yield event
 
 
-def json_object(text: str) -> dict[str, Any] | None:
+def json_object(text: str | bytes | bytearray) -> dict[str, Any] | None:
     try:
-        value = json.loads(text)
+        value = json.loads(text if isinstance(text, str) else text.decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

@@ -15,7 +15,8 @@ from ploomy.cli.common import EnvFile, chosen_env_file
 from ploomy.cli.views import commands as views
 from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
-from ploomy.service.private import make_private, ploomy_home
+from ploomy.service.private import make_private
+from ploomy.settings import ploomy_home
 
 app = typer.Typer(
     help="Label a GitHub issue, answer a few questions, get a reviewed implementation plan.\n\n"

@@ -9,6 +9,7 @@ import typer
 from ploomy.cli.asking import say_checks
 from ploomy.cli.common import AsJson, EnvFile, chosen_env_file
 from ploomy.errors import PloomyError
+from ploomy.service.record import settings_or_the_services
 
 
 def doctor(context: typer.Context, as_json: AsJson = False, env_file: EnvFile = None) -> None:
@@ -18,7 +19,6 @@ def doctor(context: typer.Context, as_json: AsJson = False, env_file: EnvFile = 
     """
     from ploomy.service.checks import failed
     from ploomy.service.doctor import examine
-    from ploomy.service.record import settings_or_the_services
 
     try:
         settings = settings_or_the_services(chosen_env_file(context, env_file))

@@ -7,13 +7,7 @@ from ploomy.errors import PloomyError
 from ploomy.github.app import Installation
 from ploomy.service import checks
 from ploomy.service.checks import Check
-from ploomy.service.survey import (
-    Survey,
-    Unanswered,
-    identify,
-    signed_in,
-    survey,
-)
+from ploomy.service.survey import Survey, Unanswered, identify, signed_in, survey
 from ploomy.settings import Credentials, Settings
 
 TOLERATED_SKEW = timedelta(seconds=60)

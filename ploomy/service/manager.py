@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from ploomy.errors import PloomyError
-from ploomy.service.private import ploomy_home
+from ploomy.settings import ploomy_home
 
 RESTART_SECONDS = 30
 STOP_SECONDS = 30

@@ -7,10 +7,6 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 
-def ploomy_home() -> Path:
-    return Path.home() / ".ploomy"
-
-
 def is_open(path: Path) -> bool:
     """Whether anyone but its owner has any right to it."""
     return path.exists() and bool(path.stat().st_mode & 0o077)

@@ -14,12 +14,10 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 from pydantic import BaseModel, Field, ValidationError
 
-from ploomy.agents import claude, codex
-from ploomy.agents.codex_config import users_config
 from ploomy.agents.environment import COMMON, settings_file
 from ploomy.errors import PloomyError
-from ploomy.service.private import ploomy_home, write_private
-from ploomy.settings import Settings, load_settings
+from ploomy.service.private import write_private
+from ploomy.settings import Settings, load_settings, ploomy_home
 
 TOOLS = ("claude", "codex", "node", "git")
 # These belong to one login. The service manager gives the service its own.
@@ -27,8 +25,6 @@ _OF_THE_LOGIN = ("HOME", "PATH", "USER", "LOGNAME", "TMPDIR", "DBUS_*", "XDG_RUN
 _CARRIED = (
     *("PLANNER_*", "PLANCIA_HOME", "OPENAI_API_KEY", "TZ"),
     *COMMON,
-    *claude.USERS_VARIABLES,
-    *codex.USERS_VARIABLES,
     *("GIT_SSL_*", "GIT_PROXY_SSL_*", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_*SYSTEM", "GIT_EXEC_PATH"),
     *("CURL_CA_BUNDLE", "DEVELOPER_DIR", "XDG_CONFIG_HOME"),
     # A version manager's shims find the real tools through these.
@@ -99,14 +95,17 @@ def tools_on(path: str) -> dict[str, str | None]:
 
 
 def _carried(environment: Mapping[str, str]) -> list[str]:
-    patterns = list(_CARRIED)
+    # Imported here because every command loads this module, and should start fast.
+    from ploomy.agents import claude, codex, codex_config
+
+    patterns = [*_CARRIED, *claude.USERS_VARIABLES, *codex.USERS_VARIABLES]
     with suppress(OSError):
         claudes = settings_file(environment, "CLAUDE_CONFIG_DIR", ".claude", "settings.json")
         for switch, variables in claude.CLOUD_VARIABLES.items():
             if switch in environment or switch.encode() in claudes:
                 patterns += variables
     with suppress(PloomyError):
-        patterns += users_config(environment).credentials
+        patterns += codex_config.users_config(environment).credentials
     return [
         name
         for name in sorted(environment)

@@ -9,12 +9,13 @@ from typing import Any
 
 from ploomy.cli.views import screen, status
 from ploomy.cli.views.screen import Line, fitted, wrapped
-from ploomy.cli.views.text import count, dollars, plain, span
+from ploomy.cli.views.text import dollars, plain, span
 from ploomy.clock import Clock
 from ploomy.model.pauses import Pause
 from ploomy.model.states import State
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Reader
+from ploomy.templating import counted
 
 LATEST_FINISHED = 20
 _SHORTEST_TITLE = 16
@@ -136,7 +137,7 @@ def _lines(board: Board, now: datetime, columns: int) -> Iterator[Line]:
             for card in cards:
                 yield from _row(card, now, columns)
     if board.not_listed:
-        more = count(board.not_listed, "earlier plan")
+        more = counted(board.not_listed, "earlier plan")
         yield from wrapped(f"… and {more}: `ploomy board --all`", columns, "  ", "dim")
 
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from ploomy.cli.views import screen, status
 from ploomy.cli.views.events import was_found
 from ploomy.cli.views.screen import Line, wrapped
-from ploomy.cli.views.text import count, dollars, listed, one_line
+from ploomy.cli.views.text import dollars, listed, one_line
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.model.states import AWAITING, UNDER_WAY, State
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Entry, Reader
+from ploomy.templating import counted
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _HAPPENINGS = {
@@ -100,7 +101,7 @@ def _story(when: str, happened: dict[str, list[Card]], runs: int, cost: float) -
     told = [_HAPPENINGS[kind].format(_names(cards)) for kind, cards in happened.items() if cards]
     if runs:
         costing = f", for which Claude reported {dollars(cost)}" if cost else ""
-        told.append(f"It made {count(runs, 'agent run')}{costing}.")
+        told.append(f"It made {counted(runs, 'agent run')}{costing}.")
     first, *rest = told or ["Nothing happened."]
     subject, _, predicate = first.partition(" ")
     subject = "Ploomy" if subject in ("It", "Ploomy") else subject.lower()
@@ -116,7 +117,7 @@ def _next_steps(reader: Reader, now: datetime) -> Iterator[str]:
     cards = [card for card in reader.unfinished_cards() if card.state is not State.HELD]
     on_github = [card for card in cards if card.number]
     if on_github and not daemon_is_running(reader.path):
-        waiting = count(len(on_github), "plan")
+        waiting = counted(len(on_github), "plan")
         yield f"The daemon is not running, with {waiting} unfinished. {status.START_DAEMON}"
     pauses = reader.pauses(now)
     for pause in filter(status.pause_needs_user, pauses):
@@ -130,7 +131,7 @@ def _next_steps(reader: Reader, now: datetime) -> Iterator[str]:
     for card in stuck[:3]:
         yield f"{card.ref}: {status.waits_for(card, now)}"
     if stuck[3:]:
-        yield f"See `ploomy board` for {count(len(stuck[3:]), 'more stopped plan')}."
+        yield f"See `ploomy board` for {counted(len(stuck[3:]), 'more stopped plan')}."
     if stale := [card.ref for card in reader.stale_cards()]:
         yield f"Comment `/ploomy revise` on {listed(stale)}, where the plan may be stale."
     for pause in pauses:

@@ -7,11 +7,12 @@ from pathlib import Path
 from ploomy.cli.views import screen, status
 from ploomy.cli.views.events import describe
 from ploomy.cli.views.screen import Line, wrapped
-from ploomy.cli.views.text import count, dollars, moment, span
+from ploomy.cli.views.text import dollars, moment, span
 from ploomy.clock import Clock
 from ploomy.model.states import UNDER_WAY, State
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Entry, Reader, Run
+from ploomy.templating import counted
 
 
 def print_plan(db_path: Path, ref: str, as_json: bool) -> None:
@@ -87,7 +88,9 @@ def _runs(runs: list[Run], now: datetime, columns: int) -> Iterator[Line]:
             yield from wrapped(run.detail, columns, " " * len(lead), "red")
     if tries:
         latest = [*tries.values()][-1].detail
-        yield from wrapped(f"{count(len(tries), 'run')} only met a pause: {latest}", columns, "  ")
+        yield from wrapped(
+            f"{counted(len(tries), 'run')} only met a pause: {latest}", columns, "  "
+        )
 
 
 def _used(run: Run) -> str:

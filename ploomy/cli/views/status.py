@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from ploomy.cli.views.text import count, listed, moment, sentence
+from ploomy.cli.views.text import listed, moment, sentence
 from ploomy.model.pauses import Hold, Pause
 from ploomy.model.states import AWAITING, State
 from ploomy.store.reader import Card, CardFailure
+from ploomy.templating import counted
 
 START_DAEMON = "Start it with `ploomy run`, or see `ploomy service status`."
 _PHASES = {
@@ -80,6 +81,6 @@ def _after_failure(card: Card, failure: CardFailure) -> Wait:
     elif failure.sweeps_left is None:
         then = f"To try again, run `ploomy retry {card.ref}`."
     else:
-        sweeps = count(max(failure.sweeps_left, 1), "sweep")
+        sweeps = counted(max(failure.sweeps_left, 1), "sweep")
         then = f"Ploomy tries again by itself within {sweeps}."
     return Wait(failure.cause, f"{sentence(failure.remedy)} {then}".strip())

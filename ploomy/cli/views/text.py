@@ -28,10 +28,6 @@ def sentence(text: str) -> str:
     return text if not text or text.endswith((".", "!", "?", "…")) else f"{text}."
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def listed(names: Sequence[str], most: int = 3) -> str:
     if len(names) > most:
         names = [*names[:most], f"{len(names) - most:,} more"]
