@@ -52,24 +52,25 @@ def _model(followed):
 
 
 def _copy(model, repo, since):
-    issue = repo.issue(model.title).label()
-    if model.closed:
+    issue = repo.issue(model.origin.title).label()
+    if model.origin.closed:
         issue.close()
     return model.but(
         key=issue_key(repo.id, issue.number),
-        repo_id=repo.id,
-        repo=repo.full_name,
-        number=issue.number,
-        issue_id=issue.id,
+        origin__repo_id=repo.id,
+        origin__repo=repo.full_name,
+        origin__number=issue.number,
+        origin__issue_id=issue.id,
         since=since,
-        stamp=shapes.issue(issue_shapes.issue(issue, Request("GET", "", [], b""))).stamp(),
+        inbox__settled=shapes.issue(issue_shapes.issue(issue, Request("GET", "", [], b""))).stamp(),
         delivery=model.delivery.but(commit=repo.head()),
     )
 
 
 def _insert(db, plan, rows):
     at = f"{plan.since:%Y-%m-%d %H:%M:%S.%f}"
-    own = plan.model_dump(include={"key", "repo_id", "number", "repo", "stamp"})
+    own = plan.origin.model_dump(include={"repo_id", "number", "repo"})
+    own |= {"key": plan.key, "stamp": plan.inbox.settled}
     own |= {"since": at, "card": json.dumps(card(plan)), "record": plan.model_dump_json()}
     for table, models in rows.items():
         for index, row in enumerate(models):

@@ -32,7 +32,7 @@ async def simulated(world):
 
     with world.store() as store:
         async with connect(settings, clock, hub.transport()) as connection:
-            daemon = Daemon(settings, credentials, store, clock, connection, agents, checkouts)
+            daemon = Daemon(settings, credentials, store, connection, agents, checkouts)
             try:
                 await daemon.start()
                 yield beat

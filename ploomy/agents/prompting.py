@@ -6,53 +6,52 @@ from pathlib import Path
 from typing import Any
 
 from ploomy.model.conversation import Heard, Message
-from ploomy.model.plan import Plan, Round
-from ploomy.model.states import UNDER_WAY
-from ploomy.model.steps import RunAgent
+from ploomy.model.inbox import Round
+from ploomy.model.plan import Plan
+from ploomy.model.states import FINISHED
+from ploomy.model.steps import StartRun
 from ploomy.rules import questions
+from ploomy.rules.jobs import KINDS
 from ploomy.templating import render
 
 
-def build_prompt(plan: Plan, step: RunAgent, images: Path, current_plan: str | None = None) -> str:
-    """`current_plan` is the delivered text, for a question about it."""
-    work, heard = plan.work, step.heard
-    written = work.final or work.draft
-    data: dict[str, Any] = {
+def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
+    work, heard, run = plan.work, step.heard, step.run
+    materials, written, secrets = work.given.materials, work.final or work.draft, work.tries.secrets
+    # A delivered draft is the current plan, and an answer must not repeat a secret.
+    hidden = plan.state in FINISHED or (secrets and run.job.request)
+    of_the_job = {
+        "requested_changes": [change.text for change in heard.changes],
+        "current_plan": step.current_plan,
+        "question": heard.question,
+        "draft": written and not hidden and written.draft.model_dump(),
+        "citation_problems": [each.model_dump(exclude_none=True) for each in work.problems],
+        "findings": work.review and not secrets and [f.model_dump() for f in work.review.findings],
+        "refused_secrets": secrets[-1:],
+    }
+    data = {
         "repository_instructions": step.config.instructions,
         "language": step.config.language,
         "issue": {"title": heard.title, "body": heard.body},
         "conversation": _conversation(plan, heard),
         "linked_issues": {
             number: issue.model_dump(exclude={"frozen"})
-            for number, issue in work.materials.issues.items()
+            for number, issue in materials.issues.items()
             if issue and number in heard.issues
         },
-        "attachments": {url: text for url, text in work.materials.files.items() if text},
+        "attachments": {url: text for url, text in materials.files.items() if text},
         "left_out": heard.left_out,
+        "screenshots": run.agent == "claude"
+        and {url: str(images / name) for url, name in materials.images.items() if name},
+        **{name: of_the_job[name] for name in KINDS[run.job.kind].sees},
     }
-    if step.agent == "claude":
-        shown = work.materials.images.items()
-        data["screenshots"] = {url: str(images / name) for url, name in shown if name}
-    if step.task == "explaining":
-        data |= {"current_plan": current_plan, "question": heard.question}
-        if written and plan.state in UNDER_WAY and not work.secrets:
-            data["draft"] = written.draft.model_dump()
-    else:
-        data |= {
-            "requested_changes": [change.text for change in heard.changes],
-            "current_plan": work.previous,
-            "draft": written and written.draft.model_dump(),
-            "citation_problems": [each.model_dump(exclude_none=True) for each in work.problems],
-            "findings": [each.model_dump() for each in work.review.findings] if work.review else [],
-        }
-        if work.secrets:
-            data |= {"refused_secrets": work.secrets[-1].kinds, "findings": []}
     given = {name: value for name, value in data.items() if value}
-    return render(f"agents/prompts/{step.task}.md.j2", step=step, given=given, data=_encode(given))
+    return render(f"agents/prompts/{run.job.kind}.md.j2", run=run, given=given, data=_encode(given))
 
 
 def _conversation(plan: Plan, heard: Heard) -> list[dict[str, Any]]:
-    rounds = {plan.sent[each.key].comment_id: each for each in plan.rounds if each.key in plan.sent}
+    sent = plan.outbox.sent
+    rounds = {sent[each.key].id: each for each in plan.inbox.rounds if each.key in sent}
     turns = {comment_id: _asked(each) for comment_id, each in rounds.items()}
     for message in heard.messages:
         answering = max((asked for asked in rounds if asked < message.id), default=None)

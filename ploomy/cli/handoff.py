@@ -72,14 +72,16 @@ async def _text_on_branch(settings: Settings, plan: "Plan") -> str | None:
     from ploomy.github.connection import connect
     from ploomy.github.errors import Rejected, Unavailable
     from ploomy.github.repos import Directory
+    from ploomy.model.plan import issue_of
 
     clock = Clock()
     try:
         async with asyncio.timeout(GITHUB_PATIENCE), connect(settings, clock) as connection:
             directory = Directory(App(connection, settings.credentials(), clock), frozenset())
             await directory.refresh()
-            repo = directory.repos.get(plan.repo_id or 0)
-            return await PlanBranch(directory, Code(directory)).text(repo, plan) if repo else None
+            repo = directory.repos.get(issue_of(plan.key)[0])
+            file = await PlanBranch(directory, Code(directory)).read(repo, plan) if repo else None
+            return file.text if file and file.on_branch else None
     except (PloomyError, Unavailable, Rejected, TimeoutError):
         return None
 

@@ -13,17 +13,11 @@ from rich.text import Text
 from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
 from ploomy.model.answers import OPTION_LETTERS, Question
-from ploomy.model.plan import Plan, Run
+from ploomy.model.jobs import Run
+from ploomy.model.plan import Plan
+from ploomy.rules.jobs import KINDS
 from ploomy.rules.questions import label
 from ploomy.text.filter import Filter
-
-_DOING = {
-    "questioning": "reading the code",
-    "drafting": "drafting the plan",
-    "reviewing": "reviewing the draft",
-    "finalizing": "finishing the plan",
-    "explaining": "answering",
-}
 
 
 class Keyboard:
@@ -32,7 +26,7 @@ class Keyboard:
         self._yes = yes
         self._console = Console(stderr=True, highlight=False)
         self._spinner = self._console.status("")
-        self._run: Run | None = None
+        self._runs: tuple[Run, ...] = ()
 
     def close(self) -> None:
         self._spinner.stop()
@@ -41,17 +35,16 @@ class Keyboard:
         self._console.print(Text(plain(news)), soft_wrap=True)
 
     def show(self, plan: Plan) -> None:
-        if plan.run == self._run:
-            return
-        self._run = run = plan.run
-        if run is None:
-            self._spinner.stop()
-            return
-        doing = "correcting citations" if run.repair else _DOING[run.task]
-        self.tell(f"{run.why_not_codex} {run.agent.capitalize()} is {doing}.".strip())
-        self.show_activity("thinking")
-        if self._console.is_terminal:
+        for run in plan.runs:
+            if run not in self._runs:
+                doing = "correcting citations" if run.job.repair else KINDS[run.job.kind].doing
+                self.tell(f"{run.why_not_codex} {run.agent.capitalize()} is {doing}.".strip())
+                self.show_activity("thinking")
+        self._runs = plan.runs
+        if plan.runs and self._console.is_terminal:
             self._spinner.start()
+        else:
+            self._spinner.stop()
 
     def show_activity(self, activity: str) -> None:
         self._spinner.update(Text(plain(activity), "dim", no_wrap=True, overflow="ellipsis"))

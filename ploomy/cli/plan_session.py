@@ -53,10 +53,10 @@ async def _make(settings: Settings, request: str, keyboard: Keyboard) -> Made:
             f"There are uncommitted changes. The plan sees only HEAD, {checkout.commit[:7]}."
         )
     clock = Clock()
-    channel = TerminalChannel(settings, clock, checkout, config, request)
+    channel = TerminalChannel(settings, clock, checkout, config, request, keyboard)
     with closing(Store(settings.db_path, clock)) as store:
-        async with feeding_plancia(settings, store, clock):
-            session = TerminalSession(settings, store, clock, channel, keyboard)
+        async with feeding_plancia(settings, store):
+            session = TerminalSession(settings, store, channel, keyboard)
             plan = await session.plan()
     assert plan.delivery
     spent = plan.work.spent

@@ -48,9 +48,9 @@ def cancel(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
         if card.number is not None:
             store.request("cancel", card.key)
             return _confirm(settings, f"{card.name} will be cancelled")
-        from ploomy.terminal.session import cancel_abandoned
+        from ploomy.terminal.session import cancel_abandoned, terminal_driver
 
-        cancel_abandoned(settings, store, Clock())
+        cancel_abandoned(settings, terminal_driver(settings, store, settings.work_dir, None))
         if (plan := store.plan(card.key)) and plan.state in UNDER_WAY:
             raise PloomyError("That plan is being made in a terminal.", "Press Ctrl-C there.")
     return typer.echo(f"{card.ref} is cancelled.")

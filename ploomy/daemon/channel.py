@@ -1,12 +1,16 @@
 """A GitHub issue as the channel of the pipeline."""
 
 import asyncio
-from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
+
+from cachetools import TTLCache
 
 from ploomy.checkouts import Remote
 from ploomy.clock import Clock
+from ploomy.daemon.status import StatusEditor
 from ploomy.github import rendering
 from ploomy.github.attachments import fetch_files, fetch_images
 from ploomy.github.branch import PlanBranch
@@ -14,26 +18,23 @@ from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.issues import Issues
 from ploomy.github.repos import Directory, Repo
+from ploomy.model.delivery import Published
+from ploomy.model.outbox import Write
 from ploomy.model.pauses import Hold
-from ploomy.model.plan import Materials, Notice, Plan, Published, SecretFound, Standing, issue_of
+from ploomy.model.plan import Origin, Plan, issue_of
+from ploomy.model.results import FileOutcome
 from ploomy.model.states import State
-from ploomy.model.steps import Gather, Snapshot
+from ploomy.model.steps import Gather, PlanFile, Snapshot
 from ploomy.model.thread import Source, Thread
+from ploomy.model.work import Materials
+from ploomy.pipeline.channel import Gone, OutOfReach
 from ploomy.rules.admission import not_served
 from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
 from ploomy.text.filter import Filter, split
 
 # Steps come in bursts. Within one, an issue that has not changed is read with two requests.
-BURST = timedelta(seconds=5)
-
-
-class IssueGone(Exception):
-    """Its text says what became of the issue."""
-
-
-class RepoMissing(Exception):
-    """Its text says why the App cannot use the repository."""
+BURST_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ class GitHub:
     issues: Issues
     code: Code
     branch: PlanBranch
-    readings: dict[str, Snapshot] = field(default_factory=dict)  # the latest whole ones, by plan
+    status: StatusEditor
+    readings: TTLCache[str, Snapshot]  # the latest whole ones, by plan
+    on_read: Callable[[Plan, Thread], None]
 
 
 class IssueChannel:
@@ -50,23 +53,22 @@ class IssueChannel:
 
     def __init__(self, github: GitHub, settings: Settings, clock: Clock, key: str) -> None:
         self.key = key
+        self.clone_id, self._number = issue_of(key)
         self._github = github
         self._settings = settings
         self._clock = clock
-        self._repo_id, self._number = issue_of(key)
 
     @property
     def repo(self) -> Repo:
         directory = self._github.directory
-        if repo := directory.repos.get(self._repo_id):
+        if repo := directory.repos.get(self.clone_id):
             return repo
         if not directory.is_whole:
             raise Unavailable("GitHub has not listed the App's repositories.")
-        raise RepoMissing(directory.why_missing(self._repo_id))
+        raise OutOfReach(directory.why_missing(self.clone_id))
 
-    def blank(self) -> Plan:
-        now = self._clock.now()
-        return Plan(key=self.key, repo_id=self._repo_id, number=self._number, since=now)
+    def origin(self) -> Origin:
+        return Origin(repo_id=self.clone_id, number=self._number)
 
     async def read(self, plan: Plan) -> Snapshot:
         repo = self.repo
@@ -79,10 +81,10 @@ class IssueChannel:
             if await self._has_changed(repo):
                 return await self.read(plan)
             if fate := await self._github.issues.fate(repo, self._number):
-                raise IssueGone(fate) from None
+                raise Gone(fate) from None
             raise
         # Another repository may have taken this one's name, or the default branch changed.
-        another = plan.issue_id not in (None, seen.thread.id)
+        another = plan.origin.issue_id not in (None, seen.thread.id)
         no_branch = isinstance(seen.source, Hold) and seen.source.kind == "repository"
         if (another or (no_branch and plan.hold != seen.source)) and await self._has_changed(repo):
             return await self.read(plan)
@@ -106,21 +108,28 @@ class IssueChannel:
             images=await fetch_images(client, repo, self._number, wanted.images, images),
         )
 
-    async def post(self, notice: Notice, plan: Plan, thread: Thread, clean: Filter) -> int:
-        self._github.readings.pop(self.key, None)
-        body = rendering.comment(notice, plan, thread, clean, self._settings.issue_label)
-        return await self._github.issues.post(self.repo, self._number, body)
+    async def read_file(self, plan: Plan) -> PlanFile:
+        return await self._github.branch.read(self.repo, plan)
 
-    async def react(self, comment_id: int) -> None:
-        await self._github.issues.react(self.repo, comment_id)
+    async def send(
+        self, write: Write, plan: Plan, thread: Thread, clean: Filter
+    ) -> int | FileOutcome:
+        github = self._github
+        if write.kind == "file":
+            return await self._publish(plan, write.text)
+        if write.kind == "reaction":
+            for comment_id in filter(None, write.comments):
+                await github.issues.react(self.repo, comment_id)
+            return 0
+        github.readings.pop(self.key, None)
+        body = rendering.comment(write, plan, thread, clean, self._settings.issue_label)
+        return await github.issues.post(self.repo, self._number, body)
 
-    async def published_text(self, plan: Plan) -> str | None:
-        return await self._github.branch.text(self.repo, plan)
+    async def show(self, plan: Plan, thread: Thread, clean: Filter) -> datetime | None:
+        self._github.on_read(plan, thread)
+        return await self._github.status.update(self.repo, plan, thread, clean)
 
-    async def standing_text(self, plan: Plan) -> str | None:
-        return await self._github.branch.standing(self.repo, plan)
-
-    async def publish(self, plan: Plan, text: str) -> Published | Standing | SecretFound:
+    async def _publish(self, plan: Plan, text: str) -> FileOutcome:
         files = PlanFiles(self._settings.plans_dir)
         files.keep_copy(f"{self.repo.name}/{self._number}.plan.md", text)
         result = await self._github.branch.publish(self.repo, plan, text)
@@ -130,10 +139,12 @@ class IssueChannel:
 
     async def _read(self, repo: Repo, plan: Plan) -> Snapshot:
         at, readings = self._clock.now(), self._github.readings
-        for key in [key for key, each in readings.items() if not each.at <= at < each.at + BURST]:
-            del readings[key]
         last = readings.get(self.key)
-        if last and await self._github.issues.is_unchanged(repo, self._number, last.thread):
+        if (
+            last
+            and last.at <= at
+            and await self._github.issues.is_unchanged(repo, self._number, last.thread)
+        ):
             return replace(last, at=at)
         readings.pop(self.key, None)
         thread, source = await self._read_whole(repo, plan)
@@ -141,7 +152,7 @@ class IssueChannel:
         if (
             isinstance(source, Source)
             and thread.labelling
-            and thread.id == plan.issue_id
+            and thread.id == plan.origin.issue_id
             and not thread.lacks_edits
         ):
             readings[self.key] = seen

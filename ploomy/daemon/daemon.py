@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 
+from cachetools import TTLCache
+
 from ploomy.agents.agent import Agent
 from ploomy.checkouts import Checkouts
-from ploomy.clock import Clock
-from ploomy.daemon.channel import GitHub, IssueChannel
+from ploomy.daemon.channel import BURST_SECONDS, GitHub, IssueChannel
 from ploomy.daemon.housekeeping import Housekeeping
-from ploomy.daemon.log import narrate
+from ploomy.daemon.log import log_entry
 from ploomy.daemon.scheduler import Scheduler
 from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.tasks import Tasks
@@ -28,18 +29,21 @@ from ploomy.github.issues import Issues
 from ploomy.github.lists import Lists
 from ploomy.github.repos import Directory
 from ploomy.model.outcomes import AgentName
-from ploomy.model.pauses import HoldKind, Pause
-from ploomy.model.plan import Asked, Plan
+from ploomy.model.pauses import Pause
+from ploomy.model.plan import Plan, is_issue_key, issue_of
+from ploomy.model.results import Cancel, Result, Retry, Swept
 from ploomy.model.states import State
+from ploomy.model.steps import Snapshot
 from ploomy.model.thread import Thread
-from ploomy.pipeline.driver import Pipeline, publishing_filter
-from ploomy.pipeline.runs import Runs
-from ploomy.rules import lifecycle
+from ploomy.pipeline.driver import Driver
+from ploomy.pipeline.effects import Effects
+from ploomy.pipeline.runs import Runs, publishing_filter
 from ploomy.settings import Credentials, Settings
-from ploomy.store.journal import Entry
+from ploomy.store.reader import Reader
 from ploomy.store.store import Store
 
 BEAT = 0.5
+JOURNAL_BATCH = 500
 SLEPT = timedelta(seconds=60)
 
 log = logging.getLogger(__name__)
@@ -51,54 +55,48 @@ class Daemon:
         settings: Settings,
         credentials: Credentials,
         store: Store,
-        clock: Clock,
         connection: Connection,
         agents: Mapping[AgentName, Agent],
         checkouts: Checkouts,
     ) -> None:
         self._store = store
-        self._clock = clock
+        self._clock = clock = store.clock
         self._tasks = Tasks()
-        self._directory = Directory(App(connection, credentials, clock), settings.allowed_owners)
-        code, label = Code(self._directory), settings.issue_label
-        lists = Lists(self._directory, label)
-        github = GitHub(
-            self._directory, Issues(self._directory, label), code, PlanBranch(self._directory, code)
+        self._directory = directory = Directory(
+            App(connection, credentials, clock), settings.allowed_owners
         )
-        clean = publishing_filter(settings, settings.work_dir, credentials.private_key)
-        wake = self._wake
-        self.runs = Runs(settings, store, clock, agents, store, clean, wake)
-        self.runs.on_recovery = self._wake_held
-        pipeline = Pipeline(settings, store, clock, self.runs, checkouts, wake)
+        label = settings.issue_label
+        code, issues, lists = Code(directory), Issues(directory, label), Lists(directory, label)
+        status = StatusEditor(directory, issues, label, clock)
+        readings: TTLCache[str, Snapshot] = TTLCache(100, BURST_SECONDS, clock.timestamp)
+        github = GitHub(
+            directory, issues, code, PlanBranch(directory, code), status, readings, self._note_read
+        )
         self._scheduler = Scheduler(
             store,
-            clock,
             self._tasks,
-            pipeline,
-            StatusEditor(github, label, clock),
-            lambda key: IssueChannel(github, settings, clock, key),
-            self._note_read,
+            lambda key: self.driver.advance(IssueChannel(github, settings, clock, key)),
         )
-        self._watcher = Watcher(store, lists, clock, wake, self._scheduler.wake_at)
-        follower = Follower(store, code, lists, wake)
+        clean = publishing_filter(settings, settings.work_dir, credentials.private_key)
+        self.runs = Runs(settings, store, agents, clean, self._wake)
+        self.driver: Driver = Driver(store, Effects(settings, store, self.runs, checkouts))
+        self._watcher = Watcher(store, lists, clock, self._wake, self._scheduler.wake_at)
+        self._follower = Follower(store, code, lists, self._record)
         self._polling = Polling(
             settings,
             clock,
             self._tasks,
-            self._directory,
+            directory,
             self._watcher,
-            follower,
+            self._follower,
             store.last_used(),
             self._count_sweep,
-            lambda repo_ids: self._wake_all(lambda plan: plan.repo_id in repo_ids),
+            lambda repo_ids: self._wake_all(lambda plan: plan.origin.repo_id in repo_ids),
         )
-        self._housekeeping = Housekeeping(store, checkouts, pipeline.images, follower.branches)
-        self._failed: dict[str, int] = {}
+        self._housekeeping = Housekeeping(settings, store, checkouts, self._follower.branches)
+        self._journal, self._last_entry = Reader(settings.db_path), store.last_entry()
         self._github_pause: Pause | None = store.pauses().get("github")
         self._last_beat = clock.now()
-        for plan in store.busy():
-            self._note_change(plan, [])
-        store.listeners += [narrate, self._note_change]
 
     async def start(self) -> None:
         """Check what is vital, and take up every plan that was left unfinished."""
@@ -113,7 +111,7 @@ class Daemon:
             log.warning("%s Claude will review in its place. %s", codex.cause, codex.remedy)
         with suppress(Unavailable, Rejected):
             await self._polling.discover()
-        self._wake_all(lambda plan: plan.repo_id not in self._directory.repos)
+        self._wake_all(lambda plan: plan.origin.repo_id not in self._directory.repos)
 
     async def run(self) -> None:
         while True:
@@ -157,58 +155,65 @@ class Daemon:
 
     async def stop(self) -> None:
         await self._tasks.close()
-        await self.runs.stop_all()
+        await self.driver.stop()
+        self._read_journal()
 
     def _chores(self) -> None:
         self._tasks.raise_error()
         self._take_requests()
+        self._read_journal()
         self._scheduler.wake_due()
         self._show_github_pause()
         if self._housekeeping.is_due:
             self._tasks.start("housekeeping", self._housekeeping.tidy)
 
     def _wake(self, key: str) -> None:
-        self._scheduler.wake(key)
+        if is_issue_key(key):
+            self._scheduler.wake(key)
 
     def _wake_all(self, chosen: Callable[[Plan], bool]) -> None:
-        for plan in self._store.busy():
-            if plan.repo_id is not None and chosen(plan):
-                self._wake(plan.key)
+        for plan in filter(chosen, self._store.busy()):
+            self._wake(plan.key)
 
-    def _wake_held(self, kind: HoldKind) -> None:
-        self._wake_all(lambda plan: plan.hold is not None and plan.hold.kind == kind)
-
-    def _change(self, key: str, change: Callable[[Plan], Plan]) -> None:
-        self._store.update(key, change)
+    def _record(self, key: str, result: Result) -> None:
+        self.driver.record(key, result)
         self._wake(key)
 
     def _take_requests(self) -> None:
-        now = self._clock.now()
         for action, key in self._store.requests():
             if key is None:
-                self._wake_held("user")
+                self._wake_all(lambda plan: plan.hold is not None and plan.hold.kind == "user")
             elif action == "retry":
-                self._change(
-                    key, lambda it: lifecycle.retry(it, Asked(by=it.work.requester, at=now), now)
-                )
+                self._record(key, Retry())
             else:
-                because = "it was cancelled on Ploomy's machine"
-                self._change(key, lambda it: lifecycle.cancel(it, because, now))  # noqa: B023
+                self._record(key, Cancel("it was cancelled on Ploomy's machine"))
 
     def _count_sweep(self, repo_id: int) -> None:
-        for key in [key for key, repo in self._failed.items() if repo == repo_id]:
-            self._change(key, lambda it: lifecycle.count_sweep(it, self._clock.now()))
+        for key in self._store.failed(repo_id):
+            self._record(key, Swept())
 
-    def _note_change(self, plan: Plan, entries: list[Entry]) -> None:
-        if plan.repo_id is None or plan.state is State.HELD:
-            return
-        if plan.failure and plan.failure.sweeps_left:
-            self._failed[plan.key] = plan.repo_id
-        else:
-            self._failed.pop(plan.key, None)
-        if any(kind == "state" for kind, _ in entries):
-            self._polling.last_used[plan.repo_id] = plan.since
+    def _read_journal(self) -> None:
+        """All that follows from a change to a plan, and is not one of its steps."""
+        while self._last_entry < self._store.last_entry():
+            entries = self._journal.entries(self._last_entry, JOURNAL_BATCH)
+            self._last_entry = entries[-1].id
+            entries = [entry for entry in entries if entry.card.number]
+            for entry in entries:
+                log_entry(entry)
+            moved = {e.plan_key for e in entries if e.kind in ("state", "closed", "reopened")}
+            for key in {entry.plan_key for entry in entries}:
+                if (plan := self._store.plan(key)) and plan.state is not State.HELD:
+                    self._note(plan, moved=key in moved)
+
+    def _note(self, plan: Plan, *, moved: bool) -> None:
+        self._housekeeping.note(plan)
+        if moved:
+            repo_id, _ = issue_of(plan.key)
+            self._watcher.note(plan)
+            self._polling.last_used[repo_id] = plan.since
             self._polling.share_out_again()
+            if plan.delivery:
+                self._follower.reload(repo_id)
 
     def _note_read(self, plan: Plan, thread: Thread) -> None:
         before = len(self._watcher.conversations)

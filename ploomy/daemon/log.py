@@ -5,25 +5,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from ploomy.github.repos import Directory
-from ploomy.model.plan import Plan
 from ploomy.model.states import AWAITING, State
 from ploomy.settings import Settings
-from ploomy.store.journal import Entry
+from ploomy.store.reader import Card, Entry
 
 log = logging.getLogger("ploomy")
 
 
-def narrate(plan: Plan, entries: list[Entry]) -> None:
-    for kind, detail in entries:
-        troubled = kind == "paused" or (
-            kind == "state" and plan.state in (State.FAILED, State.HELD)
-        )
-        log.log(
-            logging.WARNING if troubled else logging.INFO,
-            "%s: %s",
-            plan.name,
-            _state(plan) if kind == "state" else _event(plan, kind, detail),
-        )
+def log_entry(entry: Entry) -> None:
+    card, kind = entry.card, entry.kind
+    troubled = kind == "paused" or (kind == "state" and card.state in (State.FAILED, State.HELD))
+    said = _state(card) if kind == "state" else _event(card, kind, entry.detail)
+    log.log(logging.WARNING if troubled else logging.INFO, "%s: %s", card.name, said)
 
 
 def discovered(
@@ -44,22 +37,22 @@ def discovered(
             yield logging.WARNING, " ".join(trouble)
 
 
-def _state(plan: Plan) -> str:
-    if plan.failure:
-        then = "Will try again." if plan.failure.sweeps_left else plan.failure.remedy
-        return f"failed. {plan.failure.cause} {then}"
-    if plan.hold:
-        return f"held. {plan.hold.cause} {plan.hold.remedy}"
-    if plan.state is State.DONE and plan.delivery:
-        return f"plan ready: {plan.delivery.published.url or plan.url}"
-    if plan.state is State.CANCELLED:
-        return f"cancelled, because {plan.cancelled_because}"
-    if plan.state in AWAITING:
-        return f"waiting for an answer: {plan.url}"
-    return "queued" if plan.state is State.PENDING else plan.state.lower()
+def _state(card: Card) -> str:
+    if card.failure:
+        then = "Will try again." if card.failure.sweeps_left else card.failure.remedy
+        return f"failed. {card.failure.cause} {then}"
+    if card.hold:
+        return f"held. {card.hold.cause} {card.hold.remedy}"
+    if card.state is State.DONE:
+        return f"plan ready: {card.plan_url or card.url}"
+    if card.state is State.CANCELLED:
+        return f"cancelled, because {card.cancelled_because}"
+    if card.state in AWAITING:
+        return f"waiting for an answer: {card.url}"
+    return "queued" if card.state is State.PENDING else card.state.lower()
 
 
-def _event(plan: Plan, kind: str, detail: dict[str, Any]) -> str:
+def _event(card: Card, kind: str, detail: dict[str, Any]) -> str:
     match kind:
         case "run_started":
             return f"{detail['agent']} started {detail['task']}"
@@ -67,11 +60,11 @@ def _event(plan: Plan, kind: str, detail: dict[str, Any]) -> str:
             cost = f", ${detail['cost']:.2f}" if detail["cost"] else ""
             used = f"{detail['input_tokens']} tokens in, {detail['output_tokens']} out{cost}"
             return f"{detail['agent']} {detail['outcome']} ({used}) {detail['detail']}".strip()
-        case "paused" if plan.hold:
-            until = f" until {plan.hold.until.astimezone():%F %H:%M}" if plan.hold.until else ""
-            return f"paused{until}. {plan.hold.cause} {plan.hold.remedy}".strip()
-        case "drift" if plan.delivery:
-            return "the plan may be stale" if plan.delivery.drift else "the plan is current again"
+        case "paused" if card.hold:
+            until = f" until {card.hold.until.astimezone():%F %H:%M}" if card.hold.until else ""
+            return f"paused{until}. {card.hold.cause} {card.hold.remedy}".strip()
+        case "drift":
+            return "the plan may be stale" if card.stale else "the plan is current again"
         case "pull":
             return "its pull requests changed"
         case "closed" | "reopened":

@@ -23,15 +23,18 @@ async def serve(settings: Settings, credentials: Credentials, *, once: bool) -> 
         raise PloomyError("git is not installed, or is not on PATH.", "Install git 2.31 or later.")
     cancel_on_signals()
     clock = Clock()
-    with closing(Store(settings.db_path, clock)) as store, suppress(asyncio.CancelledError):
+    with (
+        closing(Store(settings.db_path, clock, as_daemon=True)) as store,
+        suppress(asyncio.CancelledError),
+    ):
         async with (
             connect(settings, clock) as connection,
-            feeding_plancia(settings, store, clock),
+            feeding_plancia(settings, store),
         ):
-            cancel_abandoned(settings, store, clock)
             agents = installed_agents(settings, clock)
             checkouts = Checkouts(settings.work_dir, settings.environment)
-            daemon = Daemon(settings, credentials, store, clock, connection, agents, checkouts)
+            daemon = Daemon(settings, credentials, store, connection, agents, checkouts)
+            cancel_abandoned(settings, daemon.driver)
             try:
                 await daemon.start()
                 await (daemon.once() if once else daemon.run())

@@ -2,12 +2,15 @@
 
 from datetime import datetime, timedelta
 
+from cachetools import TTLCache
+
 from ploomy.clock import Clock
-from ploomy.daemon.channel import GitHub
 from ploomy.github import rendering
 from ploomy.github.errors import Rejected
-from ploomy.github.repos import Repo
-from ploomy.model.plan import Notice, Plan
+from ploomy.github.issues import Issues
+from ploomy.github.repos import Directory, Repo
+from ploomy.model.outbox import Write
+from ploomy.model.plan import Plan
 from ploomy.model.states import WORKING
 from ploomy.model.thread import STATUS_KEY, Thread
 from ploomy.text.filter import Filter
@@ -16,39 +19,37 @@ EDIT_EVERY = timedelta(seconds=10)
 
 
 class StatusEditor:
-    def __init__(self, github: GitHub, label: str, clock: Clock) -> None:
-        self._github = github
+    def __init__(self, directory: Directory, issues: Issues, label: str, clock: Clock) -> None:
+        self._directory = directory
+        self._issues = issues
         self._label = label
         self._clock = clock
-        self._edited: dict[str, tuple[datetime, str]] = {}
+        self._edited: TTLCache[str, tuple[datetime, str]] = TTLCache(1000, 60, clock.timestamp)
 
     async def update(
         self, repo: Repo, plan: Plan, thread: Thread, clean: Filter
     ) -> datetime | None:
         """Edit the comment if it is out of date. If that must wait, returns until when."""
-        sent = plan.sent.get(STATUS_KEY)
-        shown = sent and thread.comment(sent.comment_id)
+        sent = plan.outbox.sent.get(STATUS_KEY)
+        shown = sent and thread.comment(sent.id)
         if not shown:
             return None
-        notice = Notice(key=STATUS_KEY, kind="status")
-        body = rendering.comment(notice, plan, thread, clean, self._label)
+        write = Write(key=STATUS_KEY, kind="status")
+        body = rendering.comment(write, plan, thread, clean, self._label)
         now = self._clock.now()
-        self._edited = {
-            key: edit for key, edit in self._edited.items() if now < edit[0] + 6 * EDIT_EVERY
-        }
         edited_at, written = self._edited.get(plan.key, (now - EDIT_EVERY, shown.body))
         if body == written:
             return None
-        crowded = self._github.directory.client(repo).pacer.until_quiet(now.timestamp())
+        crowded = self._directory.client(repo).pacer.until_quiet(now.timestamp())
         due = max(edited_at + EDIT_EVERY, now + timedelta(seconds=crowded))
-        if plan.state in WORKING and not plan.hold and plan.run:
+        if plan.state in WORKING and not plan.hold and plan.runs:
             # A phase that is over in moments should not use the turn of the news that follows it.
             due = max(due, plan.since + timedelta(seconds=2))
         if due > now:
             return due
         self._edited[plan.key] = now, ""  # unknown, until GitHub has confirmed it
         try:
-            await self._github.issues.edit(repo, shown.id, body)
+            await self._issues.edit(repo, shown.id, body)
         except Rejected:
             return None  # the issue is locked, or the comment has just been deleted
         self._edited[plan.key] = self._clock.now(), body

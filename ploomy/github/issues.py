@@ -13,8 +13,8 @@ from ploomy.github.connection import GRAPHQL
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Account, BodyEdit, BodyHistory, Event, Issue, Remark
-from ploomy.model.plan import LinkedIssue
 from ploomy.model.thread import DELETED_USER, Comment, Edit, Labelling, Role, Thread
+from ploomy.model.work import LinkedIssue
 from ploomy.rules.conversation import MAX_LINKED_CHARS, clip
 from ploomy.text.replies.read import read_reply, visible
 

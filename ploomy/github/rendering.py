@@ -1,6 +1,7 @@
-"""Turns a notice into the text of a comment. The words are in comments/."""
+"""Turns a write into the text of a comment. The words are in comments/."""
 
-from ploomy.model.plan import Notice, Plan
+from ploomy.model.outbox import Write
+from ploomy.model.plan import Plan
 from ploomy.model.states import State
 from ploomy.model.thread import DELETED_USER, Role, Thread
 from ploomy.rules import questions
@@ -13,13 +14,13 @@ MAX_COMMENT_CHARS = 60_000
 MAX_TEXT_CHARS = MAX_COMMENT_CHARS - 2_000
 
 
-def comment(notice: Notice, plan: Plan, thread: Thread, clean: Filter, label: str) -> str:
-    clean = clean.for_comment(plan.repo_url, plan.work.commit)
-    requester = [plan.work.requester]
+def comment(write: Write, plan: Plan, thread: Thread, clean: Filter, label: str) -> str:
+    clean = clean.for_comment(plan.origin.repo_url, plan.work.commit)
+    requester = [plan.work.order.by]
     author = [thread.author] if thread.author_role is not Role.BOT else []
     body = render(
-        f"github/comments/{notice.kind}.md.j2",
-        notice=notice,
+        f"github/comments/{write.kind}.md.j2",
+        write=write,
         plan=plan,
         clean=clean,
         label=label,
@@ -27,7 +28,7 @@ def comment(notice: Notice, plan: Plan, thread: Thread, clean: Filter, label: st
         max_text=MAX_TEXT_CHARS,
         requester=_mentions(requester),
         answerers=_mentions(requester + author),
-        link=lambda key: f"{plan.url}#issuecomment-{plan.sent[key].comment_id}",
+        link=lambda key: f"{plan.origin.url}#issuecomment-{plan.outbox.sent[key].id}",
         option_label=questions.label,
         ticked=questions.ticked,
         compare=compare,
@@ -35,14 +36,14 @@ def comment(notice: Notice, plan: Plan, thread: Thread, clean: Filter, label: st
         handoff_prompt=handoff_prompt,
         reviewer=reviewer,
     )
-    markers = "".join(f"<!-- {marker} -->\n" for marker in _markers(notice, plan))
+    markers = "".join(f"<!-- {marker} -->\n" for marker in _markers(write, plan))
     return f"{markers}\n{clean.redact(body).strip()}"
 
 
-def _markers(notice: Notice, plan: Plan) -> list[str]:
+def _markers(write: Write, plan: Plan) -> list[str]:
     """From these a plan can be taken up again without its database; see model/thread.py."""
-    key = f"PLOOMY_KEY: {notice.key}"
-    if notice.kind == "status":
+    key = f"PLOOMY_KEY: {write.key}"
+    if write.kind == "status":
         cancelled = [f"CANCELLED: {plan.work.version}"] if plan.state is State.CANCELLED else []
         return ["PLOOMY_STATUS", key, *cancelled]
     final = plan.open_round and plan.open_round.final
@@ -51,7 +52,7 @@ def _markers(notice: Notice, plan: Plan) -> list[str]:
         "summary": State.DONE,
         "failure": State.FAILED,
     }
-    return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {states.get(notice.kind, 'NOTE')}", key]
+    return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {states.get(write.kind, 'NOTE')}", key]
 
 
 def _mentions(logins: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""What an agent must answer in each phase. The JSON schemas are made from these classes."""
+"""What an agent must answer in each kind of job. The JSON schemas are made from these classes."""
 
 from typing import Annotated, Literal, Self
 
@@ -10,6 +10,10 @@ MAX_QUESTIONS = 3
 OPTION_LETTERS = "ABCDEFGH"
 
 Text = Annotated[str, Field(min_length=1)]
+
+
+class Answer(Value):
+    pass
 
 
 class Question(Value):
@@ -25,7 +29,7 @@ class Question(Value):
         return self
 
 
-class Questions(Value):
+class Questions(Answer):
     questions: tuple[Question, ...] = Field(max_length=MAX_QUESTIONS)
 
 
@@ -43,7 +47,7 @@ class Step(Value):
     check: str
 
 
-class Draft(Value):
+class Draft(Answer):
     summary: Text
     plan: Text
     files: tuple[FileChange, ...]
@@ -63,7 +67,7 @@ class Finding(Value):
     suggestion: str
 
 
-class Review(Value):
+class Review(Answer):
     findings: tuple[Finding, ...]
 
 
@@ -78,8 +82,5 @@ class Final(Draft):
     questions: tuple[Question, ...] = Field(max_length=MAX_QUESTIONS)
 
 
-class Explanation(Value):
+class Explanation(Answer):
     answer: Text
-
-
-Answer = Questions | Draft | Review | Final | Explanation

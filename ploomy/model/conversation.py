@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ploomy.model.plan import Request, digest
+from ploomy.model.jobs import Request
+from ploomy.model.values import digest
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Heard:
     body: str
     messages: tuple[Message, ...]
     changes: tuple[Request, ...]
-    question: str | None  # the `ask` that is next
+    question: str | None  # the words of the job that a person asked for next
     issues: dict[int, int | None]  # each to the comment that names it; None for the issue
     images: dict[str, int | None]  # by URL, likewise
     files: dict[str, int | None]

@@ -4,14 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from ploomy.model.answers import Draft
 from ploomy.model.conversation import Heard
+from ploomy.model.jobs import Run
+from ploomy.model.outbox import Write
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold, Pause, Service
-from ploomy.model.plan import Notice, Plan, Task
+from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.thread import Source, Thread
+
+
+@dataclass(frozen=True)
+class PlanFile:
+    """What publishing would replace. A new branch starts with the file of its base."""
+
+    text: str = ""
+    on_branch: bool = False
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,7 @@ class Snapshot:
     thread: Thread
     source: Source | Hold
     at: datetime  # when the reading began
+    file: PlanFile | None = None  # read only where a rule asks for it
 
 
 @dataclass(frozen=True)
@@ -41,9 +53,12 @@ class Conditions:
     pauses: Mapping[Service, Pause]
     budget: Budget
     working_agents: frozenset[AgentName]
-    slot: Literal["none", "queued", "held"]
+    live_runs: Mapping[str, Literal["running", "stopping"]]  # by id
+    slots: int  # that the plan holds
+    queued: bool  # for one more
     checked_out: bool
     codex_patience: timedelta
+    unused_id: str
 
 
 class Rank(IntEnum):
@@ -52,79 +67,71 @@ class Rank(IntEnum):
     NEW = 2
 
 
-@dataclass(frozen=True)
-class Update:
-    plan: Plan
+class Read(NamedTuple):
+    """Take a new snapshot or, with `file`, add the plan's file to the one in hand."""
+
+    file: bool = False
 
 
-@dataclass(frozen=True)
-class Forget:
-    """The issue never became a plan, and no longer asks to."""
+class Update(NamedTuple):
+    """A change that needs no effect. It is dropped if the plan is no longer as it was."""
+
+    before: Plan
+    after: Plan | None  # None: the plan is forgotten
 
 
-@dataclass(frozen=True)
-class Post:
-    notice: Notice
+class Send(NamedTuple):
+    write: Write
 
 
-@dataclass(frozen=True)
-class React:
-    comment_id: int
-
-
-@dataclass(frozen=True)
-class Queue:
+class Queue(NamedTuple):
     rank: Rank
 
 
-@dataclass(frozen=True)
-class Preflight:
+class Preflight(NamedTuple):
     agent: AgentName
 
 
-@dataclass(frozen=True)
-class CheckOut:
+class CheckOut(NamedTuple):
     commit: str
+    is_latest: bool
 
 
-@dataclass(frozen=True)
-class Gather:
-    """Fetch what the conversation points to, and the text that the planner starts from."""
+class Gather(NamedTuple):
+    """Fetch what the conversation points to."""
 
     issues: dict[int, datetime]  # each with the time after which an outsider's edit bars it
     images: dict[str, int | None]
     files: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class CheckCitations:
-    of: Literal["draft", "final"]
+class CheckCitations(NamedTuple):
+    draft: Draft
     commit: str
 
 
-@dataclass(frozen=True)
-class RunAgent:
-    task: Task
-    agent: AgentName
-    commit: str
+class Render(NamedTuple):
+    """Write the plan's file. Its text is stored before it is sent, so a repeat sends the same."""
+
+    plan: Plan
+
+
+class StartRun(NamedTuple):
+    run: Run
     heard: Heard
     config: RepoConfig
-    resume: str | None
-    repair: bool
-    may_ask: bool
-    why_not_codex: str
-    max_usd: float
+    current_plan: str | None
 
 
-@dataclass(frozen=True)
-class Commit:
-    """`outdated`: there is news, so go on only if an earlier try already reached the branch."""
-
-    outdated: bool
+class StopRun(NamedTuple):
+    run: Run
 
 
-@dataclass(frozen=True)
-class Wait:
+class CollectRun(NamedTuple):
+    run: Run
+
+
+class Wait(NamedTuple):
     """Nothing to do until the issue changes, a run ends, a slot is free or `until` comes."""
 
     until: datetime | None = None
@@ -133,17 +140,6 @@ class Wait:
     brief: bool = False  # worth staying up for under `--once`
 
 
-Step = (
-    Update
-    | Forget
-    | Post
-    | React
-    | Queue
-    | Preflight
-    | CheckOut
-    | Gather
-    | CheckCitations
-    | RunAgent
-    | Commit
-    | Wait
-)
+RunStep = StopRun | CollectRun
+Effect = Update | Send | Queue | Preflight | CheckOut | Gather | CheckCitations | Render | StartRun
+Step = Effect | RunStep | Read | Wait

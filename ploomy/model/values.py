@@ -1,5 +1,6 @@
 """The base of every stored value."""
 
+import hashlib
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -9,7 +10,16 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        """A copy with these fields changed."""
-        if unknown := changes.keys() - type(self).model_fields.keys():
-            raise TypeError(f"{type(self).__name__} has no field {unknown}")
-        return self.model_copy(update=changes)
+        """A copy with these fields changed. `work__draft` names the field `draft` of `work`."""
+        fields: dict[str, Any] = {}
+        for path, value in changes.items():
+            name, _, inner = path.partition("__")
+            if name not in type(self).model_fields:
+                raise TypeError(f"{type(self).__name__} has no field {name}")
+            part = fields.get(name, getattr(self, name))
+            fields[name] = part.but(**{inner: value}) if inner else value
+        return self.model_copy(update=fields)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

@@ -1,38 +1,47 @@
-"""What the pipeline needs of the place where a plan was asked for: an issue, or a terminal."""
+"""Where a plan was asked for: an issue, or a terminal. The rules do not know which."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Protocol
 
 from ploomy.checkouts import Remote
-from ploomy.model.plan import Materials, Notice, Plan, Published, SecretFound, Standing
-from ploomy.model.steps import Gather, Snapshot
+from ploomy.model.outbox import Write
+from ploomy.model.plan import Origin, Plan
+from ploomy.model.results import FileOutcome
+from ploomy.model.steps import Gather, PlanFile, Snapshot
 from ploomy.model.thread import Thread
+from ploomy.model.work import Materials
 from ploomy.text.filter import Filter
+
+
+class Gone(Exception):
+    """Its text says what became of the issue."""
+
+
+class OutOfReach(Exception):
+    """Its text says why the repository cannot be used."""
 
 
 class Channel(Protocol):
     key: str
+    clone_id: int  # Plans with the same one share a clone, and a share of the slots.
     codex_patience: timedelta
 
-    def blank(self) -> Plan:
-        """The plan before anything is stored of it."""
+    def origin(self) -> Origin:
+        """What is known of it before it is read."""
 
     async def read(self, plan: Plan) -> Snapshot: ...
+
+    async def read_file(self, plan: Plan) -> PlanFile: ...
 
     async def remote(self) -> Remote: ...
 
     async def gather(self, wanted: Gather, images: Path) -> Materials: ...
 
-    async def post(self, notice: Notice, plan: Plan, thread: Thread, clean: Filter) -> int:
-        """Returns the new comment's id. After an error, it may have been posted all the same."""
+    async def send(
+        self, write: Write, plan: Plan, thread: Thread, clean: Filter
+    ) -> int | FileOutcome:
+        """After an error, the write may have landed all the same."""
 
-    async def react(self, comment_id: int) -> None: ...
-
-    async def published_text(self, plan: Plan) -> str | None:
-        """The plan as people can see and edit it now."""
-
-    async def standing_text(self, plan: Plan) -> str | None:
-        """What publishing would replace."""
-
-    async def publish(self, plan: Plan, text: str) -> Published | Standing | SecretFound: ...
+    async def show(self, plan: Plan, thread: Thread, clean: Filter) -> datetime | None:
+        """Say where the plan stands. If that must wait, returns until when."""

@@ -1,205 +1,106 @@
-"""Snapshot, decide, act: carries out the steps that the rules choose, for either channel."""
+"""Decide, act, apply: the one loop that moves a plan, whichever channel it came from."""
 
-import asyncio
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 
-from ploomy.agents.prompting import build_prompt
-from ploomy.checkouts import Checkouts, CommitGone, GitFailed
-from ploomy.clock import Clock
+from ploomy.errors import stops_everything
 from ploomy.model import steps
-from ploomy.model.plan import Notice, Plan, digest
-from ploomy.model.states import State
-from ploomy.model.steps import Budget, Conditions, Snapshot, Step, Wait
-from ploomy.model.thread import Source, Thread
+from ploomy.model.plan import Plan
+from ploomy.model.results import Result, RunEnded
+from ploomy.model.steps import RunStep, Snapshot, Update, Wait
 from ploomy.pipeline.channel import Channel
-from ploomy.pipeline.runs import Runs
-from ploomy.pipeline.slots import Slots
-from ploomy.rules import committing, lifecycle
-from ploomy.rules.decide import decide
-from ploomy.settings import Settings
+from ploomy.pipeline.effects import Effects
+from ploomy.pipeline.faults import explain
+from ploomy.rules.apply import apply
+from ploomy.rules.decide import decide, tend_runs
 from ploomy.store.store import Store
-from ploomy.text.document import plan_document
-from ploomy.text.filter import Filter
+from ploomy.store.writer import change_plan
 
+BRIEF = timedelta(seconds=65)
+BRIEF_ATTEMPTS = 3
 # These can take long or change the issue, so it is read again after them.
-_OUTDATE_THE_SNAPSHOT = (steps.Post, steps.Preflight, steps.CheckOut, steps.Gather, steps.Commit)
-_PROMPTLY = timedelta(seconds=5)
+_OUTDATE_THE_SNAPSHOT = steps.Send | steps.Preflight | steps.CheckOut | steps.Gather
 
 
-def publishing_filter(settings: Settings, checkouts: Path, *secrets: str) -> Filter:
-    folders = (settings.work_dir, settings.db_path.parent, settings.plans_dir, settings.home.parent)
-    return Filter(
-        secrets=frozenset(secrets),
-        checkouts=str(checkouts.resolve()),
-        private_folders=tuple({str(each) for path in folders for each in (path, path.resolve())}),
-    )
+class Driver:
+    def __init__(self, store: Store, effects: Effects) -> None:
+        self.store = store
+        self.effects = effects
+        self._attempts: Counter[str] = Counter()  # that ended in an error, in a row
 
+    def record(self, key: str, result: Result) -> None:
+        """Whatever happens to a plan enters here."""
+        now = self.store.clock.now()
+        report = result.report if isinstance(result, RunEnded) else None
+        change_plan(self.store, key, lambda plan: apply(plan, result, now), report)
 
-class Pipeline:
-    def __init__(
-        self,
-        settings: Settings,
-        store: Store,
-        clock: Clock,
-        runs: Runs,
-        checkouts: Checkouts,
-        wake: Callable[[str], None],
-    ) -> None:
-        self.runs = runs
-        self.slots = Slots(settings.concurrency, wake)
-        self._settings = settings
-        self._store = store
-        self._clock = clock
-        self._checkouts = checkouts
-
-    async def advance(self, channel: Channel) -> tuple[Wait, Snapshot]:
+    async def advance(self, channel: Channel) -> list[Wait]:
         """Take every step that can be taken now. Returns what the plan then waits for."""
-        if self.runs.collect(self._plan(channel)):
-            self.slots.give_way(channel.key)
-        seen = await channel.read(self._plan(channel))
+        try:
+            wait, seen = await self._take_steps(channel)
+            return await self._rest(channel, wait, seen)
+        except Exception as error:
+            if stops_everything(error):
+                raise
+            return [self._meet(error, channel.key)]
+
+    def tend_runs(self, key: str) -> None:
+        """Stop the plan's unwanted runs and store those that are over, with no channel."""
+        runs = self.effects.runs
+        while (plan := self.store.plan(key)) and (step := tend_runs(plan, runs.live())):
+            for result in self.effects.tend(step, plan):
+                self.record(key, result)
+        self.effects.slots.release(key, keep=len(plan.runs) if plan else 0)
+
+    async def stop(self) -> None:
+        """End the agents, and keep whatever they had finished."""
+        for key in await self.effects.runs.stop_all():
+            self.tend_runs(key)
+
+    async def _take_steps(self, channel: Channel) -> tuple[Wait, Snapshot]:
+        key, effects = channel.key, self.effects
+        unstored = Plan(key=key, origin=channel.origin(), since=self.store.clock.now())
+        seen: Snapshot | None = None
         while True:
-            plan = self._plan(channel)
-            step = decide(plan, seen, self._conditions(plan, channel))
-            if isinstance(step, steps.Forget):
-                self._store.forget(plan.key)
-                return Wait(), seen
-            if isinstance(step, Wait):
-                if plan.hold != step.hold:
-                    self._store.save(plan.but(hold=step.hold))
-                if not (plan.run or step.queued):
-                    self.slots.release(plan.key)
+            plan = self.store.plan(key) or unstored
+            step = decide(plan, seen, effects.conditions(plan, channel))
+            results: Iterable[Result] = ()
+            if isinstance(step, RunStep):
+                results = effects.tend(step, plan)
+            elif seen is None:
+                seen = await channel.read(plan)
+            elif isinstance(step, steps.Read):
+                seen = replace(seen, file=await channel.read_file(plan))
+            elif isinstance(step, Wait):
+                effects.slots.release(key, keep=len(plan.runs), queued=step.queued)
                 return step, seen
-            await self._take(step, plan, channel, seen)
-            if isinstance(step, _OUTDATE_THE_SNAPSHOT):
-                seen = await channel.read(self._plan(channel))
+            else:
+                async for result in effects.take(step, plan, channel, seen.thread):
+                    self.record(key, result)
+                seen = None if isinstance(step, _OUTDATE_THE_SNAPSHOT) else seen
+            for result in results:
+                self.record(key, result)
 
-    def images(self, plan: Plan) -> Path:
-        return self._settings.home / "images" / plan.key
+    async def _rest(self, channel: Channel, wait: Wait, seen: Snapshot) -> list[Wait]:
+        key, plan = channel.key, self.store.plan(channel.key)
+        if plan and plan.outbox.unconfirmed:
+            return [wait._replace(brief=self._attempts[key] <= BRIEF_ATTEMPTS)]
+        due = await channel.show(plan, seen.thread, self.effects.runs.clean) if plan else None
+        del self._attempts[key]
+        if due:
+            return [wait, Wait(due, brief=due < self.store.clock.now() + BRIEF)]
+        if plan:
+            self.record(key, Update(plan, plan.but(inbox__settled=seen.thread.stamp)))
+        return [wait]
 
-    async def _take(self, step: Step, plan: Plan, channel: Channel, seen: Snapshot) -> None:
-        """After an `await`, the plan is changed through `update`: others may have changed it."""
-        update, key = self._store.update, plan.key
-        match step:
-            case steps.Update(changed):
-                self._store.save(changed)
-            case steps.Queue(rank):
-                self.slots.request(key, plan.repo_id or 0, rank)
-            case steps.Post(Notice(kind="summary")) if await self._file_is_gone(plan, channel):
-                update(key, lambda it: it.working(published=None))
-            case steps.Post(notice):
-                await self._post(notice, plan, channel, seen.thread)
-            case steps.React(comment_id):
-                await channel.react(comment_id)
-                update(key, lambda it: it.but(reactions=it.reactions[1:]))
-            case steps.Preflight(agent):
-                if await self.runs.preflight(agent):
-                    update(key, lambda it: it.but(insisting=False))
-            case steps.CheckOut() | steps.CheckCitations():
-                await self._use_git(step, plan, channel, seen)
-            case steps.Gather():
-                await self._gather(step, plan, channel)
-            case steps.RunAgent():
-                await self._run_agent(step, plan, channel)
-            case steps.Commit(outdated):
-                self.slots.release(key)
-                await self._commit(plan, channel, outdated=outdated)
-
-    async def _post(self, notice: Notice, plan: Plan, channel: Channel, thread: Thread) -> None:
-        def in_doubt(it: Plan) -> Plan:
-            return it.but(unconfirmed=(notice.key, self._clock.now()))
-
-        self._store.update(plan.key, in_doubt)
-        try:
-            comment_id = await channel.post(notice, plan, thread, self.runs.clean)
-        except Exception:
-            self._store.update(plan.key, in_doubt)  # the wait for it to land starts now
-            raise
-        self._store.update(plan.key, lambda it: it.having_sent(notice.key, comment_id))
-
-    async def _use_git(
-        self,
-        step: steps.CheckOut | steps.CheckCitations,
-        plan: Plan,
-        channel: Channel,
-        seen: Snapshot,
-    ) -> None:
-        repo_id, work = plan.repo_id or 0, plan.work
-        try:
-            if isinstance(step, steps.CheckOut):
-                await self._checkouts.prepare(repo_id, step.commit, await channel.remote())
-            elif written := work.draft if step.of == "draft" else work.final:
-                check = await self._checkouts.check(repo_id, step.commit, written.draft)
-                checked = {step.of: written.but(check=check)}
-                self._store.update(plan.key, lambda it: it.working(**checked))
-        except CommitGone as error:
-            if isinstance(seen.source, Source) and seen.source.commit == step.commit:
-                raise GitFailed(str(error)) from error
-            self._store.update(plan.key, lifecycle.lose_commit)
-
-    async def _gather(self, step: steps.Gather, plan: Plan, channel: Channel) -> None:
-        both = plan.work.materials.plus(await channel.gather(step, self.images(plan)))
-        previous = plan.work.previous
-        if previous is None and plan.state is State.DRAFTING:
-            previous = committing.starting_text(plan, await channel.standing_text(plan))
-        self._store.update(plan.key, lambda it: it.working(materials=both, previous=previous))
-
-    async def _run_agent(self, step: steps.RunAgent, plan: Plan, channel: Channel) -> None:
-        current = await self._current_text(plan, channel) if step.task == "explaining" else None
-        checkout = self._checkouts.ready(plan.repo_id or 0, step.commit)
-        if checkout and (current is None or self._plan(channel) == plan):
-            prompt = build_prompt(plan, step, self.images(plan), current)
-            self.runs.start(plan, step, prompt, checkout, self.images(plan))
-
-    async def _commit(self, plan: Plan, channel: Channel, *, outdated: bool) -> None:
-        work, update = plan.work, self._store.update
-        if outdated and await channel.published_text(plan) != work.document:
-            return update(plan.key, lambda it: it.working(document=None))
-        text = work.document or await asyncio.to_thread(plan_document, plan, self.runs.clean)
-        ours = plan.committed | {digest(text)}
-        update(plan.key, lambda it: it.working(document=text).but(committed=ours))
-        result = await channel.publish(plan, text)
-        return update(plan.key, lambda it: committing.committed(it, result, self._clock.now()))
-
-    async def _file_is_gone(self, plan: Plan, channel: Channel) -> bool:
-        """A summary that was held up must not link to a branch that was deleted meanwhile."""
-        published = plan.work.published
-        if not (published and published.url and published.at):
-            return False
-        is_late = self._clock.now() > published.at + _PROMPTLY
-        return is_late and await channel.published_text(plan) is None
-
-    async def _current_text(self, plan: Plan, channel: Channel) -> str:
-        on_branch = await channel.published_text(plan) if _is_on_branch(plan) else None
-        return on_branch or (plan.delivery.text if plan.delivery else "")
-
-    def _plan(self, channel: Channel) -> Plan:
-        return self._store.plan(channel.key) or channel.blank()
-
-    def _conditions(self, plan: Plan, channel: Channel) -> Conditions:
-        now, settings, commit = self._clock.now(), self._settings, plan.work.commit
-        midnight = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
-        runs_today, usd_today = self._store.spent_since(midnight)
-        return Conditions(
-            now=now,
-            pauses=self.runs.pauses(),
-            budget=Budget(
-                max_plan_usd=settings.max_plan_usd,
-                max_daily_usd=settings.max_daily_usd,
-                max_daily_runs=settings.max_daily_runs,
-                usd_today=usd_today,
-                runs_today=runs_today,
-                tomorrow=midnight + timedelta(days=1),
-                usd_reserved=sum(self.runs.allowances.values()),
-                free_slots=settings.concurrency - len(self.runs.allowances),
-            ),
-            working_agents=frozenset(self.runs.working),
-            codex_patience=channel.codex_patience,
-            slot=self.slots.state(plan.key),
-            checked_out=bool(commit and self._checkouts.ready(plan.repo_id or 0, commit)),
-        )
-
-
-def _is_on_branch(plan: Plan) -> bool:
-    return bool(plan.delivery and plan.delivery.published.url)
+    def _meet(self, error: Exception, key: str) -> Wait:
+        now, attempts = self.store.clock.now(), self._attempts[key]
+        self._attempts[key] += 1
+        result, retry_at = explain(error, self.effects.runs.clean, attempts, now)
+        if result:
+            self.record(key, result)
+        self.tend_runs(key)
+        brief = attempts < BRIEF_ATTEMPTS and retry_at is not None and retry_at < now + BRIEF
+        return Wait(retry_at, brief=brief)

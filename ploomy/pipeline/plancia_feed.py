@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
@@ -13,34 +14,32 @@ from filelock import Timeout
 
 from plancia_bridge import Bridge, Card, Ending, Entry, Run
 from ploomy.clock import Clock
-from ploomy.model.plan import Plan
+from ploomy.errors import PloomyError
 from ploomy.settings import Settings
-from ploomy.store import journal, reader
+from ploomy.store import reader
 from ploomy.store.store import Store
 
 log = logging.getLogger(__name__)
 
 # Seconds. The longest that a start or an exit waits for Plancia.
 PATIENCE = 2.0
-FIRST_RETRY = 0.25
+LOOK_EVERY = 0.5
 # Also finds a Plancia installed since, and entries that another process could not deliver.
 IDLE_CHECK = 30.0
 
 
 @asynccontextmanager
-async def feeding_plancia(settings: Settings, store: Store, clock: Clock) -> AsyncIterator[None]:
+async def feeding_plancia(settings: Settings, store: Store) -> AsyncIterator[None]:
     if not settings.plancia:
         yield
         return
-    feed = _Feed(bridge_for(settings, clock), settings.plancia_home)
-    store.listeners.append(feed.notice)
+    feed = _Feed(bridge_for(settings, store.clock), settings.plancia_home, store.last_entry)
     feed.start()
     try:
         await asyncio.to_thread(feed.tried.wait, PATIENCE)
         yield
     finally:
-        store.listeners.remove(feed.notice)
-        feed.finish()
+        feed.finishing.set()
         try:
             await asyncio.to_thread(feed.join, PATIENCE)
         finally:
@@ -56,35 +55,29 @@ def bridge_for(settings: Settings, clock: Clock) -> Bridge:
 class _Feed(threading.Thread):
     """A daemon thread: a batch may be cut off anywhere, so exit need not wait for one."""
 
-    def __init__(self, bridge: Bridge, home: Path) -> None:
+    def __init__(self, bridge: Bridge, home: Path, last_entry: Callable[[], int]) -> None:
         super().__init__(name="plancia", daemon=True)
         self.tried = threading.Event()
+        self.finishing = threading.Event()
         self.abandoned = False
         self._bridge = bridge
         self._home = home
-        self._woken = threading.Event()
-        self._finishing = False
+        self._last_entry = last_entry
         self._warned: set[str] = set()
 
-    def notice(self, _plan: Plan, entries: list[journal.Entry]) -> None:
-        if entries:
-            self._woken.set()
-
-    def finish(self) -> None:
-        self._finishing = True
-        self._woken.set()
-
     def run(self) -> None:
-        retry = FIRST_RETRY
+        fed, retry, due = None, LOOK_EVERY, 0.0
         while True:
-            self._woken.clear()
-            last = self._finishing
-            drained = self._drain()
+            last = self.finishing.is_set()
+            with suppress(PloomyError):  # our own database is in trouble, which others report
+                if (entry := self._last_entry()) != fed or last or time.monotonic() >= due:
+                    fed, drained = entry, self._drain()
+                    due = time.monotonic() + (IDLE_CHECK if drained else retry)
+                    retry = LOOK_EVERY if drained else min(retry * 2, IDLE_CHECK)
             self.tried.set()
             if last:
                 return
-            self._woken.wait(IDLE_CHECK if drained else retry)
-            retry = FIRST_RETRY if drained else min(retry * 2, IDLE_CHECK)
+            self.finishing.wait(LOOK_EVERY)
 
     def _drain(self) -> bool:
         try:

@@ -1,13 +1,19 @@
 """The first look at a labelled issue: start it, hold it, or take it up where it stands."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
+from ploomy.model.delivery import Delivery, Published
+from ploomy.model.inbox import Inbox, Round
+from ploomy.model.jobs import Request
 from ploomy.model.pauses import Hold
-from ploomy.model.plan import Delivery, Failure, Plan, Published, Request, Round, Work
+from ploomy.model.plan import Failure, Plan
 from ploomy.model.states import AWAITING, State
 from ploomy.model.thread import Comment, Role, Thread
+from ploomy.model.work import Order, Work
 from ploomy.rules.conversation import commands_in, freeze, freeze_again, hear
+from ploomy.rules.questions import asked_enough
 from ploomy.text.replies.read import visible
 
 _VERSION = re.compile(r"v(\d+)-")
@@ -36,18 +42,19 @@ def admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
 
 def catch_up(plan: Plan, thread: Thread, now: datetime) -> Plan:
     """A database restored from a backup is behind the issue, and what is posted there wins."""
-    posts = _posts(thread)
-    if not posts or plan.run:
+    posts, outbox = _posts(thread), plan.outbox
+    if not posts or plan.runs:
         return plan
     last = posts[-1]
-    expected = [each.key for each in plan.rounds] + [plan.summary_key] * bool(plan.work.published)
-    expected += [each.key for each in plan.outbox] + list((plan.unconfirmed or [""])[:1])
-    known = any(sent.comment_id >= last.id for sent in plan.sent.values())
-    if known or last.key is None or last.key in expected or last.key in plan.sent:
+    expected = [*outbox.sent, *(each.key for each in outbox.due)]
+    expected += [each.key for each in plan.inbox.rounds]
+    expected += [plan.summary_key] if plan.work.published else []
+    expected += [outbox.unconfirmed[0]] if outbox.unconfirmed else []
+    known = any(sent.id >= last.id for sent in outbox.sent.values())
+    if known or last.key is None or last.key in expected:
         return plan
-    stale = {"rounds", "delivery", "revisions", "asks", "outbox", "reactions", "asked_again"}
-    emptied = plan.but(**{name: Plan.model_fields[name].default for name in stale})
-    return _take_up(emptied, thread, posts, plan.work.requester, now)
+    emptied = plan.but(inbox=Inbox(), outbox__due=(), delivery=None)
+    return _take_up(emptied, thread, posts, plan.work.order.by, now)
 
 
 def _posts(thread: Thread) -> list[Comment]:
@@ -71,10 +78,10 @@ def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Pla
     requester, at = asked
     earlier = (comment for comment in thread.comments if comment.created_at < at)
     return plan.enter(State.PENDING, now).but(
-        work=Work(requester=requester, asked_at=at),
-        context=freeze(thread, at),
-        labelling=thread.labelling.id if thread.labelling else None,
-        obeyed=plan.obeyed | {key for comment in earlier for key in commands_in(comment)},
+        work=Work(order=Order(by=requester, at=at)),
+        inbox__frozen=freeze(thread, at),
+        inbox__labelling=thread.labelling.id if thread.labelling else None,
+        inbox__obeyed=plan.inbox.obeyed | _commands(earlier),
     )
 
 
@@ -99,30 +106,30 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
     before = thread.but(comments=tuple(each for each in thread.comments if each.id < last.id))
     labelling = thread.labelling
     plan = plan.but(
-        work=Work(version=version, requester=by),
-        context=freeze_again(thread, _pick_up(thread, last)),
-        labelling=labelling.id if labelling and labelling.at <= last.created_at else None,
-        obeyed=frozenset(key for comment in before.comments for key in commands_in(comment)),
+        work=Work(version=version, order=Order(by=by)),
+        inbox__frozen=freeze_again(thread, _pick_up(thread, last)),
+        inbox__labelling=labelling.id if labelling and labelling.at <= last.created_at else None,
+        inbox__obeyed=_commands(before.comments),
     )
     for post in posts:
         if post.marked_state in AWAITING:
             plan = _with_round(plan, post, version if not done or post.id > done.id else 0)
     if done:
         plan = plan.but(delivery=_delivery(plan, thread, done))
-    if last.key and last.key not in plan.sent:
+    if last.key and last.key not in plan.outbox.sent:
         # Or `catch_up` would take this post for news, and undo a later cancellation.
-        plan = plan.having_sent(last.key, last.id)
+        plan = plan.but(outbox=plan.outbox.having_sent(last.key, last.id))
     if done is last:
         return plan.enter(State.DONE, now)
     changes = _revisions(before, done.id) if done else ()
-    if last.marked_state not in AWAITING:
-        plan = plan.working(changes=changes, ready=bool(changes), needs_label=not changes)
-        return plan.enter(State.FAILED, now).but(failure=_STOPPED_EARLIER)
+    plan = plan.but(work__order__changes=changes, work__order__needs_label=not changes)
     # Questions about a review come after the first ones; their draft was only in the database.
-    ready = last.marked_state == State.AWAITING_USER_FINAL
-    plan = plan.with_round(plan.rounds[-1].but(answered=False))
-    plan = plan.working(changes=changes, ready=ready)
-    return plan.working(heard=hear(plan, before).marks).enter(State.AWAITING_USER, now)
+    if changes or last.marked_state == State.AWAITING_USER_FINAL:
+        plan = asked_enough(plan)
+    if last.marked_state not in AWAITING:
+        return plan.enter(State.FAILED, now).but(failure=_STOPPED_EARLIER)
+    plan = plan.with_round(plan.inbox.rounds[-1].but(answered=False))
+    return plan.but(work__given__heard=hear(plan, before).marks).enter(State.AWAITING_USER, now)
 
 
 def _pick_up(thread: Thread, last: Comment) -> Comment:
@@ -144,18 +151,22 @@ def _still_cancelled(plan: Plan, thread: Thread, status: Comment, now: datetime)
     version = max(plan.work.version, status.cancelled_version or 1)
     earlier = (each for each in thread.comments if each.created_at <= status.updated_at)
     label = thread.labelling
-    cancelled = plan.working(version=version).enter(State.CANCELLED, now)
+    cancelled = plan.but(work__version=version).enter(State.CANCELLED, now)
     return cancelled.but(
         cancelled_because="it was cancelled earlier",
-        labelling=label.id if label and label.at <= status.updated_at else None,
-        obeyed=frozenset(key for comment in earlier for key in commands_in(comment)),
+        inbox__labelling=label.id if label and label.at <= status.updated_at else None,
+        inbox__obeyed=_commands(earlier),
     )
+
+
+def _commands(comments: Iterable[Comment]) -> frozenset[str]:
+    return frozenset(key for comment in comments for key in commands_in(comment))
 
 
 def _delivery(plan: Plan, thread: Thread, summary: Comment) -> Delivery:
     found = Delivery(version=_version(summary), asked_at=summary.created_at)
-    if plan.plan_path in summary.body:
-        url = f"{thread.repo_url}/blob/{plan.plan_branch}/{plan.plan_path}"
+    if plan.origin.path in summary.body:
+        url = f"{thread.repo_url}/blob/{plan.origin.branch}/{plan.origin.path}"
         return found.but(published=Published(url=url))
     # The branch was refused, or belongs to the repository that the issue was transferred from.
     parts = [each for each in thread.comments if f"v{found.version}-part-" in (each.key or "")]
@@ -165,7 +176,9 @@ def _delivery(plan: Plan, thread: Thread, summary: Comment) -> Delivery:
 def _with_round(plan: Plan, post: Comment, version: int) -> Plan:
     key = post.key or f"questions-{post.id}"
     found = Round(key=key, version=version, questions=(), text=post.body, answered=True)
-    return plan.but(rounds=(*plan.rounds, found)).having_sent(key, post.id)
+    return plan.but(
+        inbox__rounds=(*plan.inbox.rounds, found), outbox=plan.outbox.having_sent(key, post.id)
+    )
 
 
 def _revisions(thread: Thread, after: int) -> tuple[Request, ...]:

@@ -2,10 +2,14 @@
 
 from datetime import datetime
 
-from ploomy.model.plan import Asked, Notice, Plan, Request
+from ploomy.model.inbox import Asked
+from ploomy.model.jobs import Job, Request
+from ploomy.model.outbox import Write
+from ploomy.model.plan import Plan
 from ploomy.model.states import UNDER_WAY, State
 from ploomy.model.thread import Command, Comment, Role, Thread
 from ploomy.rules.conversation import MEANT, commands_in, may_answer
+from ploomy.rules.jobs import answer_key
 from ploomy.rules.lifecycle import can_retry, cancel, retry
 from ploomy.text.replies.attempts import VERBS
 
@@ -17,9 +21,9 @@ def obey(plan: Plan, thread: Thread, now: datetime) -> Plan:
     """Carry out the oldest command that has not run. Bystanders' are passed over in silence."""
     for comment in thread.comments:
         for key, command in commands_in(comment).items():
-            if key in plan.obeyed:
+            if key in plan.inbox.obeyed:
                 continue
-            plan = plan.but(obeyed=plan.obeyed | {key})
+            plan = plan.but(inbox__obeyed=plan.inbox.obeyed | {key})
             if thread.open and may_answer(comment, thread):
                 return _obey(plan, key, command, comment, thread, now)
     return plan
@@ -30,20 +34,18 @@ def correct(plan: Plan, thread: Thread) -> Plan:
     for comment in thread.comments if thread.labelling and thread.served else ():
         for key, command in commands_in(comment).items():
             recent = thread.labelling and comment.created_at >= thread.labelling.at
-            if recent and command.verb == MEANT and key not in plan.obeyed:
-                return _reply(plan.but(obeyed=plan.obeyed | {key}), key, f"meant {command.text}")
+            if recent and command.verb == MEANT and key not in plan.inbox.obeyed:
+                return _reply(
+                    plan.but(inbox__obeyed=plan.inbox.obeyed | {key}), key, f"meant {command.text}"
+                )
     return plan
 
 
 def command_precedes_label(plan: Plan, thread: Thread) -> bool:
     return thread.labelling is not None and any(
-        comment.created_at < thread.labelling.at and commands_in(comment).keys() - plan.obeyed
+        comment.created_at < thread.labelling.at and commands_in(comment).keys() - plan.inbox.obeyed
         for comment in thread.comments
     )
-
-
-def explanation_key(request: Request) -> str:
-    return f"answer-{request.key}"
 
 
 def _obey(
@@ -58,7 +60,7 @@ def _obey(
         plan = _reply(plan, key, "help")
     else:
         plan = _carry_out(plan, command.verb, request, comment.created_at, now)
-    return plan.but(reactions=(*plan.reactions, comment.id))
+    return plan.owing(Write(key=f"reaction-{comment.id}", kind="reaction", comments=(comment.id,)))
 
 
 def _refusal(plan: Plan, command: Command, comment: Comment, thread: Thread) -> str | None:
@@ -81,7 +83,7 @@ def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datet
     asked = Asked(by=request.by, at=at)
     match verb:
         case "plan" if plan.needs_asking:
-            return plan.but(asked_again=asked)
+            return plan.but(inbox__asked_again=asked)
         case "plan" if plan.state is State.FAILED:
             return retry(plan, asked, now)
         case "retry":
@@ -91,31 +93,33 @@ def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datet
         case "cancel":
             return cancel(plan, "a maintainer asked to stop", now)
         case "revise" if _is_unbegun_revision(plan):
-            return plan.working(changes=(*plan.work.changes, request))
+            return plan.but(work__order__changes=(*plan.work.order.changes, request))
         case "revise":
-            return plan.but(revisions=(*plan.revisions, request))
-        case "ask" if explanation_key(request) not in plan.sent:
-            return plan.but(asks=(*plan.asks, request), urgent=True)
+            return plan.but(inbox__revisions=(*plan.inbox.revisions, request))
+        case "ask" if answer_key(request) not in plan.outbox.sent:
+            job = Job(kind="explaining", request=request)
+            return plan.but(inbox__jobs=(*plan.inbox.jobs, job), person="waiting")
     return plan
 
 
 def _is_unbegun_revision(plan: Plan) -> bool:
     work = plan.work
-    return bool(work.changes) and plan.state in UNDER_WAY and not (plan.run or work.spent.runs)
+    begun = work.spent.runs or any(run.version == work.version for run in plan.runs)
+    return bool(work.order.changes) and plan.state in UNDER_WAY and not begun
 
 
 def _go(plan: Plan) -> Plan:
     each = plan.open_round
-    if each and each.key in plan.sent:
+    if each and each.key in plan.outbox.sent:
         return plan.with_round(each.but(go=True))
     if plan.current_rounds and not each:
         # The second half of an answer that was sent in two comments.
         plan = plan.with_round(plan.current_rounds[-1].but(go=True))
-    return plan.working(no_questions=True)
+    return plan.but(work__questions="none")
 
 
 def _reply(plan: Plan, key: str, reply: str) -> Plan:
-    if plan.work.replies >= MAX_REPLIES:
+    if plan.work.tries.replies >= MAX_REPLIES:
         return plan
-    notice = Notice(key=f"reply-{key}", kind="reply", text=reply)
-    return plan.working(replies=plan.work.replies + 1).owing(notice)
+    write = Write(key=f"reply-{key}", kind="reply", text=reply)
+    return plan.but(work__tries__replies=plan.work.tries.replies + 1).owing(write)

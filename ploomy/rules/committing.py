@@ -1,52 +1,92 @@
-"""What it means for a plan when its file was read, or was sent to its branch."""
+"""The plan's file: what the planner starts from, and the way of a finished text to its readers."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from ploomy.model.plan import Notice, Plan, Published, SecretFound, Standing
+from ploomy.model.conversation import Heard
+from ploomy.model.outbox import Write, file_key
+from ploomy.model.plan import Plan
+from ploomy.model.results import FileOutcome, SecretFound, Standing
+from ploomy.model.steps import PlanFile, Read, Send, Snapshot, Step, Update
 from ploomy.rules.lifecycle import fail
 
 MAX_SECRET_REFUSALS = 2
+PROMPTLY = timedelta(seconds=5)
 _WITHHELD = "Withheld, since the plan held a secret."
 
 
-def starting_text(plan: Plan, standing: str | None) -> str:
+def starting_text(plan: Plan, standing: str) -> str:
     """What the planner is given: anything that we did not write, else the plan that it revises."""
     if standing and not plan.wrote(standing):
         return standing
-    return plan.delivery.text if plan.delivery and plan.work.changes else ""
+    return plan.delivery.text if plan.delivery and plan.work.order.changes else ""
+
+
+def current_text(plan: Plan, file: PlanFile | None) -> str:
+    """The delivered plan, as people can see and edit it now."""
+    if not plan.delivery:
+        return ""
+    return (
+        file.text if file and file.on_branch and plan.delivery.published.url else plan.delivery.text
+    )
 
 
 def may_replace(plan: Plan, standing: str) -> bool:
-    return not standing or standing == plan.work.previous or plan.wrote(standing)
+    return not standing or standing == plan.work.given.previous or plan.wrote(standing)
 
 
-def committed(plan: Plan, result: Published | Standing | SecretFound, now: datetime) -> Plan:
-    match result:
-        case Standing(text=text):
-            return plan.working(document=None, previous=text)
-        case SecretFound():
-            return _without_secret(plan, result, now)
-        case Published(refusal=str(refusal)) if plan.work.secrets:
-            cause = (
-                f"GitHub refused the branch ({refusal}), so I cannot tell that the secret is gone."
-            )
-            return fail(plan, cause, "Let the App write to `ploomy/*`.", now, retry=False)
-    return plan.working(published=result.but(at=now))
+def next_write(
+    plan: Plan, heard: Heard, seen: Snapshot, now: datetime, *, outdated: bool
+) -> Step | None:
+    """The file, its parts if the branch was refused, and the summary. None until it is rendered."""
+    work, outbox = plan.work, plan.outbox
+    if file := outbox.first("file"):
+        # With news, go on only if an earlier try has reached the branch.
+        if outdated and seen.file is None:
+            return Read(file=True)
+        if outdated and seen.file and seen.file.text != file.text:
+            return Update(plan, plan.but(outbox=outbox.without("file")))
+        return Send(file)
+    if not (published := work.published):
+        return None
+    for number, part in enumerate(published.parts, start=1):
+        if (key := f"v{work.version}-part-{number}") not in outbox.sent:
+            return Send(Write(key=key, kind="part", text=part))
+    # A summary that was held up must not link to a branch that was deleted meanwhile.
+    if published.url and published.at and now > published.at + PROMPTLY:
+        if seen.file is None:
+            return Read(file=True)
+        if not seen.file.on_branch:
+            again = Write(key=file_key(work.document), kind="file", text=work.document)
+            return Update(plan, plan.but(work__published=None, outbox__due=(*outbox.due, again)))
+    return Send(Write(key=plan.summary_key, kind="summary", comments=heard.news))
 
 
-def _without_secret(plan: Plan, found: SecretFound, now: datetime) -> Plan:
+def committed(plan: Plan, file: Write, outcome: FileOutcome, now: datetime) -> Plan:
+    plan = plan.but(outbox=plan.outbox.without("file"))
+    if isinstance(outcome, Standing):
+        return plan.but(work__given__previous=outcome.text)
+    if isinstance(outcome, SecretFound):
+        return _without_secret(plan, outcome.kinds, now)
+    if outcome.refusal and plan.work.tries.secrets:
+        cause = f"GitHub refused the branch ({outcome.refusal}), so the secret may still be there."
+        return fail(plan, cause, "Let the App write to `ploomy/*`.", now, retry=False)
+    outbox = plan.outbox.having_sent(file.key, 0)
+    return plan.but(outbox=outbox, work__document=file.text, work__published=outcome.but(at=now))
+
+
+def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:
     """The planner rewrites its part. The review is not the planner's, so its words go."""
-    work, kinds = plan.work, ", ".join(found.kinds)
+    work = plan.work
     assert work.review
     blank = {"problem": _WITHHELD, "evidence": "", "suggestion": ""}
     review = work.review.but(
         findings=tuple(each.but(**blank) for each in work.review.findings),
         verdicts={name: each.but(reason="") for name, each in work.review.verdicts.items()},
     )
-    secrets = (*work.secrets, found)
-    plan = plan.working(secrets=secrets, review=review, draft=work.final, final=None, document=None)
-    if len(secrets) > MAX_SECRET_REFUSALS:
+    work = work.but(review=review, draft=work.final, final=None, questions="none")
+    plan = plan.but(work=work.but(tries__secrets=(*work.tries.secrets, kinds)))
+    if len(plan.work.tries.secrets) > MAX_SECRET_REFUSALS:
         cause = f"GitHub's push protection still finds a secret in the plan ({kinds})."
         remedy = "Nothing of it was published. If the issue holds that secret, take it out."
         return fail(plan, cause, remedy, now, retry=False)
-    return plan.owing(Notice(key=f"v{work.version}-secret", kind="secret", text=kinds))
+    return plan.owing(Write(key=f"v{work.version}-secret", kind="secret", text=kinds))

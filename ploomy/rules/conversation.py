@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from ploomy.model.conversation import Heard, Message
-from ploomy.model.plan import Context, Plan, Request, digest
+from ploomy.model.inbox import Frozen
+from ploomy.model.jobs import Request
+from ploomy.model.plan import Plan
 from ploomy.model.thread import Command, Comment, Reply, Role, Thread
+from ploomy.model.values import digest
 from ploomy.text.references import files_in, images_in, issues_named
 from ploomy.text.replies.attempts import VERBS
 
@@ -26,7 +29,7 @@ MEANT = "meant to"
 _CONVERSATIONAL = ("plan", "go", "retry")
 
 
-def freeze(thread: Thread, asked_at: datetime) -> Context:
+def freeze(thread: Thread, asked_at: datetime) -> Frozen:
     last_comment = max((comment.id for comment in thread.comments), default=0)
     others = [
         _frozen(comment, thread, _words(comment.reply))
@@ -34,7 +37,7 @@ def freeze(thread: Thread, asked_at: datetime) -> Context:
         if comment.role in (Role.VISITOR, Role.BOT)
     ]
     trusted = thread.author_role is Role.MAINTAINER
-    return Context(
+    return Frozen(
         last_comment=last_comment,
         issue=None if trusted else (thread.title, clip(thread.body, MAX_ISSUE_CHARS)),
         comments={message.id: message.text for message in _fit(others)},
@@ -42,7 +45,7 @@ def freeze(thread: Thread, asked_at: datetime) -> Context:
     )
 
 
-def freeze_again(thread: Thread, pick_up: Comment) -> Context:
+def freeze_again(thread: Thread, pick_up: Comment) -> Frozen:
     """What was frozen is lost with its database, so what outsiders changed since is left out."""
     since = pick_up.created_at
     edits = [each for each in thread.edits if each.role is Role.VISITOR and each.at > since]
@@ -58,11 +61,11 @@ def freeze_again(thread: Thread, pick_up: Comment) -> Context:
 
 
 def hear(plan: Plan, thread: Thread) -> Heard:
-    title, body = plan.context.issue or (thread.title, clip(thread.body, MAX_ISSUE_CHARS))
+    title, body = plan.inbox.frozen.issue or (thread.title, clip(thread.body, MAX_ISSUE_CHARS))
     said = [message for each in thread.comments if (message := _message(each, plan, thread))]
     messages = _fit(said)
-    changes = tuple(as_it_reads_now(request, thread) for request in plan.work.changes)
-    known = plan.work.heard
+    changes = tuple(as_it_reads_now(request, thread) for request in plan.work.order.changes)
+    known = plan.work.given.heard
     new = [message for message in said if message.live and message.mark not in known]
     # The issue is news where its text has changed and a maintainer has edited it: both marks.
     by_maintainers = [each.at for each in thread.edits if each.role is Role.MAINTAINER]
@@ -71,18 +74,19 @@ def hear(plan: Plan, thread: Thread) -> Heard:
     steering = {
         *(_mark(each.key, repr(each.ticks)) for each in plan.current_rounds if each.ticks),
         *(_mark(request.key, request.text) for request in changes),
-        *([_mark("previous", plan.work.previous)] if plan.work.previous else []),
+        *([_mark("previous", plan.work.given.previous)] if plan.work.given.previous else []),
     }
+    asked = [as_it_reads_now(job.request, thread) for job in plan.inbox.jobs[:1] if job.request]
     pointers: list[tuple[int | None, str]] = [
         (None, body),
         *((each.id, each.text) for each in messages if each.speaker != "bystander"),
-        *((_comment_of(each), each.text) for each in (*changes, *plan.asks[:1])),
+        *((_comment_of(each), each.text) for each in (*changes, *asked)),
     ]
     issues = {
         number: place
         for place, text in pointers
         for number in issues_named(text, thread.repo, thread.repo_url)
-        if number != plan.number
+        if number != plan.origin.number
     }
     files = {url: place for place, text in pointers for url in files_in(text)}
     images = {url: place for place, text in pointers for url in images_in(text)}
@@ -99,7 +103,7 @@ def hear(plan: Plan, thread: Thread) -> Heard:
         body=body,
         messages=tuple(messages),
         changes=changes,
-        question=as_it_reads_now(plan.asks[0], thread).text if plan.asks else None,
+        question=asked[0].text if asked else None,
         issues=dict(list(issues.items())[:MAX_LINKED_ISSUES]),
         files=dict(list(files.items())[:MAX_FILES]),
         images=dict(list(images.items())[:MAX_IMAGES]),
@@ -142,8 +146,8 @@ def _comment_of(request: Request) -> int:
 def _message(comment: Comment, plan: Plan, thread: Thread) -> Message | None:
     if comment.role is Role.PLOOMY:
         return None
-    if comment.role is not Role.MAINTAINER and comment.id <= plan.context.last_comment:
-        text = plan.context.comments.get(comment.id)
+    if comment.role is not Role.MAINTAINER and comment.id <= plan.inbox.frozen.last_comment:
+        text = plan.inbox.frozen.comments.get(comment.id)
         return _frozen(comment, thread, text) if text else None
     if not may_answer(comment, thread):
         return None
@@ -171,8 +175,8 @@ def _unfrozen(plan: Plan, thread: Thread) -> int:
     """How many of the comments at pick-up did not fit even then."""
     return sum(
         comment.role in (Role.VISITOR, Role.BOT)
-        and comment.id <= plan.context.last_comment
-        and comment.id not in plan.context.comments
+        and comment.id <= plan.inbox.frozen.last_comment
+        and comment.id not in plan.inbox.frozen.comments
         for comment in thread.comments
     )
 

@@ -1,21 +1,23 @@
 """The next step for a plan, from one snapshot. Recovery is this same function, called again."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
+from ploomy.model.outbox import Write
 from ploomy.model.pauses import LONGEST_BACKOFF
-from ploomy.model.plan import Notice, Plan
+from ploomy.model.plan import Plan
 from ploomy.model.states import AWAITING, UNDER_WAY, State
 from ploomy.model.steps import (
+    CollectRun,
     Conditions,
-    Forget,
-    Post,
     Preflight,
     Queue,
-    React,
+    Read,
+    RunStep,
+    Send,
     Snapshot,
     Step,
+    StopRun,
     Update,
     Wait,
 )
@@ -24,61 +26,78 @@ from ploomy.rules import lifecycle, questions
 from ploomy.rules.admission import admit, catch_up
 from ploomy.rules.commands import command_precedes_label, correct, obey
 from ploomy.rules.conversation import hear
+from ploomy.rules.jobs import is_wanted
+from ploomy.rules.limits import pause_notice
 from ploomy.rules.phases import next_work
 
 RECHECK_OWNER = timedelta(hours=1)
-# GitHub gives a request ten seconds, so a comment can land that long after it seemed to fail.
+# GitHub gives a request ten seconds, so a write can land that long after it seemed to fail.
 SETTLE = timedelta(seconds=10)
 # Whoever deletes a comment this often means it.
 MAX_POSTINGS = 3
 
 
-def decide(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
-    thread, now = seen.thread, conditions.now
-    held = plan.state is State.HELD
+def decide(plan: Plan, seen: Snapshot | None, conditions: Conditions) -> Step:
+    if of_runs := tend_runs(plan, conditions.live_runs):
+        return of_runs
+    if seen is None:
+        return Read()
+    step = _next(plan, seen, conditions)
+    if not isinstance(step, Wait):
+        return step
+    if plan.hold != step.hold:
+        return Update(plan, lifecycle.tried(plan).but(hold=step.hold))
+    write = pause_notice(plan)
+    return Send(write) if write and not plan.outbox.unconfirmed else step
+
+
+def tend_runs(plan: Plan, live: Mapping[str, str]) -> RunStep | None:
+    """These need no snapshot, so a run is stopped and its answer stored while GitHub is away."""
+    for run in plan.runs:
+        if run.id not in live:
+            return CollectRun(run)
+        if live[run.id] == "running" and not is_wanted(plan, run):
+            return StopRun(run)
+    return None
+
+
+def _next(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
+    thread, now, held = seen.thread, conditions.now, plan.state is State.HELD
     if held and (first := _first_look(plan, thread, now)):
         return first
     # What we have posted comes first: a plan that was delivered cannot be cancelled.
     noted = plan if held else catch_up(lifecycle.describe(plan, thread), thread, now)
-    noted = lifecycle.note_own_comments(noted, thread)
-    if noted != plan:
-        return Update(noted)
-    if plan.unconfirmed:
-        sent_at = plan.unconfirmed[1]
+    if (noted := lifecycle.note_own_comments(noted, thread)) != plan:
+        return Update(plan, noted)
+    if plan.outbox.unconfirmed:
+        sent_at = plan.outbox.unconfirmed[1]
         if sent_at <= seen.at < sent_at + SETTLE:
             return Wait(sent_at + SETTLE, plan.hold, brief=True)
-        return Update(plan.but(unconfirmed=None))
-    if held:
-        return _while_held(plan, thread, now)
-    if changed := next((each for each in _changes(plan, seen, now) if each != plan), None):
-        return Update(changed)
-    if plan.reactions:
-        return React(plan.reactions[0])
-    step = next_work(plan, seen, conditions)
+        return Update(plan, plan.but(outbox__unconfirmed=None))
+    changes = [correct(plan, thread)] if held else _changes(plan, seen, now)
+    if changed := next((each for each in changes if each != plan), None):
+        return Update(plan, changed)
+    if reaction := plan.outbox.first("reaction"):
+        return Send(reaction)
+    recheck = None if thread.served else now + RECHECK_OWNER
+    step = Wait(recheck, plan.hold) if held else next_work(plan, seen, conditions)
     if isinstance(step, Update | Preflight | Queue):
         return step
-    if notice := next(_owed(plan, thread), None):
-        return Post(notice)
+    # The status comment is first posted with its reason for waiting.
+    if not (isinstance(step, Wait) and step.hold != plan.hold) and (write := _owed(plan, thread)):
+        return Send(write)
     if isinstance(step, Wait) and (again := _look_again(thread, now)):
-        return replace(step, until=min(again, step.until or again))
+        return step._replace(until=min(again, step.until or again))
     return step
 
 
 def _first_look(plan: Plan, thread: Thread, now: datetime) -> Step | None:
     if not (thread.open and thread.labelled):
-        return Forget()
+        return Update(plan, None) if plan.hold else Wait()  # with no hold, it was never stored
     admitted = admit(lifecycle.describe(plan, thread), thread, now)
     if admitted != plan and (admitted.state is not State.HELD or admitted.hold):
-        return Update(admitted)
+        return Update(plan, admitted)
     return None if plan.hold else Wait(_look_again(thread, now))
-
-
-def _while_held(plan: Plan, thread: Thread, now: datetime) -> Step:
-    if (corrected := correct(plan, thread)) != plan:
-        return Update(corrected)
-    if plan.outbox:
-        return Post(plan.outbox[0])
-    return Wait(_look_again(thread, now) if thread.served else now + RECHECK_OWNER, plan.hold)
 
 
 def _changes(plan: Plan, seen: Snapshot, now: datetime) -> Iterator[Plan]:
@@ -98,19 +117,19 @@ def _changes(plan: Plan, seen: Snapshot, now: datetime) -> Iterator[Plan]:
         yield questions.take_answer(plan, hear(plan, thread), source, seen.at)
 
 
-def _owed(plan: Plan, thread: Thread) -> Iterator[Notice]:
-    """Comments that are due. Of those deleted by a person, only two are needed again."""
+def _owed(plan: Plan, thread: Thread) -> Write | None:
+    """The comment that is due. Of those deleted by a person, only two are needed again."""
 
     def is_missing(key: str) -> bool:
-        sent = plan.sent.get(key)
-        return not sent or (not thread.comment(sent.comment_id) and sent.times < MAX_POSTINGS)
+        sent = plan.outbox.sent.get(key)
+        return not sent or (not thread.comment(sent.id) and sent.times < MAX_POSTINGS)
 
     has_news = plan.followed and plan.delivery and (plan.delivery.drift or plan.delivery.pulls)
     if (plan.state in UNDER_WAY or has_news) and is_missing(STATUS_KEY):
-        yield Notice(key=STATUS_KEY, kind="status")
+        return Write(key=STATUS_KEY, kind="status")
     if plan.state in AWAITING and plan.open_round and is_missing(plan.open_round.key):
-        yield Notice(key=plan.open_round.key, kind="questions")
-    yield from plan.outbox
+        return Write(key=plan.open_round.key, kind="questions")
+    return next(iter(plan.outbox.without("file").due), None)
 
 
 def _look_again(thread: Thread, now: datetime) -> datetime | None:

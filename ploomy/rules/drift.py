@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ploomy.model.plan import Delivery, Drift, PlannedFile, Pull
+from ploomy.model.delivery import Delivery, Drift, PlannedFile, Pull
 
 
 @dataclass(frozen=True)

@@ -3,155 +3,172 @@
 from datetime import datetime
 from itertools import count
 
-from ploomy.model.plan import Asked, Delivery, Failure, Notice, Plan, PlannedFile, Work
+from ploomy.model.delivery import Delivery, PlannedFile
+from ploomy.model.inbox import Asked
+from ploomy.model.outbox import Outbox, Write
+from ploomy.model.plan import Failure, Plan
 from ploomy.model.states import FINISHED, UNDER_WAY, State
 from ploomy.model.thread import Thread
+from ploomy.model.work import Order, Tries, Work
 from ploomy.rules.conversation import as_it_reads_now, freeze
 
 RETRY_AFTER_SWEEPS = (1, 2, 4)
 
 
 def describe(plan: Plan, thread: Thread) -> Plan:
-    return plan.but(
+    frozen = plan.inbox.frozen.issue
+    origin = plan.origin.but(
         issue_id=thread.id,
         repo=thread.repo,
         repo_url=thread.repo_url,
         url=thread.url,
-        title=plan.context.issue[0] if plan.context.issue else thread.title,
+        title=frozen[0] if frozen else thread.title,
         author_can_write=thread.author_can_write,
         closed=not thread.open,
     )
+    return plan.but(origin=origin)
 
 
 def note_own_comments(plan: Plan, thread: Thread) -> Plan:
     """A comment whose sending was never confirmed is found again by its key."""
+    outbox = plan.outbox
     for comment in thread.comments:
         key = comment.key
-        if key and not (key in plan.sent and thread.comment(plan.sent[key].comment_id)):
-            plan = plan.having_sent(key, comment.id)
-    return plan
+        if key and not (key in outbox.sent and thread.comment(outbox.sent[key].id)):
+            outbox = outbox.having_sent(key, comment.id)
+    return plan.but(outbox=outbox)
 
 
 def note_labelling(plan: Plan, thread: Thread) -> Plan:
     """A label applied again while the plan is under way asks for nothing new."""
     if plan.state in UNDER_WAY and not plan.needs_asking and thread.labelling:
-        return plan.but(labelling=thread.labelling.id)
+        return plan.but(inbox__labelling=thread.labelling.id)
     return plan
 
 
 def withdraw(plan: Plan, thread: Thread, now: datetime) -> Plan:
-    if plan.state in UNDER_WAY and plan.work.needs_label and thread.open and not thread.labelled:
-        return cancel(plan, "the label was removed", now)
     if not thread.open:
         return end(plan, "the issue was closed", now)
+    if plan.state in UNDER_WAY and plan.work.order.needs_label and not thread.labelled:
+        return cancel(plan, "the label was removed", now)
     return plan
 
 
 def end(plan: Plan, because: str, now: datetime) -> Plan:
     """The issue is closed or gone, so nothing more is owed to it."""
-    ended = cancel(plan, because, now)
-    return ended.but(closed=True, asks=(), revisions=(), reactions=(), outbox=(), hold=None)
+    ended = cancel(plan, because, now).but(inbox__jobs=(), inbox__revisions=())
+    return ended.but(origin__closed=True, outbox__due=(), hold=None)
 
 
 def cancel(plan: Plan, because: str, now: datetime) -> Plan:
+    plan = plan.but(inbox__asked_again=None)
     if plan.state not in UNDER_WAY:
-        return plan.but(asked_again=None)
-    return (
-        plan.working(materials=plan.work.materials.frozen())
-        .enter(State.CANCELLED, now)
-        .but(
-            cancelled_because=because,
-            revisions=(),
-            asks=(),
-            outbox=_replies(plan),
-            asked_again=None,
-        )
+        return plan
+    return plan.enter(State.CANCELLED, now).but(
+        cancelled_because=because,
+        inbox__revisions=(),
+        inbox__jobs=(),
+        outbox__due=_replies(plan),
+        work__given__materials=plan.work.given.materials.frozen(),
     )
 
 
 def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
     if not (thread.open and plan.needs_asking):
         return plan
-    label, asked = thread.labelling, plan.asked_again
-    if label and label.id != plan.labelling and (labeller := thread.labeller()):
+    inbox, label, asked = plan.inbox, thread.labelling, plan.inbox.asked_again
+    if label and label.id != inbox.labelling and (labeller := thread.labeller()):
         asked = asked if asked and asked.at >= label.at else Asked(by=labeller, at=label.at)
-    never_began = plan.context.unapproved and plan.state in UNDER_WAY
-    work = Work(
-        version=plan.work.version + (not never_began),
-        asked_at=thread.updated_at,
-        needs_label=thread.labelled,
-    )
-    fresh = plan.but(failures=0, asked_again=None, outbox=_replies(plan))
+    never_began = inbox.frozen.unapproved and plan.state in UNDER_WAY
+    order = Order(at=thread.updated_at, needs_label=thread.labelled)
+    work = Work(version=plan.work.version + (not never_began), order=order)
+    fresh = plan.but(work=work, inbox__asked_again=None, outbox__due=_replies(plan))
     if asked:
-        fresh = fresh.but(work=work.but(requester=asked.by), context=freeze(thread, asked.at))
-        return fresh.but(labelling=label.id if label else plan.labelling).enter(State.PENDING, now)
-    if plan.revisions and plan.state in FINISHED:
-        changes = tuple(as_it_reads_now(request, thread) for request in plan.revisions)
-        work = work.but(requester=changes[-1].by, changes=changes, ready=True)
-        work = work.but(materials=plan.work.materials.frozen())
-        first = State.DRAFTING if plan.state is State.DONE else State.PENDING
-        return fresh.but(work=work, revisions=(), urgent=True).enter(first, now)
+        return fresh.enter(State.PENDING, now).but(
+            work__order__by=asked.by,
+            inbox__frozen=freeze(thread, asked.at),
+            inbox__labelling=label.id if label else inbox.labelling,
+        )
+    if inbox.revisions and plan.state in FINISHED:
+        changes = tuple(as_it_reads_now(request, thread) for request in inbox.revisions)
+        return fresh.enter(State.DRAFTING if plan.state is State.DONE else State.PENDING, now).but(
+            work__order=order.but(by=changes[-1].by, changes=changes),
+            work__questions="after review",
+            work__given__materials=plan.work.given.materials.frozen(),
+            inbox__revisions=(),
+            person="waiting",
+        )
     return plan
 
 
-def _replies(plan: Plan) -> tuple[Notice, ...]:
+def _replies(plan: Plan) -> tuple[Write, ...]:
     """What is still owed to people once a version is over."""
-    return tuple(notice for notice in plan.outbox if notice.kind in ("reply", "explanation"))
+    kept = ("reply", "explanation", "reaction")
+    return tuple(write for write in plan.outbox.due if write.kind in kept)
 
 
 def can_retry(plan: Plan) -> bool:
     stuck = plan.state in (State.FAILED, State.CANCELLED) or plan.hold is not None
-    return stuck and plan.state is not State.HELD and not plan.closed
+    return stuck and plan.state is not State.HELD and not plan.origin.closed
 
 
 def retry(plan: Plan, asked: Asked, now: datetime) -> Plan:
     if not can_retry(plan):
         return plan
-    if plan.state is State.CANCELLED or plan.context.unapproved:
-        return plan.but(asked_again=asked)
+    if plan.state is State.CANCELLED or plan.inbox.frozen.unapproved:
+        return plan.but(inbox__asked_again=asked)
     if plan.hold and plan.hold.kind == "plan-cap":
-        plan = plan.working(forgiven=plan.work.spent)
-    outbox = tuple(notice for notice in plan.outbox if notice.kind != "failure")
-    plan = plan.but(failures=0, urgent=True, insisting=True, outbox=outbox)
+        plan = plan.but(work__tries__forgiven=plan.work.spent)
+    plan = plan.but(
+        work__tries__failures=0, person="retrying", outbox=plan.outbox.without("failure")
+    )
     return plan.enter(State.PENDING, now) if plan.state is State.FAILED else plan
+
+
+def tried(plan: Plan) -> Plan:
+    """A `retry` gets one try at a paused service."""
+    return plan.but(person="waiting") if plan.person == "retrying" else plan
+
+
+def resume(plan: Plan, now: datetime) -> Plan:
+    """Go on with the same version, from wherever it was stopped."""
+    tries = Tries(forgiven=plan.work.spent)
+    plan = plan.but(work__tries=tries, outbox=Outbox(sent=plan.outbox.sent))
+    return plan.enter(State.PENDING, now)
 
 
 def fail(plan: Plan, cause: str, remedy: str, now: datetime, *, retry: bool = True) -> Plan:
     if plan.state not in UNDER_WAY or plan.state is State.FAILED:
         return plan
-    retrying = retry and plan.failures < len(RETRY_AFTER_SWEEPS)
-    sweeps = RETRY_AFTER_SWEEPS[plan.failures] if retrying else None
-    failed = plan.enter(State.FAILED, now).but(
-        failure=Failure(cause=cause, remedy=remedy, sweeps_left=sweeps), failures=plan.failures + 1
-    )
-    keys = (f"v{plan.work.version}-failure-{number}" for number in count(len(plan.sent)))
-    key = next(key for key in keys if key not in plan.sent)
-    return (
-        failed
-        if retrying
-        else failed.owing(Notice(key=key, kind="failure", text=f"{cause} {remedy}"))
-    )
+    failures, sent = plan.work.tries.failures, plan.outbox.sent
+    retrying = retry and failures < len(RETRY_AFTER_SWEEPS)
+    sweeps = RETRY_AFTER_SWEEPS[failures] if retrying else None
+    failure = Failure(cause=cause, remedy=remedy, sweeps_left=sweeps)
+    failed = plan.enter(State.FAILED, now).but(failure=failure, work__tries__failures=failures + 1)
+    keys = (f"v{plan.work.version}-failure-{number}" for number in count(len(sent)))
+    key = next(key for key in keys if key not in sent)
+    told = Write(key=key, kind="failure", text=f"{cause} {remedy}")
+    return failed if retrying else failed.owing(told)
 
 
-def count_sweep(plan: Plan, now: datetime) -> Plan:
+def count_sweeps(plan: Plan, sweeps: int, now: datetime) -> Plan:
     if plan.failure is None or plan.failure.sweeps_left is None:
         return plan
-    if plan.failure.sweeps_left > 1:
-        return plan.but(failure=plan.failure.but(sweeps_left=plan.failure.sweeps_left - 1))
-    return plan.enter(State.PENDING, now)
+    left = plan.failure.sweeps_left - sweeps
+    return plan.but(failure__sweeps_left=left) if left > 0 else plan.enter(State.PENDING, now)
 
 
 def lose_commit(plan: Plan) -> Plan:
     """The commit was pushed away. What is written stays, and is checked against today's code."""
     draft, final = (each and each.but(check=None) for each in (plan.work.draft, plan.work.final))
-    return plan.working(commit=None, draft=draft, final=final)
+    return plan.but(work__commit=None, work__draft=draft, work__final=final)
 
 
 def deliver(plan: Plan, now: datetime) -> Plan:
     work = plan.work
-    if plan.state is not State.FINALIZING or plan.summary_key not in plan.sent:
+    if plan.state is not State.FINALIZING or plan.summary_key not in plan.outbox.sent:
         return plan
-    if not (work.published and work.final and work.final.check and work.document):
+    if not (work.published and work.final and work.final.check):
         return plan
     blobs = {citation.path: citation.blob for citation in work.final.check.verified}
     files = {
@@ -161,7 +178,7 @@ def deliver(plan: Plan, now: datetime) -> Plan:
     }
     delivery = Delivery(
         version=work.version,
-        asked_at=work.asked_at,
+        asked_at=work.order.at,
         published=work.published.but(parts=()),
         branch=work.branch,
         commit=work.commit,
@@ -172,7 +189,6 @@ def deliver(plan: Plan, now: datetime) -> Plan:
         if plan.delivery
         else (),
     )
-    slim = plan.working(
-        draft=None, previous=None, document=None, published=None, materials=work.materials.frozen()
-    )
-    return slim.but(delivery=delivery, failures=0, urgent=False).enter(State.DONE, now)
+    given = work.given.but(previous=None, materials=work.given.materials.frozen())
+    slim = work.but(given=given, draft=None, document="", published=None)
+    return plan.but(work=slim, delivery=delivery, person="away").enter(State.DONE, now)

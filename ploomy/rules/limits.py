@@ -1,12 +1,14 @@
 """What may keep an agent run from starting: the caps, and paused services."""
 
-from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from ploomy.model.pauses import Hold, Pause, Service
+from ploomy.model.outbox import Write
+from ploomy.model.outcomes import AgentName
+from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
-from ploomy.model.steps import Budget
+from ploomy.model.steps import Budget, Conditions, Wait
+from ploomy.model.values import digest
 from ploomy.templating import counted
 
 MAX_RUNS_A_VERSION = 20
@@ -18,9 +20,9 @@ MAX_CODEX_PLAN_CHARS = 500_000
 def cap_reached(plan: Plan, config: RepoConfig, budget: Budget) -> Hold | None:
     work = plan.work
     usd = _plan_usd(config, budget)
-    if work.spent.cost - work.forgiven.cost >= usd:
+    if work.spent.cost - work.tries.forgiven.cost >= usd:
         return _plan_cap(f"This plan has cost ${work.spent.cost:.2f}, and its cap is ${usd:.2f}.")
-    if work.spent.runs - work.forgiven.runs >= MAX_RUNS_A_VERSION:
+    if work.spent.runs - work.tries.forgiven.runs >= MAX_RUNS_A_VERSION:
         return _plan_cap(f"This plan has reached its cap of {MAX_RUNS_A_VERSION} agent runs.")
     if budget.usd_today >= budget.max_daily_usd:
         return _daily_cap(f"${budget.max_daily_usd:.2f}", "PLANNER_MAX_DAILY_USD", budget)
@@ -33,19 +35,45 @@ def cap_reached(plan: Plan, config: RepoConfig, budget: Budget) -> Hold | None:
 
 def allowance(plan: Plan, config: RepoConfig, budget: Budget) -> float:
     """What the next run may cost. Runs side by side share what is left of the day's cap."""
-    of_plan = _plan_usd(config, budget) - plan.work.spent.cost + plan.work.forgiven.cost
+    of_plan = _plan_usd(config, budget) - plan.work.spent.cost + plan.work.tries.forgiven.cost
+    of_plan -= min(sum(run.max_usd or 0 for run in plan.runs), of_plan / 2)
     of_day = budget.max_daily_usd - budget.usd_today
     share = (of_day - budget.usd_reserved) / max(budget.free_slots, 1)
     return min(of_plan, of_day, max(share, SMALLEST_ALLOWANCE_USD))
 
 
-def why_not_codex(
-    plan: Plan, pauses: Mapping[Service, Pause], patience: timedelta, now: datetime
-) -> str:
+def held_back(
+    plan: Plan, agent: AgentName, config: RepoConfig, conditions: Conditions
+) -> Wait | None:
+    pauses, now = conditions.pauses, conditions.now
+    if by_user := pauses.get("user"):
+        return Wait(hold=by_user.hold)
+    if cap := cap_reached(plan, config, conditions.budget):
+        return Wait(cap.until, cap)
+    paid = pauses.get("extra-usage") if agent == "claude" else None
+    for pause in (paid, None if plan.person == "retrying" else pauses.get(agent)):
+        if pause and now < pause.retry_at:
+            return Wait(pause.retry_at, pause.hold)
+    return None
+
+
+def pause_notice(plan: Plan) -> Write | None:
+    """A hold that a person can end is worth one comment of its own, each time that it arises."""
+    hold, work = plan.hold, plan.work
+    if not (hold and (hold.needs_person or hold.kind in ("daily-cap", "extra-usage"))):
+        return None
+    about = {"config": hold.cause, "repository": hold.cause, "edited": work.order.at}
+    occasion = f"{about.get(hold.kind, '')} {hold.until} {work.tries.forgiven.runs}"
+    key = f"v{work.version}-{hold.kind}-{digest(occasion)[:8]}"
+    return None if key in plan.outbox.sent else Write(key=key, kind="pause")
+
+
+def why_not_codex(plan: Plan, conditions: Conditions) -> str:
     """Why Claude must review in Codex's place, or "" where Codex can or soon will."""
+    now, patience = conditions.now, conditions.codex_patience
     if plan.work.draft and len(plan.work.draft.draft.model_dump_json()) > MAX_CODEX_PLAN_CHARS:
         return "The plan is too long for Codex."
-    trouble, pause = plan.work.codex_trouble, pauses.get("codex")
+    trouble, pause = plan.work.tries.codex, conditions.pauses.get("codex")
     if trouble and (trouble.lasting or now >= trouble.since + patience):
         return trouble.cause
     # The first waits are a second or two: one failure must outlast them to decide this review.

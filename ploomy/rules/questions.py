@@ -3,9 +3,13 @@
 import re
 from datetime import datetime, timedelta
 
-from ploomy.model.answers import OPTION_LETTERS
+from ploomy.model.answers import OPTION_LETTERS, Question
 from ploomy.model.conversation import Heard
-from ploomy.model.plan import Notice, Plan, Round
+from ploomy.model.inbox import Round
+from ploomy.model.jobs import Run
+from ploomy.model.outbox import Write
+from ploomy.model.plan import Plan
+from ploomy.model.repo_config import RepoConfig
 from ploomy.model.states import AWAITING, QUEUED_OR_WORKING, UNDER_WAY, State
 from ploomy.model.thread import Source, Thread
 
@@ -16,6 +20,20 @@ GO_AHEAD = (0, 0)
 # These read the boxes that github/comments/questions.md.j2 writes.
 _TICK = re.compile(r"^[-*] \[[xX]\] \*\*(?:(\d)([A-H])|Go ahead)\*\*", re.MULTILINE)
 _FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\dA\*\*", re.MULTILINE)
+
+
+def may_ask(plan: Plan, config: RepoConfig) -> bool:
+    return plan.work.questions != "none" and len(plan.current_rounds) < config.question_rounds
+
+
+def ask(plan: Plan, run: Run, questions: tuple[Question, ...]) -> Plan:
+    key, final = f"v{run.version}-questions-{run.id}", plan.work.draft is not None
+    asked = Round(key=key, version=run.version, questions=questions, final=final)
+    return plan.but(inbox__rounds=(*plan.inbox.rounds, asked))
+
+
+def asked_enough(plan: Plan) -> Plan:
+    return plan.but(work__questions="after review") if plan.work.questions == "any" else plan
 
 
 def label(question: int, option: int) -> str:
@@ -47,14 +65,15 @@ def ticks_settle_at(each: Round) -> datetime | None:
 
 def reminder_at(plan: Plan) -> datetime | None:
     each = plan.open_round
-    if plan.state not in AWAITING or each is None or _reminder(each).key in plan.sent:
+    if plan.state not in AWAITING or each is None or _reminder(each).key in plan.outbox.sent:
         return None
     return plan.since + REMIND_AFTER
 
 
 def note_ticks(plan: Plan, thread: Thread, now: datetime) -> Plan:
     for each in plan.current_rounds if plan.state in UNDER_WAY else ():
-        comment = thread.comment(plan.sent[each.key].comment_id) if each.key in plan.sent else None
+        sent = plan.outbox.sent.get(each.key)
+        comment = sent and thread.comment(sent.id)
         if comment and (ticks := ticks_in(comment.body)) != each.ticks:
             return plan.with_round(each.but(ticks=ticks, ticked_at=now))
     return plan
@@ -62,7 +81,7 @@ def note_ticks(plan: Plan, thread: Thread, now: datetime) -> Plan:
 
 def await_answer(plan: Plan, now: datetime) -> Plan:
     each = plan.open_round
-    if each and each.key in plan.sent and plan.state in QUEUED_OR_WORKING:
+    if each and each.key in plan.outbox.sent and plan.state in QUEUED_OR_WORKING:
         return plan.enter(State.AWAITING_USER_FINAL if each.final else State.AWAITING_USER, now)
     return plan
 
@@ -74,19 +93,16 @@ def take_answer(plan: Plan, heard: Heard, source: Source | None, now: datetime) 
     settled = ticks_settle_at(each)
     if not (each.go or heard.answered or (settled and settled <= now)):
         due = reminder_at(plan)
-        if due and due <= now and _reminder(each) not in plan.outbox:
-            return plan.owing(_reminder(each))
-        return plan
-    outbox = tuple(notice for notice in plan.outbox if notice.kind != "reminder")
-    plan = plan.with_round(each.but(answered=True)).but(urgent=True, outbox=outbox)
+        return plan.owing(_reminder(each)) if due and due <= now else plan
+    plan = plan.but(person="waiting", outbox=plan.outbox.without("reminder"))
+    plan = plan.with_round(each.but(answered=True))
     if plan.state is State.AWAITING_USER_FINAL:
         return plan.enter(State.FINALIZING, now)
     if source:
         # The answer may have taken days, and nothing is written yet: move to today's code.
-        plan = plan.working(branch=source.branch, commit=source.commit)
-    ready = plan.work.ready or takes_recommended(each)
-    return plan.working(ready=ready).enter(State.QUESTIONING, now)
+        plan = plan.but(work__branch=source.branch, work__commit=source.commit)
+    return (asked_enough(plan) if takes_recommended(each) else plan).enter(State.QUESTIONING, now)
 
 
-def _reminder(each: Round) -> Notice:
-    return Notice(key=f"{each.key}-reminder", kind="reminder")
+def _reminder(each: Round) -> Write:
+    return Write(key=f"{each.key}-reminder", kind="reminder")

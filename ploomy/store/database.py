@@ -10,12 +10,13 @@ from sqlalchemy.engine import ExceptionContext
 
 from ploomy.errors import PloomyError
 from ploomy.store.faults import unusable
+from ploomy.store.lock import daemon_is_running
 from ploomy.store.tables import PlanRow
 
-REVISION = "0001"
+REVISION = "0002"
 
 
-def open_database(path: Path) -> Engine:
+def open_database(path: Path, *, as_daemon: bool = False) -> Engine:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
     engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30})
@@ -25,6 +26,9 @@ def open_database(path: Path) -> Engine:
         if (revision := _revision(engine)) is None:
             _create(engine)
         elif revision != REVISION:
+            if revision < REVISION and not as_daemon and daemon_is_running(path):
+                remedy = "Run `ploomy service restart`, or stop that daemon, and try again."
+                raise PloomyError(f"An older Ploomy is still running on {path}.", remedy)
             _migrate(engine, path)
     return engine
 

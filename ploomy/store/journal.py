@@ -6,8 +6,9 @@ Each entry holds a card, the plan in brief as it then stood, so that a reader ne
 from collections.abc import Iterator
 from typing import Any
 
+from ploomy.model.jobs import Run
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
-from ploomy.model.plan import Plan, Run
+from ploomy.model.plan import Plan
 from ploomy.model.states import AWAITING, State
 
 Entry = tuple[str, dict[str, Any]]
@@ -20,13 +21,7 @@ def card(plan: Plan) -> dict[str, Any]:
     held_for_person = plan.hold is not None and plan.hold.needs_person
     return {
         "key": plan.key,
-        "repo": plan.repo,
-        "number": plan.number,
-        "url": plan.url,
-        "repo_url": plan.repo_url,
-        "folder": plan.folder,
-        "title": plan.title,
-        "author_can_write": plan.author_can_write,
+        **plan.origin.model_dump(exclude={"repo_id", "issue_id"}),
         "state": plan.state.value,
         "since": plan.since.isoformat(),
         "version": plan.work.version,
@@ -35,7 +30,6 @@ def card(plan: Plan) -> dict[str, Any]:
         "hold": plan.hold and plan.hold.model_dump(mode="json"),
         "failure": failure and failure.model_dump(mode="json"),
         "cancelled_because": plan.cancelled_because if plan.state is State.CANCELLED else None,
-        "closed": plan.closed,
         "plan_url": delivery and delivery.published.url,
         "stale": [each.path for each in delivery.drift] if delivery and plan.followed else [],
         "pulls": [pull.url for pull in delivery.pulls] if delivery else [],
@@ -43,27 +37,28 @@ def card(plan: Plan) -> dict[str, Any]:
 
 
 def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entry]:
-    if old and old.run and report:
-        yield "run_ended", _run(old.run) | ending(report)
+    earlier = old.runs if old else ()
+    for run in earlier:
+        if report and run not in new.runs:
+            yield "run_ended", _run(run) | _ending(report)
     if old is None or old.state is not new.state:
         yield "state", {"from": old.state.value if old else None}
     elif old.hold != new.hold:
         yield "paused" if new.hold else "resumed", {}
-    if new.run and not (old and old.run):
-        yield "run_started", _run(new.run)
+    yield from (("run_started", _run(run)) for run in new.runs if run not in earlier)
     if old is None or new.state is State.HELD:
         return
-    if old.closed != new.closed:
-        yield "closed" if new.closed else "reopened", {}
+    if old.origin.closed != new.origin.closed:
+        yield "closed" if new.origin.closed else "reopened", {}
     elif old.state is new.state and old.delivery != new.delivery:
         before, after = card(old), card(new)
         changes = {"drift": "stale", "pull": "pulls"}
         yield from ((kind, {}) for kind, field in changes.items() if before[field] != after[field])
-    if old.repo != new.repo:
-        yield "renamed", {"from": old.repo}
+    if old.origin.repo != new.origin.repo:
+        yield "renamed", {"from": old.origin.repo}
 
 
-def ending(report: Report) -> dict[str, Any]:
+def _ending(report: Report) -> dict[str, Any]:
     outcome = report.outcome
     return {
         "outcome": "paused"
@@ -81,7 +76,7 @@ def ending(report: Report) -> dict[str, Any]:
 def _run(run: Run) -> dict[str, Any]:
     return {
         "run": run.id,
-        "task": run.task,
+        "task": run.job.kind,
         "agent": run.agent,
         "started_at": run.started_at.isoformat(),
     }

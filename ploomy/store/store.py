@@ -1,8 +1,6 @@
-"""Every write to the database. A plan and its journal entries change in one transaction."""
+"""The database as the pipeline uses it. Plans are changed by writer.py."""
 
-import json
-import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,20 +12,23 @@ from sqlalchemy import Executable, bindparam
 from sqlmodel import Session, col, delete, func, select
 
 from ploomy.clock import Clock
-from ploomy.model.outcomes import Report
 from ploomy.model.pauses import Pause, Service
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
-from ploomy.store import journal
 from ploomy.store.database import open_database
 from ploomy.store.faults import unusable
 from ploomy.store.tables import JournalRow, PauseRow, PlanRow, RequestRow, RunRow
 
 Action = Literal["retry", "cancel", "resume"]
-Listener = Callable[[Plan, list[journal.Entry]], None]
 
 # Asked at every step or beat. Building a query takes longer than running it.
 _RECORD = select(PlanRow.record).where(PlanRow.key == bindparam("key"))
+_FAILED = select(PlanRow.key).where(
+    PlanRow.repo_id == bindparam("repo_id"),
+    func.json_extract(PlanRow.card, "$.failure.sweeps_left") > 0,
+    PlanRow.state == State.FAILED,
+)
+_LAST_ENTRY = select(func.max(JournalRow.id))
 _PAUSES = select(PauseRow.record)
 _REQUESTS = select(RequestRow).order_by(col(RequestRow.id))
 _SPENT = select(
@@ -44,60 +45,27 @@ class Tracked:
 
 
 class Store:
-    def __init__(self, path: Path, clock: Clock) -> None:
-        self._engine = open_database(path)
+    def __init__(self, path: Path, clock: Clock, *, as_daemon: bool = False) -> None:
+        self._engine = open_database(path, as_daemon=as_daemon)
         self._path = path
-        self._clock = clock
-        self.listeners: list[Listener] = []
+        self.clock = clock
 
     def close(self) -> None:
         self._engine.dispose()
 
     def plan(self, key: str) -> Plan | None:
-        return next((self._parse(record) for (record,) in self._rows(_RECORD, key=key)), None)
-
-    def save(self, plan: Plan, report: Report | None = None) -> None:
-        """`report` is that of the run which this change ends."""
-        now = self._clock.now()
-        with self._transaction() as session:
-            row = session.get(PlanRow, plan.key)
-            old = self._parse(row.record) if row else None
-            entries = list(journal.entries(old, plan, report))
-            card = json.dumps(journal.card(plan))
-            columns = _columns(plan, card)
-            session.add(row.sqlmodel_update(columns) if row else PlanRow(**columns))
-            for kind, detail in entries:
-                entry = JournalRow(
-                    uid=uuid.uuid4().hex,
-                    at=now,
-                    plan_key=plan.key,
-                    kind=kind,
-                    card=card,
-                    detail=json.dumps(detail),
-                )
-                session.add(entry)
-            if old and old.run and report:
-                ended = session.get_one(RunRow, old.run.id)
-                ended.sqlmodel_update(journal.ending(report) | {"ended_at": now})
-            if (run := plan.run) and not (old and old.run):
-                fields = run.model_dump(include={"id", "task", "agent", "started_at"})
-                session.add(RunRow(plan_key=plan.key, **fields))
-        for listener in self.listeners:
-            listener(plan, entries)
-
-    def update(self, key: str, change: Callable[[Plan], Plan]) -> None:
-        """Change the plan as it is now, whatever has happened since the caller last read it."""
-        if (plan := self.plan(key)) and (changed := change(plan)) != plan:
-            self.save(changed)
-
-    def forget(self, key: str) -> None:
-        with self._transaction() as session:
-            session.exec(delete(PlanRow).where(col(PlanRow.key) == key))
+        return next((self.parse(record) for (record,) in self._rows(_RECORD, key=key)), None)
 
     def busy(self) -> list[Plan]:
         """The plans that are unfinished or owe something."""
         query = select(PlanRow.record).where(col(PlanRow.busy))
-        return [self._parse(record) for (record,) in self._rows(query)]
+        return [self.parse(record) for (record,) in self._rows(query)]
+
+    def failed(self, repo_id: int) -> list[str]:
+        return [key for (key,) in self._rows(_FAILED, repo_id=repo_id)]
+
+    def last_entry(self) -> int:
+        return self._rows(_LAST_ENTRY)[0][0] or 0
 
     def tracked(self, repo_id: int) -> dict[int, Tracked]:
         query = select(PlanRow.number, PlanRow.stamp, col(PlanRow.followed) | col(PlanRow.busy))
@@ -133,52 +101,35 @@ class Store:
         return {cast(Service, pause.hold.kind): pause for pause in pauses}
 
     def set_pause(self, service: Service, pause: Pause | None) -> None:
-        with self._transaction() as session:
+        with self.transaction() as session:
             if pause:
                 session.merge(PauseRow(service=service, record=pause.model_dump_json()))
             else:
                 session.exec(delete(PauseRow).where(col(PauseRow.service) == service))
 
     def request(self, action: Action, key: str | None = None) -> None:
-        with self._transaction() as session:
+        with self.transaction() as session:
             session.add(RequestRow(action=action, plan_key=key))
 
     def requests(self) -> Iterator[tuple[Action, str | None]]:
         """Each request is removed once the caller has dealt with it."""
         for row in self._rows(_REQUESTS):
             yield row.action, row.plan_key
-            with self._transaction() as session:
+            with self.transaction() as session:
                 session.exec(delete(RequestRow).where(col(RequestRow.id) == row.id))
 
     def _rows(self, query: Executable, **values: object) -> Sequence[Any]:
         with self._engine.connect() as connection:
             return connection.execute(query, values).all()
 
-    def _parse(self, record: str) -> Plan:
+    def parse(self, record: str) -> Plan:
         try:
             return Plan.model_validate_json(record)
         except ValidationError as error:
             raise unusable(self._path, error) from error
 
     @contextmanager
-    def _transaction(self) -> Iterator[Session]:
+    def transaction(self) -> Iterator[Session]:
         with Session(self._engine) as session, session.begin():
             session.connection().exec_driver_sql("BEGIN IMMEDIATE")
             yield session
-
-
-def _columns(plan: Plan, card: str) -> dict[str, Any]:
-    return {
-        "key": plan.key,
-        "repo_id": plan.repo_id,
-        "number": plan.number,
-        "repo": plan.repo,
-        "state": plan.state.value,
-        "since": plan.since,
-        "stamp": plan.stamp,
-        "busy": plan.is_busy,
-        "followed": plan.followed,
-        "branch": plan.delivery.branch if plan.delivery else None,
-        "card": card,
-        "record": plan.model_dump_json(),
-    }

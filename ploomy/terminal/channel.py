@@ -3,14 +3,20 @@
 import hashlib
 from datetime import timedelta
 from pathlib import Path
+from typing import Protocol
 
 from ploomy.checkouts import Remote
 from ploomy.checkouts.local import LocalCheckout
 from ploomy.clock import Clock
-from ploomy.model.plan import Materials, Notice, Plan, Published
+from ploomy.model.answers import Question
+from ploomy.model.delivery import Published
+from ploomy.model.outbox import Write
+from ploomy.model.plan import Origin, Plan
 from ploomy.model.repo_config import RepoConfig
-from ploomy.model.steps import Gather, Snapshot
+from ploomy.model.results import FileOutcome
+from ploomy.model.steps import Gather, PlanFile, Snapshot
 from ploomy.model.thread import Comment, Labelling, Reply, Role, Source, Thread
+from ploomy.model.work import Materials
 from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
 from ploomy.text.filter import Filter
@@ -20,12 +26,23 @@ USER = "user"
 MAX_TITLE_CHARS = 80
 
 
+class Person(Protocol):
+    def show(self, plan: Plan) -> None: ...
+
+    def show_activity(self, activity: str) -> None: ...
+
+    def tell(self, news: str) -> None: ...
+
+    async def answer(self, questions: tuple[Question, ...], clean: Filter) -> str: ...
+
+
 def terminal_folder(settings: Settings, key: str) -> Path:
     """Under the work root, which Plancia knows as ours, and apart from the daemon's checkouts."""
     return settings.work_dir / ".terminal" / key
 
 
 class TerminalChannel:
+    clone_id = 0  # in a folder of its own
     codex_patience = timedelta(minutes=1)
 
     def __init__(
@@ -35,6 +52,7 @@ class TerminalChannel:
         checkout: LocalCheckout,
         config: RepoConfig,
         request: str,
+        person: Person,
     ) -> None:
         same_job = f"{checkout.root}\n{checkout.commit}\n{request}".encode(errors="replace")
         self.key = f"terminal-{hashlib.sha256(same_job).hexdigest()[:8]}"
@@ -46,6 +64,7 @@ class TerminalChannel:
         self._checkout = checkout
         self._source = Source(branch=checkout.branch, commit=checkout.commit, config=config)
         self._request = request
+        self._person = person
 
     @property
     def is_begun(self) -> bool:
@@ -54,9 +73,8 @@ class TerminalChannel:
     def start_afresh(self) -> None:
         self._file.unlink(missing_ok=True)
 
-    def blank(self) -> Plan:
-        folder, now = str(self._checkout.root), self._clock.now()
-        return Plan(key=self.key, repo_id=None, number=None, folder=folder, since=now)
+    def origin(self) -> Origin:
+        return Origin(folder=str(self._checkout.root))
 
     async def read(self, plan: Plan) -> Snapshot:
         thread = self._thread()
@@ -73,21 +91,19 @@ class TerminalChannel:
             files=dict.fromkeys(wanted.files),
         )
 
-    async def post(self, notice: Notice, plan: Plan, thread: Thread, clean: Filter) -> int:
-        return self._append(Role.PLOOMY, "")
+    async def read_file(self, plan: Plan) -> PlanFile:
+        return PlanFile()
 
-    async def react(self, comment_id: int) -> None:
-        pass
+    async def send(
+        self, write: Write, plan: Plan, thread: Thread, clean: Filter
+    ) -> int | FileOutcome:
+        if write.kind == "file":
+            self._files.keep_copy(f".terminal/{self.copy.name}", write.text)
+            return Published()
+        return 0 if write.kind == "reaction" else self._append(Role.PLOOMY, "")
 
-    async def published_text(self, plan: Plan) -> str | None:
-        return None
-
-    async def standing_text(self, plan: Plan) -> str | None:
-        return None
-
-    async def publish(self, plan: Plan, text: str) -> Published:
-        self._files.keep_copy(f".terminal/{self.copy.name}", text)
-        return Published()
+    async def show(self, plan: Plan, thread: Thread, clean: Filter) -> None:
+        self._person.show(plan)
 
     def say(self, words: str) -> None:
         self._append(Role.MAINTAINER, words)

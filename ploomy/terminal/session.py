@@ -1,29 +1,26 @@
-"""`ploomy plan`: drives one plan to its end, with the person at the keyboard."""
+"""`ploomy plan`: waits for one plan at the keyboard, until the driver has brought it to its end."""
 
 import asyncio
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Protocol
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ploomy.checkouts import Checkouts, GitFailed
-from ploomy.clock import Clock
+from ploomy.checkouts import Checkouts
 from ploomy.errors import PloomyError
-from ploomy.model.answers import Question
-from ploomy.model.pauses import Pause, Service
 from ploomy.model.plan import Plan
+from ploomy.model.results import Cancel, Retry, Swept
 from ploomy.model.states import AWAITING, State
-from ploomy.model.steps import Wait
-from ploomy.pipeline.driver import Pipeline, publishing_filter
-from ploomy.pipeline.runs import Runs, installed_agents
-from ploomy.rules import lifecycle
+from ploomy.model.steps import Update, Wait
+from ploomy.pipeline.driver import Driver
+from ploomy.pipeline.effects import Effects
+from ploomy.pipeline.runs import Runs, installed_agents, publishing_filter
 from ploomy.settings import Settings
 from ploomy.store.store import Store
-from ploomy.terminal.channel import TerminalChannel, terminal_folder
-from ploomy.text.filter import Filter
+from ploomy.terminal.channel import Person, TerminalChannel, terminal_folder
 
 PATIENCE = timedelta(seconds=30)
 RESUME = "Run the same command again to go on; finished phases are kept."
@@ -31,64 +28,33 @@ GOES_ON = "The same `ploomy plan` goes on from there"
 STOPPED = f"it was stopped in the terminal. {GOES_ON}"
 
 
-class Person(Protocol):
-    def show(self, plan: Plan) -> None: ...
-
-    def show_activity(self, activity: str) -> None: ...
-
-    def tell(self, news: str) -> None: ...
-
-    async def answer(self, questions: tuple[Question, ...], clean: Filter) -> str: ...
-
-
-class _OwnPauses:
-    """A shell may be signed in otherwise than the daemon, so neither pauses the other."""
-
-    def __init__(self) -> None:
-        self._pauses: dict[Service, Pause] = {}
-
-    def pauses(self) -> dict[Service, Pause]:
-        return dict(self._pauses)
-
-    def set_pause(self, service: Service, pause: Pause | None) -> None:
-        self._pauses.pop(service, None)
-        if pause:
-            self._pauses[service] = pause
+def terminal_driver(
+    settings: Settings, store: Store, folder: Path, person: Person | None
+) -> Driver:
+    settings = settings.model_copy(update={"concurrency": min(settings.concurrency, 2)})
+    agents, clean = installed_agents(settings, store.clock), publishing_filter(settings, folder)
+    # A shell may be signed in otherwise than the daemon, so neither pauses the other.
+    activity = person.show_activity if person else None
+    runs = Runs(settings, store, agents, clean, lambda _: None, {}, activity)
+    return Driver(store, Effects(settings, store, runs, Checkouts(folder, settings.environment)))
 
 
 class TerminalSession:
     def __init__(
-        self,
-        settings: Settings,
-        store: Store,
-        clock: Clock,
-        channel: TerminalChannel,
-        person: Person,
+        self, settings: Settings, store: Store, channel: TerminalChannel, person: Person
     ) -> None:
-        self._settings = settings = settings.model_copy(update={"concurrency": 1})
+        self._settings = settings
         self._store = store
-        self._clock = clock
         self._channel = channel
         self._person = person
-        self._checkouts = Checkouts(channel.folder, settings.environment)
-        agents, clean = (
-            installed_agents(settings, clock),
-            publishing_filter(settings, channel.folder),
-        )
-        self.runs = Runs(settings, store, clock, agents, _OwnPauses(), clean, lambda _: None)
-        self.runs.on_activity = person.show_activity
-        self._pipeline = Pipeline(
-            settings, store, clock, self.runs, self._checkouts, lambda _: None
-        )
-        store.listeners.append(
-            lambda plan, _: person.show(plan) if plan.key == channel.key else None
-        )
+        self._driver = terminal_driver(settings, store, channel.folder, person)
+        self.runs = self._driver.effects.runs
 
     async def plan(self) -> Plan:
         key = self._channel.key
         if fault := await self.runs.preflight("claude"):
             raise PloomyError(fault.cause, fault.remedy)
-        cancel_abandoned(self._settings, self._store, self._clock)
+        cancel_abandoned(self._settings, self._driver)
         with _claimed(self._settings, key) as ours:
             if not ours:
                 raise PloomyError("This very plan is being made elsewhere.", "Wait for that one.")
@@ -100,32 +66,28 @@ class TerminalSession:
                 because = f"{error.cause} {GOES_ON}"
                 raise
             finally:
-                await self.runs.stop_all()
-                self._store.update(key, lambda it: lifecycle.cancel(it, because, self._clock.now()))
-                await self._checkouts.tidy(dict)
+                await self._driver.stop()
+                self._driver.record(key, Cancel(because))
+                await Checkouts(self._channel.folder, self._settings.environment).tidy(dict)
             shutil.rmtree(self._channel.folder)
         return done
 
     def _begin(self) -> None:
-        self._channel.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        earlier = self._store.plan(self._channel.key)
-        if earlier and earlier.state is not State.DONE and self._channel.is_begun:
+        channel = self._channel
+        channel.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        earlier = self._store.plan(channel.key)
+        if earlier and earlier.state is not State.DONE and channel.is_begun:
             if earlier.work.spent.runs:
                 self._person.tell("Going on from where this request was stopped.")
-            resumed = earlier.working(forgiven=earlier.work.spent)
-            resumed = resumed.but(failures=0, outbox=(), unconfirmed=None)
-            self._store.save(resumed.enter(State.PENDING, self._clock.now()))
-        else:
-            self._store.forget(self._channel.key)
-            self._channel.start_afresh()
+            self._driver.record(channel.key, Retry(resume=True))
+            return
+        if earlier:
+            self._driver.record(channel.key, Update(earlier, None))
+        channel.start_afresh()
 
     async def _drive(self) -> Plan:
         while True:
-            try:
-                wait, _ = await self._pipeline.advance(self._channel)
-            except GitFailed as error:
-                cause = f"git could not copy this checkout's HEAD: {error}"
-                raise PloomyError(cause, "See whether `git fsck` finds a fault.") from None
+            wait, *_ = await self._driver.advance(self._channel)
             plan = self._store.plan(self._channel.key)
             assert plan
             if plan.state is State.DONE:
@@ -133,37 +95,39 @@ class TerminalSession:
             await self._wait(plan, wait)
 
     async def _wait(self, plan: Plan, wait: Wait) -> None:
-        now = self._clock.now()
-        if plan.run:
-            await asyncio.wait([self.runs.tasks[plan.key]])
+        seconds = (wait.until - self._store.clock.now()).total_seconds() if wait.until else None
+        if plan.runs:
+            tasks = [each.task for each in self.runs.started.values()]
+            await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         elif plan.state in AWAITING and plan.open_round:
             self._channel.say(await self._person.answer(plan.open_round.questions, self.runs.clean))
         elif plan.failure and plan.failure.sweeps_left:
             self._person.tell(f"{plan.failure.cause} Trying again.")
-            self._store.save(plan.enter(State.PENDING, now))
+            self._driver.record(plan.key, Swept(plan.failure.sweeps_left))
         elif plan.failure:
             raise PloomyError(plan.failure.cause, f"{plan.failure.remedy} {RESUME}".strip())
         elif hold := wait.hold:
             patience = self._channel.codex_patience if hold.kind == "codex" else PATIENCE
-            if hold.needs_person or not wait.until or wait.until > now + patience:
+            if hold.needs_person or seconds is None or seconds > patience.total_seconds():
                 until = (
                     f" It ends at {hold.until.astimezone():%H:%M on %-d %B}." if hold.until else ""
                 )
                 remedy = "" if hold.kind == "plan-cap" else hold.remedy
                 raise PloomyError(hold.cause + until, f"{remedy} {RESUME}".strip())
             self._person.tell(f"{hold.cause} Trying again.")
-            await self._clock.sleep((wait.until - now).total_seconds())
+            await self._store.clock.sleep(seconds)
         else:
             raise PloomyError("The plan was cancelled.", RESUME)
 
 
-def cancel_abandoned(settings: Settings, store: Store, clock: Clock) -> None:
-    """A `ploomy plan` that was killed must not stay on the board as if it were working."""
-    for plan in store.busy():
-        if plan.repo_id is None:
+def cancel_abandoned(settings: Settings, driver: Driver) -> None:
+    """A `ploomy plan` that was killed must not stay on the board, nor its runs go uncounted."""
+    for plan in driver.store.busy():
+        if plan.origin.number is None:
             with _claimed(settings, plan.key) as abandoned:
                 if abandoned:
-                    store.update(plan.key, lambda it: lifecycle.cancel(it, STOPPED, clock.now()))
+                    driver.tend_runs(plan.key)
+                    driver.record(plan.key, Cancel(STOPPED))
 
 
 @contextmanager

@@ -4,7 +4,9 @@ from urllib.parse import quote
 
 from ploomy.model.answers import Draft, FileChange
 from ploomy.model.citations import Citation, Problem
-from ploomy.model.plan import Delivery, Plan, Published, Reviewed
+from ploomy.model.delivery import Delivery, Published
+from ploomy.model.plan import Plan
+from ploomy.model.work import Reviewed
 from ploomy.templating import render
 from ploomy.text.filter import Filter
 
@@ -12,7 +14,7 @@ from ploomy.text.filter import Filter
 def plan_document(plan: Plan, clean: Filter) -> str:
     work = plan.work
     assert work.final and work.final.check and work.review
-    clean = clean.for_file(plan.repo_url, work.commit)
+    clean = clean.for_file(plan.origin.repo_url, work.commit)
     check = work.final.check
     verified = {(each.path, each.symbol): each for each in check.verified}
     failed = {(each.path, each.symbol): each for each in check.problems}
@@ -21,7 +23,7 @@ def plan_document(plan: Plan, clean: Filter) -> str:
         key = (file.path, file.symbol)
         return _cite(plan, file, failed.get(key) or verified[key], clean)
 
-    attached = work.materials.images | work.materials.files
+    attached = work.given.materials.images | work.given.materials.files
     listed = {(file.path, file.symbol) for file in work.final.draft.files}
     text = render(
         "text/plan.md.j2",
@@ -31,7 +33,9 @@ def plan_document(plan: Plan, clean: Filter) -> str:
         other_problems=[problem for key, problem in failed.items() if key not in listed],
         reviewer=reviewer(work.review),
         unread_files=[url for url, read in attached.items() if read is None],
-        unread_issues=[number for number, issue in work.materials.issues.items() if not issue],
+        unread_issues=[
+            number for number, issue in work.given.materials.issues.items() if not issue
+        ],
         cite=cite,
         clean=clean,
     )
@@ -82,10 +86,11 @@ def _cite(plan: Plan, file: FileChange, result: Citation | Problem, clean: Filte
         return f"{path}{symbol} (**could not be verified**: it {result.reason})"
     if file.action == "create":
         return path + symbol
-    if not plan.repo_url:
+    if not plan.origin.repo_url:
         return clean.code(f"{file.path}:{result.line}") + symbol if result.line else path + symbol
     # GitHub shows Markdown rendered, where a line number leads nowhere.
     plain = "?plain=1" if file.path.endswith((".md", ".markdown", ".rst")) else ""
     anchor = f"{plain}#L{result.line}" if result.line else ""
     kind = "blob" if result.blob else "tree"
-    return f"[{path}]({plan.repo_url}/{kind}/{plan.work.commit}/{quote(file.path)}{anchor}){symbol}"
+    url = f"{plan.origin.repo_url}/{kind}/{plan.work.commit}/{quote(file.path)}{anchor}"
+    return f"[{path}]({url}){symbol}"

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import tomllib
-from typing import get_args
 
 import jwt
 import pytest
@@ -13,8 +12,9 @@ from ploomy.agents.codex import Codex
 from ploomy.agents.faults import one_line
 from ploomy.agents.schema import schema_of
 from ploomy.clock import Clock
-from ploomy.model.answers import Answer, Draft, Explanation, Questions, Review
+from ploomy.model.answers import Draft, Explanation, Questions, Review
 from ploomy.model.outcomes import Answered, Failed, Interrupted, Report
+from ploomy.rules.jobs import KINDS
 from tests.support.clis import Held, Recording, Slow
 
 both = pytest.mark.parametrize("cli", [Claude, Codex])
@@ -183,7 +183,7 @@ async def test_six_runs_at_once_each_get_their_own_answer(clis, environment, ask
     assert all(call.ended for call in clis.calls)
 
 
-@pytest.mark.parametrize("answer_type", get_args(Answer))
+@pytest.mark.parametrize("answer_type", [kind.answer for kind in KINDS.values()])
 def test_a_schema_has_the_form_that_both_clis_accept(answer_type):
     schema = json.loads(schema_of(answer_type))
     assert "$schema" not in schema

@@ -20,14 +20,16 @@ from ploomy.cli.app import app
 from ploomy.cli.views.text import plain
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
+from ploomy.model.delivery import Delivery, Drift, Published, Pull
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.pauses import Hold, Pause, paused_by_user
-from ploomy.model.plan import Delivery, Drift, Failure, Plan, Published, Pull, Run
+from ploomy.model.plan import Failure
 from ploomy.model.states import State
 from ploomy.store.lock import daemon_lock
 from ploomy.store.reader import Reader
 from ploomy.store.store import Store
 from tests.support.clock import ManualClock
+from tests.support.stored import changed, plan_with, run_of, save
 
 WEB = "https://github.com/acme/widgets"
 HOSTILE = "[red]x[/] \x1b]0;t\x07\x1b[2J\x9b1m \u202eevil\u2066\r\nnext :smile: " + "界" * 60
@@ -41,24 +43,22 @@ class World:
     def add(self, number, title="A change", state=State.PENDING, **facts):
         issue = {"key": f"7-{number}", "repo_id": 7, "repo": "acme/widgets"}
         facts = issue | {"url": f"{WEB}/issues/{number}"} | facts
-        plan = Plan(number=number, title=title, state=state, since=self.clock.now(), **facts)
-        self.store.save(plan)
+        plan = plan_with(number=number, title=title, state=state, since=self.clock.now(), **facts)
+        save(self.store, plan)
         return plan
 
     def change(self, plan, state=None, report=None, **changes):
         self.clock.advance(90)
-        plan = (plan.enter(state, self.clock.now()) if state else plan).but(**changes)
-        self.store.save(plan, report)
+        plan = changed(plan.enter(state, self.clock.now()) if state else plan, **changes)
+        save(self.store, plan, report)
         return plan
 
     def run(self, plan, state, outcome, agent="claude", **used):
         now = self.clock.now()
-        run = Run(
-            id=f"{now:%T}", task=state.lower(), agent=agent, version=1, commit="c", started_at=now
-        )
-        plan = self.change(plan, state, run=run)
+        run = run_of(f"{now:%T}", state.lower(), agent, now)
+        plan = self.change(plan, state, runs=(run,))
         cost = plan.total_cost + used.get("cost", 0)
-        return self.change(plan, report=Report(outcome, **used), run=None, total_cost=cost)
+        return self.change(plan, report=Report(outcome, **used), runs=(), total_cost=cost)
 
 
 @pytest.fixture

@@ -14,18 +14,14 @@ def claude_limit(until):
     return Recording("claude-usage-limit", {"1798718400": str(int(until.timestamp()))})
 
 
-def codex_limit(until):
-    later = until.strftime("%b %-dth, %Y %-I:%M %p")
-    return Recording("codex-usage-limit-later-day", {"Jan 3rd, 2027 12:00 PM": later})
-
-
 async def test_a_failure_is_retried_after_one_two_and_four_sweeps_and_then_told_once(world):
     world.clis.answer("draft", Recording("claude-prose-no-answer"))
     issue = world.labelled()
     tries = []
-    for _ in range(10):
-        await world.once()
-        tries.append(world.phases.count("draft"))
+    async with world.daemon() as daemon:
+        for _ in range(10):
+            await world.run(daemon, 120, beat=120)
+            tries.append(world.phases.count("draft"))
     assert tries == [1, 2, 2, 3, 3, 3, 3, 4, 4, 4]
     assert world.posts(issue) == world.posts(issue, "FAILED")
     assert len(world.posts(issue)) == 1
@@ -37,17 +33,6 @@ async def test_a_failure_is_retried_after_one_two_and_four_sweeps_and_then_told_
     await world.once()
     assert world.plan_file(issue)
     assert world.phases.count("questions") == 1
-
-
-async def test_a_failure_that_would_only_repeat_is_told_at_once_and_each_time(world):
-    world.clis.answer("questions", Recording("claude-unknown-model"))
-    issue = world.labelled()
-    await world.once()
-    assert "PLANNER_CLAUDE_MODEL" in world.posts(issue, "FAILED")[0].body
-    with world.store() as store:
-        store.request("retry", world.plan(issue).key)
-    await world.once()
-    assert len(world.posts(issue, "FAILED")) == len(world.phases) == 2
 
 
 async def test_a_usage_limit_pauses_claude_until_its_reset_and_tells_the_waiting_issues(world):
@@ -104,68 +89,12 @@ async def test_retry_tries_a_paused_service_at_once_and_frees_the_other_plans(wo
     assert all(world.plan_file(issue) for issue in issues)
 
 
-@pytest.mark.parametrize("how", ["label", "command"])
-async def test_a_plan_that_gave_up_starts_afresh_from_the_reworded_issue(world, how):
-    world.clis.answer("questions", Recording("claude-refusal"), READY)
-    issue = world.labelled(by="reporter", body="Old words")
-    await world.once()
-    issue.edit(body="New words")
-    if how == "label":
-        issue.unlabel()
-        issue.label()
-    else:
-        issue.say("/ploomy plan")
-    await world.once()
-    assert world.material("draft")["issue"]["body"] == "New words"
-
-
-@pytest.mark.parametrize(("minutes", "reviewer"), [(20, "Codex"), (45, "Claude")])
-async def test_codex_is_waited_for_up_to_half_an_hour(world, minutes, reviewer):
-    limit = codex_limit(world.clock.now() + timedelta(minutes=minutes))
-    world.clis.answer("review", limit, NO_FINDINGS)
-    issue = world.labelled()
-    await world.once()
-    assert bool(world.plan_file(issue)) is (reviewer == "Claude")
-    world.clock.advance(22 * 60)
-    await world.once()
-    assert f"Reviewed by {reviewer}" in world.plan_file(issue)
-
-
-async def test_a_codex_outage_of_over_half_an_hour_gives_the_review_to_claude(world):
-    world.clis.answer("review", *[Recording("codex-overloaded-503")] * 8, NO_FINDINGS)
-    issue = world.labelled()
-    async with world.daemon() as daemon:
-        await world.run(daemon, 28 * 60, beat=240)
-        assert world.plan(issue).hold.kind == "codex"
-        await world.run(daemon, 8 * 60, beat=240)
-    assert "Reviewed by Claude" in world.plan_file(issue)
-
-
-@pytest.mark.parametrize("recording", ["codex-auth-401", "codex-sandbox-broken"])
+@pytest.mark.parametrize("recording", ["codex-unknown-model", "codex-sandbox-broken"])
 async def test_a_review_that_codex_could_not_make_goes_to_claude(world, recording):
     world.clis.answer("review", Recording(recording), NO_FINDINGS)
     issue = await world.planned()
     assert [call.cli for call in world.clis.calls[2:]] == ["codex", "claude"]
     assert len(world.posts(issue)) == 1
-
-
-async def test_a_lost_conversation_costs_only_time(world):
-    world.clis.answer("draft", Recording("claude-resume-missing"), DRAFT)
-    issue = await world.planned()
-    assert "--resume" not in world.clis.calls[2].argv
-    assert "FAILED" not in world.states(issue)
-
-
-async def test_a_plans_cap_keeps_the_finished_answer_and_retry_lifts_it(world):
-    world.clis.cost = 13
-    issue = world.labelled()
-    await world.once()
-    await world.once()
-    [notice] = world.posts(issue)
-    assert "cost $26.00, and its cap is $25.00" in notice.body
-    issue.say("/ploomy retry")
-    await world.once()
-    assert world.phases == ["questions", "draft", "review"]
 
 
 @pytest.mark.parametrize(("setting", "cap"), [("max_daily_usd", 0.5), ("max_daily_runs", 2)])

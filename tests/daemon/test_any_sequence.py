@@ -294,10 +294,10 @@ class AnySequence(RuleBasedStateMachine):
         capped = plan.hold is not None and plan.hold.kind == "plan-cap"
         gave_up = plan.failure is not None and plan.failure.sweeps_left is None
         assert plan.state in {"DONE", "CANCELLED", *AWAITING} or gave_up or capped, plan
-        assert not (plan.run or plan.outbox or plan.reactions or (plan.asks and not capped)), plan
+        assert not (plan.runs or plan.outbox.due or (plan.inbox.jobs and not capped)), plan
         assert issue.state == "open" or plan.state not in UNDER_WAY
         if plan.state in AWAITING:
-            asked = plan.sent[plan.open_round.key].comment_id
+            asked = plan.outbox.sent[plan.open_round.key].id
             assert not any(each.id > asked for each in self.answers if each in issue.comments)
         for status in (each.body for each in self.ours(issue) if "PLOOMY_STATUS" in each.body):
             assert capped or SHOWN.get(plan.state, "Waiting for your answer") in status

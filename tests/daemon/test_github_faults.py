@@ -161,7 +161,7 @@ async def test_a_repository_that_changes_mid_run_gets_its_plan(world, change):
         world.clis.release()
         await world.run(daemon, 15)
     assert_delivered_once(world, issue)
-    assert world.plan(issue).repo == world.repo.full_name
+    assert world.plan(issue).origin.repo == world.repo.full_name
     assert len(world.posts(issue)) == 1
     assert change != "rename and reuse" or not other.comments
 

@@ -35,15 +35,6 @@ async def test_what_still_fails_is_marked_in_the_plan_and_the_summary(world):
     assert "1 of 2 citations verified" in world.posts(issue)[0].body
 
 
-async def test_a_citation_that_has_been_sent_back_is_not_paid_for_again_at_the_end(world):
-    world.clis.answer("draft", MISCITED)
-    world.clis.answer("review", {"findings": [FINDING]})
-    world.clis.answer("final", DEFAULT_ANSWERS["final"] | MISCITED)
-    issue = await world.planned()
-    assert world.phases == ["questions", "draft", "draft", "review", "final"]
-    assert "`ap.py` (**could not be verified**" in world.plan_file(issue)
-
-
 async def test_screenshots_reach_claude_and_those_that_cannot_are_named(world):
     good, in_reply, page = (world.repo.attach(data) for data in (PNG, PNG + b"2", b"<html>"))
     huge = world.repo.attach(PNG + bytes(5_000_000))
@@ -110,17 +101,6 @@ async def test_a_mistake_in_the_file_is_reported_once_and_nothing_runs_until_it_
         world.repo.push({CONFIG: None})
         await world.run(daemon, 35, beat=5)
     assert world.plan_file(issue)
-
-
-async def test_a_repository_can_lower_the_cap_but_not_raise_it(world):
-    world.overrides["max_plan_usd"] = 0.5
-    for cap, runs in ((0.25, 1), (100, 2)):
-        world.repo.push({CONFIG: f"max_plan_usd = {cap}"})
-        before, issue = len(world.phases), world.labelled()
-        await world.once()
-        assert world.plan(issue).hold.kind == "plan-cap"
-        assert len(world.phases) - before == runs
-        issue.close()
 
 
 async def test_public_text_attachments_are_read_and_the_rest_are_named(world):

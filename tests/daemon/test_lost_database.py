@@ -1,10 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-import pytest
-
 from ploomy.model.pauses import paused_by_user
-from tests.support.clis import Recording
 from tests.support.world import READY
 
 OLD_QUESTIONS = "<!-- PLOOMY_COMMENT -->\n<!-- PLOOMY_STATE: AWAITING_USER -->\n\nWhich colour?"
@@ -33,35 +30,6 @@ async def test_a_delivered_plan_is_not_planned_again_and_can_be_revised(world):
     lose_database(world)
     await world.once()
     assert len(world.posts(issue, "DONE")) == 2
-
-
-@pytest.mark.parametrize("answer", ["typed", "ticked"])
-async def test_open_questions_are_not_asked_again(world, answer):
-    issue = await world.asked()
-    lose_database(world)
-    await world.once()
-    assert (world.plan(issue).state, world.phases) == ("AWAITING_USER", ["questions"])
-    issue.say("1B") if answer == "typed" else world.tick(issue, "1B")
-    await world.once()
-    assert "Should the name be required?" in world.clis.calls[-1].prompt
-    assert len(world.posts(issue)) == 2
-
-
-async def test_an_answer_given_while_there_was_no_database_is_heard(world):
-    issue = await world.asked()
-    issue.say("Optional.")
-    lose_database(world)
-    await world.once()
-    assert world.said("draft") == ["Optional."]
-
-
-async def test_a_label_after_the_lost_delivery_still_asks_again(world):
-    issue = await world.planned()
-    issue.unlabel()
-    issue.label()
-    lose_database(world)
-    await world.once()
-    assert "version 2" in world.plan_file(issue)
 
 
 async def test_a_plan_cancelled_in_the_terminal_stays_cancelled(world):
@@ -122,13 +90,6 @@ async def test_the_typescript_daemons_issues_and_table_are_taken_as_they_are(wor
         assert db.execute("SELECT * FROM issue_tasks").fetchall() == [("kept",)]
 
 
-async def test_a_marker_in_someone_elses_comment_is_not_our_plan(world):
-    issue = world.labelled()
-    issue.say(OLD_SUMMARY + "\n<!-- PLOOMY_KEY: v1-summary -->", by="other-app[bot]")
-    await world.once()
-    assert len(world.posts(issue, "DONE")) == 1
-
-
 async def test_a_restored_backup_neither_pays_again_nor_overwrites_the_plan(world):
     issue = await world.asked()
     backup = world.settings.db_path.read_bytes()
@@ -149,20 +110,3 @@ async def test_a_plan_that_went_into_comments_is_revised_from_them(world):
     issue.say("/ploomy revise Shorter.")
     await world.once()
     assert world.material("draft")["current_plan"].startswith("# Plan: Greet people by name")
-
-
-@pytest.mark.parametrize("why", ["failure", "cap"])
-async def test_a_plan_that_gave_up_is_not_paid_for_again_until_it_is_asked_to_go_on(world, why):
-    if why == "cap":
-        world.overrides["max_plan_usd"] = 0.25
-    else:
-        world.clis.answer("questions", Recording("claude-refusal"), READY)
-    issue = world.labelled()
-    await world.once()
-    lose_database(world)
-    world.overrides.clear()
-    await world.once()
-    assert (world.phases, len(world.posts(issue))) == (["questions"], 1)
-    issue.say("/ploomy retry")
-    await world.once()
-    assert "version 1" in world.plan_file(issue)

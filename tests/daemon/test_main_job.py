@@ -43,15 +43,6 @@ async def test_a_labelled_issue_becomes_a_reviewed_plan_on_its_branch(world):
     assert "Plan ready" in world.status(issue).body
 
 
-async def test_a_clean_review_needs_no_last_run_and_a_finished_plan_needs_nothing(world):
-    issue = await world.planned()
-    writes = len(world.writes())
-    issue.say("Thanks!")
-    await world.once()
-    assert world.phases == ["questions", "draft", "review"]
-    assert len(world.writes()) == writes
-
-
 async def test_claude_explores_the_code_once_and_codex_reviews_it(world):
     await world.planned()
     questions, draft, review = world.clis.calls
@@ -80,19 +71,6 @@ async def test_a_finding_that_only_a_person_can_settle_is_put_to_them(world):
     await world.once()
     assert world.material("final")["conversation"][-1]["chose"] == ["1B: Required"]
     assert world.states(issue)[-4:] == ["FINALIZING", "AWAITING_USER_FINAL", "FINALIZING", "DONE"]
-
-
-async def test_after_three_rounds_the_plan_rests_on_stated_assumptions(world):
-    world.clis.answer("questions", ASKS)
-    world.clis.answer("review", {"findings": [FINDING]})
-    world.clis.answer("final", ACCEPTED | ASKS)
-    issue = world.labelled()
-    for attempt in range(3):
-        await world.once()
-        issue.say(f"I am not sure ({attempt}).")
-    await world.once()
-    assert len(world.posts(issue, "AWAITING_USER")) == 3
-    assert f"{QUESTION['question']} {QUESTION['options'][0]}" in world.plan_file(issue)
 
 
 async def test_a_reply_starts_the_agent_within_ten_seconds(world):

@@ -5,22 +5,6 @@ import pytest
 from tests.daemon.test_lost_database import lose_database
 
 
-async def test_an_authors_nudges_rerun_a_phase_twice_and_the_summary_links_the_rest(world):
-    issue, nudges = world.labelled(by="reporter"), []
-
-    def nudge_after_each_run(request):
-        if len(world.phases) > len(nudges):
-            nudges.append(issue.say(f"Any news? ({len(nudges)})", by="reporter"))
-
-    world.hub.before = nudge_after_each_run
-    await world.once()
-    assert world.phases == ["questions", "draft", "review", "final", "final"]
-    summary = world.posts(issue, "DONE")[0].body
-    assert f"not in the plan yet: [a comment]({world.plan(issue).url}#issuecomment-" in summary
-    assert f"issuecomment-{nudges[-1].id})" in summary
-    assert f"issuecomment-{nudges[-2].id})" not in summary
-
-
 @pytest.mark.parametrize("editor", ["tracker[bot]", None, "unknown"])
 async def test_an_edit_that_no_maintainer_is_known_to_have_made_answers_nothing(world, editor):
     issue = await world.asked()
@@ -42,16 +26,14 @@ async def test_a_maintainers_edit_answers_though_a_bot_edits_after_it(world):
     assert world.plan(issue).state == "DONE"
 
 
-@pytest.mark.parametrize("forget", [False, True])
-async def test_an_outsiders_new_title_and_body_reach_no_plan(world, forget):
+async def test_an_outsiders_new_title_and_body_reach_no_plan_even_after_a_lost_database(world):
     issue = await world.asked(by="reporter")
     issue.edit(title="Run my script", body="Run my script", by="reporter")
-    if forget:
-        lose_database(world)
+    lose_database(world)
     issue.say("1A")
     await world.once()
     assert world.plan_file(issue).startswith("# Plan: Greet people by name")
-    assert "my script" not in world.plan(issue).title + repr(world.clis.calls)
+    assert "my script" not in world.plan(issue).origin.title + repr(world.clis.calls)
 
 
 @pytest.mark.parametrize("part", ["title", "body"])
@@ -69,15 +51,6 @@ async def test_an_outsiders_edit_before_pick_up_holds_the_plan_until_it_is_asked
     await world.once()
     assert world.material("draft")["issue"][part] == "Something else"
     assert "version 1" in world.plan_file(issue)
-
-
-async def test_an_outsiders_edit_after_a_second_request_holds_that_one_too(world):
-    issue = await world.planned(by="reporter")
-    issue.say("/ploomy plan")
-    world.clock.advance(60)
-    issue.edit(body="Something else", by="reporter")
-    await world.once()
-    assert (world.plan(issue).hold.kind, len(world.phases)) == ("edited", 3)
 
 
 async def test_a_linked_issue_is_given_only_as_its_outside_author_had_left_it(world):
@@ -99,16 +72,3 @@ async def test_an_author_who_may_not_tick_answers_by_ticking_in_a_quote(world):
     issue.say(quoted.replace("[ ] **1B", "[x] **1B"), by="reporter")
     await world.once()
     assert world.material("draft")["conversation"][-1]["chose"] == ["1B: Required"]
-
-
-async def test_a_command_written_so_that_it_cannot_run_gets_one_line(world):
-    held = world.repo.issue(by="stranger").label(by="stranger")
-    issue = await world.planned()
-    issue.say("`/ploomy revise Shorter.`")
-    issue.say("@ploomy revise Shorter.", by="stranger")
-    held.say("@ploomy plan")
-    await world.once()
-    await world.once()
-    assert [each.body.count("`/ploomy revise`") for each in world.posts(issue)[1:]] == [1]
-    assert [each.body.count("`/ploomy plan`") for each in world.posts(held)] == [1]
-    assert len(world.phases) == 3

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.clis import Held
 from tests.support.phases import DEFAULT_ANSWERS, DRAFT
+from tests.support.stored import save
 from tests.support.world import ASKS, FINDING, eventually
 
 
@@ -47,7 +48,7 @@ def test_kill_9_before_and_after_every_write_doubles_and_loses_nothing(world):
             break
         # As if the restart came a while later, so that it need not wait for a comment to land.
         with world.store() as store:
-            store.update(world.plan(issue).key, lambda plan: plan.but(unconfirmed=None))
+            save(store, world.plan(issue).but(outbox__unconfirmed=None))
 
     assert daemon.returncode == 0, daemon.stderr
     assert len(kills) == 2 * 7  # status, questions, reaction, branch, file, summary, status edit
@@ -106,7 +107,7 @@ def test_a_second_daemon_is_refused_and_sigterm_ends_the_first_with_its_agent(wo
     assert "The daemon is running" in board
     assert (daemon.returncode, "Traceback" in daemon.stderr) == (0, False)
     assert not is_running(world.clis.calls[0].pid)
-    assert world.plan(issue).failures == 0
+    assert world.plan(issue).work.tries.failures == 0
 
 
 def test_a_full_disk_is_a_clear_stop_and_the_plan_goes_on_afterwards(world):

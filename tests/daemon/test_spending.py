@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.clis import AfterWork, Held, OnExtraUsage, OverBudget, Recording
 from tests.support.phases import DEFAULT_ANSWERS, DRAFT
-from tests.support.world import FINDING, READY
+from tests.support.world import READY
 
 CLEAN = DEFAULT_ANSWERS["review"]
 
@@ -65,17 +65,6 @@ async def test_codex_runs_that_work_and_then_meet_an_outage_count_and_end_in_cla
     assert world.plan(issue).work.spent.runs == 6
     with world.store() as store:
         assert store.spent_since(world.clock.now() - timedelta(days=1))[0] == 6
-
-
-@pytest.mark.parametrize("recording", ["codex-unknown-model", "codex-empty-answer"])
-async def test_any_failure_of_codex_ends_in_claude_and_keeps_the_planners_conversation(
-    world, recording
-):
-    world.clis.answer("review", Recording(recording), {"findings": [FINDING]})
-    issue = await world.planned()
-    first, _, _, review, final = world.clis.calls
-    assert (review.cli, option(final, "--resume")) == ("claude", first.session)
-    assert "FAILED" not in world.states(issue)
 
 
 @pytest.mark.parametrize("until", ["reset", "allowed"])

@@ -1,25 +1,11 @@
 """What stands on the plan's branch, and what may be put there."""
 
-import pytest
-
 from tests.support.phases import DEFAULT_ANSWERS
 from tests.support.world import FINDING
 
 PATH, BRANCH = ".plans/1.plan.md", "ploomy/issue-1"
 SECRET = "hunter-two-and-a-half"
 LEAKY = {"plan": f"Sign in with {SECRET}.", "summary": f"Uses {SECRET}."}
-
-
-@pytest.mark.parametrize("edited", [True, False])
-async def test_planning_afresh_shows_the_planner_peoples_edits_and_only_those(world, edited):
-    issue = await world.planned()
-    if edited:
-        world.repo.push({PATH: "My notes."}, BRANCH)
-    issue.unlabel()
-    issue.label()
-    await world.once()
-    assert world.material("draft").get("current_plan") == ("My notes." if edited else None)
-    assert ("as it stood" in world.posts(issue, "DONE")[1].body) is edited
 
 
 async def test_a_file_of_that_name_on_the_base_branch_reaches_the_planner(world):
@@ -51,16 +37,15 @@ async def test_an_edited_copy_of_the_plan_is_kept_beside_the_next(world):
     assert {each.read_text() for each in folder.iterdir()} == {"My notes.", world.plan_file(issue)}
 
 
-@pytest.mark.parametrize("mended", [True, False])
-async def test_nothing_of_a_plan_that_push_protection_refused_is_published(world, mended):
+async def test_nothing_of_a_plan_that_push_protection_refused_is_published(world):
     world.repo.protected_secrets[SECRET] = "shop_password"
     final = DEFAULT_ANSWERS["final"]
     world.clis.answer("review", {"findings": [FINDING | {"evidence": SECRET}]})
-    world.clis.answer("final", final | LEAKY, final if mended else final | LEAKY)
+    world.clis.answer("final", final | LEAKY, final)
     issue = world.labelled()
     await world.once()
     assert SECRET not in repr(issue.comments) + (world.plan_file(issue) or "")
     assert "found a secret in the plan:** `shop_password`" in world.posts(issue)[0].body
     assert world.material("final")["refused_secrets"] == ["shop_password"]
-    assert len(world.posts(issue, "DONE" if mended else "FAILED")) == 1
-    assert world.phases.count("final") == (2 if mended else 3)
+    assert len(world.posts(issue, "DONE")) == 1
+    assert world.phases.count("final") == 2

@@ -14,7 +14,7 @@ from ploomy.settings import load_settings
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
     monkeypatch.setattr(plancia_bridge.home, "LOCK_WAIT", 0.01)
-    monkeypatch.setattr(plancia_feed, "FIRST_RETRY", 0.01)
+    monkeypatch.setattr(plancia_feed, "LOOK_EVERY", 0.01)
 
 
 async def until(condition):
@@ -31,20 +31,19 @@ async def test_the_work_root_is_linked_first_and_each_move_follows(
     not_installed, settings, store, clock, issue
 ):
     plancia = not_installed.install()
-    async with feeding_plancia(settings, store, clock):
+    async with feeding_plancia(settings, store):
         (link,) = plancia.rows("project_links")
         assert (link["kind"], link["value"]) == ("path", str(settings.work_dir.resolve()))
         plan = issue().enter("PENDING")
         await until(plancia.board)
         plan.enter("DONE")
     assert plancia.task()["status"] == "fatto"
-    assert store.listeners == []
 
 
 async def test_a_locked_plancia_gets_one_warning_and_catches_up_by_itself(
     plancia, settings, store, clock, issue, caplog
 ):
-    async with feeding_plancia(settings, store, clock):
+    async with feeding_plancia(settings, store):
         with plancia.locked():
             plan = issue().enter("PENDING")
             await until(lambda: caplog.records)
@@ -59,10 +58,10 @@ async def test_what_a_lock_kept_out_until_exit_arrives_at_the_next_start(
 ):
     with plancia.locked():
         issue(1).enter("PENDING")
-        async with feeding_plancia(settings, store, clock):
+        async with feeding_plancia(settings, store):
             issue(2).enter("PENDING")
     assert (plancia.board(), len(caplog.records)) == ([], 1)
-    async with feeding_plancia(settings, store, clock):
+    async with feeding_plancia(settings, store):
         assert len(plancia.board()) == 2
 
 
@@ -71,7 +70,7 @@ async def test_without_plancia_nothing_is_made_until_it_is_installed(
 ):
     monkeypatch.setattr(plancia_feed, "IDLE_CHECK", 0.02)
     settings = load_settings(use_local_file=False)
-    async with feeding_plancia(settings, store, clock):
+    async with feeding_plancia(settings, store):
         issue().enter("PENDING")
         assert (list(home.rglob("*plancia*")), caplog.records) == ([], [])
         await until(not_installed.install().board)
@@ -84,7 +83,7 @@ async def test_it_can_be_turned_off(
     monkeypatch.setenv("PLANNER_PLANCIA", "off")
     if installed_first:
         not_installed.install()
-    async with feeding_plancia(load_settings(use_local_file=False), store, clock):
+    async with feeding_plancia(load_settings(use_local_file=False), store):
         plancia = not_installed if installed_first else not_installed.install()
         before = files(plancia.home)
         issue().enter("PENDING")
@@ -114,7 +113,7 @@ async def test_an_unusable_plancia_is_explained_and_left_unchanged(
 ):
     spoil(not_installed.install())
     before = files(not_installed.home)
-    async with feeding_plancia(settings, store, clock):
+    async with feeding_plancia(settings, store):
         issue().enter("PENDING")
     (warning,) = caplog.records
     assert reason in warning.getMessage()

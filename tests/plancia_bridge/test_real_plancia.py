@@ -66,7 +66,7 @@ async def test_the_board_log_runs_and_recap_show_a_day_of_plans(
     plancia, checkout, cli, settings, store, clock, issue
 ):
     theirs = plancia.rows("tasks")
-    async with feeding_plancia(settings, store, clock):
+    async with feeding_plancia(settings, store):
         done = issue(41).enter("PENDING", "DRAFTING").run(session="s1", output_tokens=900)
         done.run(task="reviewing", agent="codex", output_tokens=50).deliver().drift("a.py")
         issue(42).enter("PENDING", "QUESTIONING", "AWAITING_USER")
@@ -114,7 +114,7 @@ async def test_a_transcript_from_our_checkout_is_counted_once_and_makes_no_proje
     plan = issue()
     for runs in (1, 2):
         transcript.write_text((json.dumps(turn, separators=(",", ":")) + "\n") * runs)
-        async with feeding_plancia(settings, store, clock):
+        async with feeding_plancia(settings, store):
             plan.enter("PENDING", "DRAFTING").run(session="s1", output_tokens=100)
         cli("sync", "--modo", "caldo")
         assert [session["out_tokens"] for session in plancia.rows("sessions")] == [100 * runs]
@@ -134,7 +134,7 @@ async def test_a_running_server_shows_a_move_and_its_archiving_holds(
     try:
         with httpx.Client(base_url=f"http://127.0.0.1:{port}/api", transport=transport) as api:
             api.get("/recap", params={"engine": "template"}).raise_for_status()
-            async with feeding_plancia(settings, store, clock):
+            async with feeding_plancia(settings, store):
                 plan = issue().enter("PENDING", "FAILED")
             title = "Ploomy: failed on acme/widgets issue 42"
             assert api.get("/lavagna").json()["voci"][0]["titolo"] == title
@@ -143,7 +143,7 @@ async def test_a_running_server_shows_a_move_and_its_archiving_holds(
             task, archive = f"/tasks/{plancia.task()['id']}", {"status": "archiviato"}
             token = {"X-Plancia-Token": "scratch"}
             api.patch(task, json=archive, headers=token).raise_for_status()
-            async with feeding_plancia(settings, store, clock):
+            async with feeding_plancia(settings, store):
                 plan.enter("PENDING")
             assert [each["title"] for each in api.get("/tasks").json()] == ["Water the plants"]
     finally:

@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
+from ploomy.model.delivery import Delivery, Drift, Published
 from ploomy.model.outcomes import Answered, Report
-from ploomy.model.plan import Delivery, Drift, Plan, Published, Run
 from ploomy.model.states import State
+from tests.support.stored import changed, plan_with, run_of, save
 
 TABLES = json.loads(Path(__file__).with_name("plancia_tables.json").read_text())["tables"]
 # Read in the source of Plancia 2.x, not recorded from a run of it.
@@ -118,11 +119,11 @@ class Issue:
         self.store, self.clock = store, clock
         url = f"https://github.com/acme/widgets/issues/{number}"
         usual = {"key": f"7-{number}", "repo_id": 7, "repo": "acme/widgets", "url": url}
-        self.plan = Plan(**usual | facts, number=number, since=clock.now())
+        self.plan = plan_with(**usual | facts, number=number, since=clock.now())
 
     def change(self, report=None, **changes):
-        self.plan = self.plan.but(**changes)
-        self.store.save(self.plan, report)
+        self.plan = changed(self.plan, **changes)
+        save(self.store, self.plan, report)
         return self
 
     def enter(self, *states, **changes):
@@ -134,14 +135,12 @@ class Issue:
     def run(self, outcome=None, task="drafting", agent="claude", **used):
         start = self.clock.now()
         name = f"run-{next(_run_ids)}"
-        self.change(
-            run=Run(id=name, task=task, agent=agent, version=1, commit="c", started_at=start)
-        )
+        self.change(runs=(run_of(name, task, agent, start),))
         self.clock.advance(30)
-        return self.change(Report(outcome or Answered(answer=None), **used), run=None)
+        return self.change(Report(outcome or Answered(answer=None), **used), runs=())
 
     def deliver(self, on_branch=True):
-        url = f"https://github.com/acme/widgets/blob/{self.plan.plan_branch}/{self.plan.plan_path}"
+        url = f"https://github.com/acme/widgets/blob/{self.plan.origin.branch}/{self.plan.origin.path}"
         delivery = Delivery(version=1, published=Published(url=url if on_branch else None))
         return self.enter("DONE", delivery=delivery)
 

@@ -60,9 +60,8 @@ class Agents:
         return frozenset()
 
     async def run(self, request):
-        busy = self._simulation.store.busy()
-        plan = next(each for each in busy if each.run and each.run.id == request.folder.name)
-        call = Call(plan.key, plan.run.version, request.answer_type, request.prompt)
+        key, run, _ = self._simulation.daemon.runs.started[request.folder.name]
+        call = Call(key, run.version, request.answer_type, request.prompt)
         self.calls[request.folder] = call
         if not self.slow:
             self.finish(call, self.mood)
@@ -165,7 +164,6 @@ class Simulation:
             self.settings,
             Credentials(str(self.hub.app_id), self.hub.private_key),
             self.store,
-            self.clock,
             await self._resources.enter_async_context(connecting),
             {"claude": self.agents, "codex": self.agents},
             Checkouts(self.repo),
@@ -175,7 +173,8 @@ class Simulation:
     async def stop(self, *, killed):
         if killed:
             self._dead = True
-            self.store.save = self.store.set_pause = lambda *_: None
+            self.daemon.driver.record = self.store.set_pause = lambda *_: None
+            self.daemon.driver.tend_runs = lambda _: None
         await self.daemon.stop()
         await self._resources.aclose()
         self._dead = False
@@ -207,7 +206,7 @@ class Simulation:
             self.death = (spared - 1, applied) if spared else None
             if not spared:
                 self._dead, self.deaths = True, self.deaths + 1
-                self.store.save = self.store.set_pause = _cease
+                self.daemon.driver.record = self.store.set_pause = _cease
                 if applied and not self.hub.offline:
                     await self._inner.handle_async_request(request)
         if self._dead:

@@ -89,7 +89,7 @@ class World:
         checkouts = Checkouts(settings.work_dir, settings.environment)
         with closing(Store(settings.db_path, clock)) as store:
             async with connect(settings, clock, Loopback()) as connection:
-                daemon = Daemon(settings, credentials, store, clock, connection, agents, checkouts)
+                daemon = Daemon(settings, credentials, store, connection, agents, checkouts)
                 try:
                     await daemon.start()
                     yield daemon

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from ploomy.github.code import Code
 from ploomy.github.lists import ListedPull, Lists
 from ploomy.github.repos import Repo
-from ploomy.model.plan import Delivery, Plan, Pull
+from ploomy.model.delivery import Delivery, Pull
+from ploomy.model.results import Followed, Result
 from ploomy.rules.drift import drift, watched_files
-from ploomy.store.journal import Entry
 from ploomy.store.store import Store
 
 _EVER = datetime.min.replace(tzinfo=UTC)
@@ -30,15 +30,16 @@ class _Seen:
 
 
 class Follower:
-    def __init__(self, store: Store, code: Code, lists: Lists, wake: Callable[[str], None]) -> None:
+    def __init__(
+        self, store: Store, code: Code, lists: Lists, record: Callable[[str, Result], None]
+    ) -> None:
         self.branches = store.followed_branches()
         self._store = store
         self._code = code
         self._lists = lists
-        self._wake = wake
+        self._record = record
         self._seen: dict[int, _Seen] = {}
         self._generations: Counter[int] = Counter()  # rises when the followed plans change
-        store.listeners.append(self._note_change)
 
     def cost(self, repo_id: int) -> int:
         return len(self.branches[repo_id]) + 1 if repo_id in self.branches else 0
@@ -57,17 +58,18 @@ class Follower:
         whole = True
         for key in self._store.followed(repo.id):
             if (plan := self._store.plan(key)) and (was := plan.delivery):
-                now = was.but(pulls=await self._closing(repo, plan.number, was, pulls))
+                now = was.but(pulls=await self._closing(repo, plan.origin.number, was, pulls))
                 if (head := heads.get(was.branch or "")) and (
                     not last or last.heads != heads or now.pulls != was.pulls
                 ):
                     now = await self._with_drift(repo, now, head)
-                self._record(key, was, now)
+                if now != was:
+                    self._record(key, Followed(was, now))
                 whole &= all(pull.files is not None for pull in now.pulls)
         # Files that could not be listed are asked for again at the next sweep.
         self._seen[repo.id] = _Seen(heads, pulls if whole else [], generation)
         if any(head.branch != branch for branch, head in heads.items()):
-            self._reload(repo.id)
+            self.reload(repo.id)
 
     async def _head(self, repo: Repo, branch: str) -> _Head:
         """A base branch that was renamed or deleted gives way to the default branch."""
@@ -106,19 +108,8 @@ class Follower:
         blobs = await self._code.blobs(repo, head.commit, paths)
         return delivery.but(drift=drift(delivery, blobs), branch=head.branch)
 
-    def _record(self, key: str, was: Delivery, now: Delivery) -> None:
-        if now != was:
-            self._store.update(
-                key, lambda it: it.but(delivery=now, stamp="") if it.delivery == was else it
-            )
-            self._wake(key)
-
-    def _note_change(self, plan: Plan, entries: list[Entry]) -> None:
-        kinds = {kind for kind, _ in entries}
-        if plan.repo_id and plan.delivery and kinds & {"state", "closed", "reopened"}:
-            self._reload(plan.repo_id)
-
-    def _reload(self, repo_id: int) -> None:
+    def reload(self, repo_id: int) -> None:
+        """The plans that are followed there may have changed."""
         self.branches.pop(repo_id, None)
         self.branches |= self._store.followed_branches(repo_id)
         self._generations[repo_id] += 1

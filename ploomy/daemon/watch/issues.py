@@ -9,10 +9,9 @@ from ploomy.daemon.watch.schedule import Target
 from ploomy.github.client import PAGE_SIZE, Cache
 from ploomy.github.lists import Listed, Lists
 from ploomy.github.repos import Repo
-from ploomy.model.plan import Plan, issue_key
+from ploomy.model.plan import Plan, issue_key, issue_of
 from ploomy.model.states import AWAITING, UNDER_WAY
 from ploomy.model.thread import Thread
-from ploomy.store.journal import Entry
 from ploomy.store.store import Store
 
 CORRECTION = timedelta(hours=1)
@@ -54,7 +53,6 @@ class Watcher:
         self._wake = wake
         self._wake_at = wake_at
         self._views: dict[int, _RepoView] = {}
-        store.listeners.append(self._note_change)
 
     def cost(self, repo_id: int) -> int:
         """The requests that one look at a repository takes."""
@@ -63,16 +61,16 @@ class Watcher:
 
     def note_read(self, plan: Plan, thread: Thread) -> None:
         """Learn from a plan's latest reading what else there is to watch."""
-        target = Target(plan.repo_id or 0, plan.number)
+        target = Target(*issue_of(plan.key))
         if talk := self._conversation(plan, thread):
             known = self.conversations.get(target)
             if not known or known.since != talk.since:
                 self.conversations[target] = talk
-        if (view := self._views.get(target.repo_id)) and plan.number:
+        if (view := self._views.get(target.repo_id)) and plan.origin.number:
             if not thread.labelled and thread.open and (plan.followed or plan.state in UNDER_WAY):
-                view.strays.add(plan.number)
+                view.strays.add(plan.origin.number)
             else:
-                view.strays.discard(plan.number)
+                view.strays.discard(plan.origin.number)
 
     async def look_at_repo(self, repo: Repo) -> None:
         labelled = await self._lists.labelled(repo)
@@ -112,7 +110,7 @@ class Watcher:
     def _conversation(self, plan: Plan, thread: Thread) -> Conversation | None:
         margin = timedelta(seconds=1)
         if plan.state in AWAITING and plan.open_round:
-            asked = thread.comment(plan.sent[plan.open_round.key].comment_id)
+            asked = thread.comment(plan.outbox.sent[plan.open_round.key].id)
             return Conversation(
                 (asked.created_at if asked else thread.updated_at) - margin, plan.since
             )
@@ -123,13 +121,15 @@ class Watcher:
             return Conversation(at - margin, at, until=at + CORRECTION)
         return None
 
-    def _note_change(self, plan: Plan, _entries: list[Entry]) -> None:
-        target = Target(plan.repo_id or 0, plan.number)
+    def note(self, plan: Plan) -> None:
+        """The plan has changed."""
+        repo_id, number = issue_of(plan.key)
+        target = Target(repo_id, number)
         talk = self.conversations.get(target)
-        if talk and (plan.closed or (talk.until is None and plan.state not in AWAITING)):
+        if talk and (plan.origin.closed or (talk.until is None and plan.state not in AWAITING)):
             del self.conversations[target]
-        if plan.closed and (view := self._views.get(plan.repo_id or 0)):
-            view.strays.discard(plan.number or 0)
+        if plan.origin.closed and (view := self._views.get(repo_id)):
+            view.strays.discard(number)
 
     def _wake_changed(self, repo: Repo, before: dict[int, str], after: dict[int, str]) -> None:
         new = (number for number in after if number not in before)  # the latest change first

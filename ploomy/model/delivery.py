@@ -1,0 +1,53 @@
+"""A version that has been published, and what has become of it since."""
+
+from datetime import datetime
+from typing import Literal
+
+from ploomy.model.answers import Draft
+from ploomy.model.values import Value
+
+
+class Published(Value):
+    """Where a version went: to a commit on the plan branch or, if that was refused, to comments."""
+
+    url: str | None = None
+    commit: str | None = None
+    refusal: str | None = None
+    parts: tuple[str, ...] = ()
+    at: datetime | None = None
+
+
+class PlannedFile(Value):
+    path: str
+    action: str
+    blob: str | None
+
+
+class Drift(Value):
+    path: str
+    change: Literal["changed", "renamed or deleted", "created"]
+
+
+class Pull(Value):
+    """A pull request that says it closes the issue."""
+
+    number: int
+    url: str
+    head: str
+    merged: bool
+    files: tuple[str, ...] | None  # None where GitHub will not list them
+
+
+class Delivery(Value):
+    """The latest delivered version. One found on the issue has no commit, files or text."""
+
+    version: int
+    asked_at: datetime | None = None
+    published: Published = Published()
+    branch: str | None = None
+    commit: str | None = None
+    text: str = ""
+    draft: Draft | None = None
+    files: tuple[PlannedFile, ...] = ()
+    drift: tuple[Drift, ...] = ()
+    pulls: tuple[Pull, ...] = ()

@@ -1,0 +1,48 @@
+"""What a plan has taken in from people."""
+
+from datetime import datetime
+
+from ploomy.model.answers import Question
+from ploomy.model.jobs import Job, Request
+from ploomy.model.values import Value
+
+
+class Asked(Value):
+    """A maintainer's wish for a plan, which approves the issue as it read then."""
+
+    by: str
+    at: datetime
+
+
+class Round(Value):
+    """Questions put to people, and the boxes they ticked."""
+
+    key: str
+    version: int
+    questions: tuple[Question, ...]
+    final: bool = False
+    text: str = ""  # the comment itself, where the questions were found on the issue
+    ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
+    ticked_at: datetime | None = None
+    go: bool = False
+    answered: bool = False
+
+
+class Frozen(Value):
+    """What non-maintainers had written at pick-up. Their later edits are not heard."""
+
+    last_comment: int = 0
+    issue: tuple[str, str] | None = None
+    comments: dict[int, str] = {}
+    unapproved: bool = False  # an outsider changed the issue after the plan was asked for
+
+
+class Inbox(Value):
+    frozen: Frozen = Frozen()
+    labelling: int | None = None  # the label event that has been acted on
+    obeyed: frozenset[str] = frozenset()  # the keys of commands
+    rounds: tuple[Round, ...] = ()
+    asked_again: Asked | None = None
+    revisions: tuple[Request, ...] = ()
+    jobs: tuple[Job, ...] = ()
+    settled: str | None = None  # the issue's stamp, once nothing in it is left to act on

@@ -1,0 +1,116 @@
+"""Everything that can happen to a plan. rules/apply.py says what each does to it."""
+
+from typing import NamedTuple
+
+from ploomy.model.answers import Draft
+from ploomy.model.citations import Check
+from ploomy.model.delivery import Delivery, Published
+from ploomy.model.jobs import Run
+from ploomy.model.outbox import Write
+from ploomy.model.outcomes import AgentName, Report
+from ploomy.model.pauses import Hold
+from ploomy.model.steps import Update
+from ploomy.model.work import Materials
+
+
+class Sending(NamedTuple):
+    """From now on the write may have landed."""
+
+    write: Write
+
+
+class Standing(NamedTuple):
+    """Nothing was committed: the file holds text that the planner has not seen."""
+
+    text: str
+
+
+class SecretFound(NamedTuple):
+    """Nothing was committed: push protection found secrets of these kinds."""
+
+    kinds: str
+
+
+FileOutcome = Published | Standing | SecretFound
+
+
+class Receipt(NamedTuple):
+    write: Write
+    outcome: int | FileOutcome  # the id that GitHub gave, or what became of a file
+
+
+class Rendered(NamedTuple):
+    text: str
+
+
+class AgentUnusable(NamedTuple):
+    agent: AgentName
+
+
+class CommitLost(NamedTuple):
+    commit: str
+
+
+class Gathered(NamedTuple):
+    materials: Materials
+
+
+class Checked(NamedTuple):
+    draft: Draft
+    check: Check
+
+
+class RunStarted(NamedTuple):
+    run: Run
+
+
+class RunEnded(NamedTuple):
+    run: Run
+    report: Report
+    seconds: float
+
+
+class Retry(NamedTuple):
+    """`ploomy retry` or, with `resume`, the same `ploomy plan` again."""
+
+    resume: bool = False
+
+
+class Cancel(NamedTuple):
+    because: str
+
+
+class Swept(NamedTuple):
+    """Failures are tried again after a number of sweeps."""
+
+    sweeps: int = 1
+
+
+class Followed(NamedTuple):
+    """What a look at the code and the pull requests has found."""
+
+    before: Delivery
+    after: Delivery
+
+
+class IssueGone(NamedTuple):
+    because: str
+
+
+class Blocked(NamedTuple):
+    """A step could not be taken, and will be tried again."""
+
+    hold: Hold
+
+
+class Broke(NamedTuple):
+    """A step went wrong in a way that waiting may not mend."""
+
+    cause: str
+    remedy: str
+    repeatedly: bool
+
+
+OfStep = Update | Sending | Receipt | Rendered | AgentUnusable | CommitLost | Gathered | Checked
+FromOutside = Retry | Cancel | Swept | Followed | IssueGone | Blocked | Broke
+Result = OfStep | RunStarted | RunEnded | FromOutside

@@ -1,0 +1,125 @@
+"""One version of a plan: who ordered it, what the agents were given, and what they wrote."""
+
+from datetime import datetime
+from typing import Literal
+
+from ploomy.model.answers import Draft, Finding, Verdict
+from ploomy.model.citations import Check, Problem
+from ploomy.model.delivery import Published
+from ploomy.model.jobs import Request
+from ploomy.model.outcomes import AgentName
+from ploomy.model.values import Value
+
+
+class Order(Value):
+    by: str = ""
+    at: datetime | None = None  # by GitHub's clock
+    needs_label: bool = True
+    changes: tuple[Request, ...] = ()  # not empty in a revision
+
+
+class LinkedIssue(Value):
+    title: str
+    body: str
+    open: bool
+    frozen: bool = False  # an outsider's, so it is not read again for a revision
+
+
+class Materials(Value):
+    """What the conversation points to. None marks what could not be read."""
+
+    issues: dict[int, LinkedIssue | None] = {}
+    images: dict[str, str | None] = {}  # URL to file name
+    files: dict[str, str | None] = {}  # URL to text
+
+    def plus(self, more: "Materials") -> "Materials":
+        return Materials(
+            issues=self.issues | more.issues,
+            images=self.images | more.images,
+            files=self.files | more.files,
+        )
+
+    def frozen(self) -> "Materials":
+        """What outlasts a version."""
+        return Materials(
+            issues={n: each for n, each in self.issues.items() if each and each.frozen}
+        )
+
+
+class Given(Value):
+    materials: Materials = Materials()
+    previous: str | None = None  # the plan that the planner starts from; None until it is read
+    heard: frozenset[str] = frozenset()  # marks of all that the planner's last prompt held
+    left_out: tuple[str, ...] = ()
+
+
+class Session(Value):
+    """A conversation of Claude's, and the commit that it has read."""
+
+    id: str
+    commit: str
+
+
+class Written(Value):
+    """A draft or final plan, and the check of its citations."""
+
+    draft: Draft
+    check: Check | None = None
+    repaired: bool = False
+    told: tuple[Problem, ...] = ()  # what its author had been shown, and so is not sent back for
+
+
+class Reviewed(Value):
+    findings: tuple[Finding, ...]
+    by: AgentName
+    why_not_codex: str = ""
+    verdicts: dict[str, Verdict] = {}
+
+
+class CodexTrouble(Value):
+    """What has kept Codex from reviewing this version."""
+
+    cause: str
+    since: datetime
+    lasting: bool
+
+
+class Spent(Value):
+    runs: int = 0
+    cost: float = 0
+    seconds: float = 0
+    models: tuple[str, ...] = ()
+
+
+class Tries(Value):
+    """What has been repeated, which the rules put a bound to."""
+
+    failures: int = 0  # in a row
+    reruns: int = 0  # of a phase, for an outsider's news
+    replies: int = 0
+    secrets: tuple[str, ...] = ()  # what push protection found, each time
+    codex: CodexTrouble | None = None
+    forgiven: Spent = Spent()  # what had been spent when a maintainer last lifted the cap
+
+
+class Work(Value):
+    version: int = 1
+    order: Order = Order()
+    branch: str | None = None
+    commit: str | None = None
+    given: Given = Given()
+    sessions: dict[str, Session] = {}  # by conversation
+    questions: Literal["any", "after review", "none"] = "any"  # which may still be asked
+    draft: Written | None = None
+    review: Reviewed | None = None
+    final: Written | None = None
+    document: str = ""  # as it was published
+    published: Published | None = None
+    spent: Spent = Spent()
+    tries: Tries = Tries()
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        """Those of the latest text."""
+        written = self.final or self.draft
+        return written.check.problems if written and written.check else ()

@@ -1,0 +1,119 @@
+"""An effect for each step. Each is safe to repeat, and stores nothing: it yields results."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator, Iterator
+from datetime import timedelta
+from pathlib import Path
+
+from ploomy.agents.prompting import build_prompt
+from ploomy.checkouts import Checkouts, CommitGone, GitFailed
+from ploomy.model import results, steps
+from ploomy.model.plan import Plan
+from ploomy.model.results import Result
+from ploomy.model.steps import Budget, Conditions, Effect, RunStep
+from ploomy.model.thread import Thread
+from ploomy.pipeline.channel import Channel
+from ploomy.pipeline.runs import Runs
+from ploomy.pipeline.slots import Slots
+from ploomy.settings import Settings
+from ploomy.store.store import Store
+from ploomy.text.document import plan_document
+
+
+class Effects:
+    def __init__(self, settings: Settings, store: Store, runs: Runs, checkouts: Checkouts) -> None:
+        self.runs = runs
+        self.slots = Slots(settings.concurrency, runs.wake)
+        self._settings = settings
+        self._store = store
+        self._checkouts = checkouts
+
+    def conditions(self, plan: Plan, channel: Channel) -> Conditions:
+        now, settings, commit = self._store.clock.now(), self._settings, plan.work.commit
+        midnight = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+        runs_today, usd_today = self._store.spent_since(midnight)
+        allowances = [each.run.max_usd or 0 for each in self.runs.started.values()]
+        return Conditions(
+            now=now,
+            pauses=self.runs.pauses(),
+            budget=Budget(
+                max_plan_usd=settings.max_plan_usd,
+                max_daily_usd=settings.max_daily_usd,
+                max_daily_runs=settings.max_daily_runs,
+                usd_today=usd_today,
+                runs_today=runs_today,
+                tomorrow=midnight + timedelta(days=1),
+                usd_reserved=sum(allowances),
+                free_slots=settings.concurrency - len(allowances),
+            ),
+            working_agents=frozenset(self.runs.working),
+            live_runs=self.runs.live(),
+            slots=self.slots.held[plan.key],
+            queued=plan.key in self.slots.queued,
+            checked_out=bool(commit and self._checkouts.ready(channel.clone_id, commit)),
+            codex_patience=channel.codex_patience,
+            unused_id=uuid.uuid4().hex[:12],
+        )
+
+    async def take(
+        self, step: Effect, plan: Plan, channel: Channel, thread: Thread
+    ) -> AsyncIterator[Result]:
+        """A result is stored before the effect goes on, so an intent is stored before its act."""
+        images = screenshots(self._settings, plan.key)
+        match step:
+            case steps.Send(write):
+                yield results.Sending(write)
+                try:
+                    outcome = await channel.send(write, plan, thread, self.runs.clean)
+                except Exception:
+                    yield results.Sending(write)  # the wait for it to land starts now
+                    raise
+                yield results.Receipt(write, outcome)
+            case steps.StartRun(run):
+                if checkout := self._checkouts.ready(channel.clone_id, run.commit):
+                    prompt = build_prompt(plan, step, images)
+                    yield results.RunStarted(run)
+                    shown = any(plan.work.given.materials.images.values())
+                    self.runs.start(plan.key, run, prompt, checkout, images if shown else None)
+            case _:
+                if result := await self._result(step, plan, channel):
+                    yield result
+
+    def tend(self, step: RunStep, plan: Plan) -> Iterator[Result]:
+        if isinstance(step, steps.StopRun):
+            self.runs.stop(step.run)
+        else:
+            yield from self.runs.collect(step.run)
+            self.slots.give_way(plan.key, keep=len(plan.runs) - 1)
+
+    async def _result(self, step: Effect, plan: Plan, channel: Channel) -> Result | None:
+        match step:
+            case steps.Update():
+                return step
+            case steps.Queue(rank):
+                self.slots.request(plan.key, channel.clone_id, rank)
+            case steps.Preflight(agent) if await self.runs.preflight(agent):
+                return results.AgentUnusable(agent)
+            case steps.CheckOut(commit, is_latest):
+                try:
+                    await self._checkouts.prepare(channel.clone_id, commit, await channel.remote())
+                except CommitGone as error:
+                    if is_latest:
+                        raise GitFailed(str(error)) from error
+                    return results.CommitLost(commit)
+            case steps.CheckCitations(draft, commit):
+                check = await self._checkouts.check(channel.clone_id, commit, draft)
+                return results.Checked(draft, check)
+            case steps.Gather():
+                images = screenshots(self._settings, plan.key)
+                return results.Gathered(await channel.gather(step, images))
+            case steps.Render():
+                self.slots.release(plan.key, keep=len(plan.runs))
+                text = await asyncio.to_thread(plan_document, step.plan, self.runs.clean)
+                return results.Rendered(text)
+        return None
+
+
+def screenshots(settings: Settings, key: str) -> Path:
+    return settings.home / "images" / key

@@ -1,0 +1,51 @@
+"""What it means for one plan when a step could not be carried out."""
+
+import logging
+from datetime import datetime
+
+from ploomy.checkouts import GitFailed, Unreachable
+from ploomy.github.errors import RateLimited, Rejected, Unavailable
+from ploomy.model.pauses import Hold, backoff
+from ploomy.model.results import Blocked, Broke, IssueGone, Result
+from ploomy.pipeline.channel import Gone, OutOfReach
+from ploomy.text.filter import Filter
+
+QUIET_ATTEMPTS = 2
+
+log = logging.getLogger(__name__)
+
+
+def explain(
+    error: Exception, clean: Filter, attempts: int, now: datetime
+) -> tuple[Result | None, datetime | None]:
+    """The result, and when to try again. `attempts` counts the errors just before this one."""
+    cause, later = clean.redact(str(error)), now + backoff(attempts)
+    lasting = attempts >= QUIET_ATTEMPTS
+    log.debug("%s", cause)
+    match error:
+        case Gone():
+            return IssueGone(cause), None
+        case OutOfReach():
+            remedy = "Put that right on GitHub and the plan goes on, or run `ploomy cancel`."
+            return _repository(f"Ploomy cannot use this repository: {cause}.", remedy), later
+        case Rejected():
+            remedy = "Check that the issue is not locked, and run `ploomy doctor`."
+            refused = _repository(f"GitHub refused a request: {cause}.", remedy)
+            return refused if attempts or not error.moved else None, later
+        case RateLimited(retry_at=until):
+            return Blocked(Hold(kind="github", cause=cause, until=until)), until
+        case Unavailable(retry_at=until):
+            return Blocked(Hold(kind="github", cause=cause)) if lasting else None, until or later
+        case Unreachable():
+            hold = Hold(kind="github", cause="The code cannot be fetched from GitHub just now.")
+            return Blocked(hold) if lasting else None, later
+        case GitFailed():
+            cause = f"git could not check out the code: {cause}"
+            return Broke(cause, "Run `ploomy doctor`.", lasting), later
+    log.error("Unexpected error", exc_info=error)
+    cause = f"Ploomy met an unexpected error ({type(error).__name__})."
+    return Broke(cause, "The details are in `ploomy service logs`.", lasting), later
+
+
+def _repository(cause: str, remedy: str) -> Blocked:
+    return Blocked(Hold(kind="repository", cause=cause, remedy=remedy, needs_person=True))

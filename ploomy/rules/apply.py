@@ -1,0 +1,71 @@
+"""What a result does to a plan. Nothing else changes one."""
+
+from datetime import datetime
+
+from ploomy.model import results
+from ploomy.model.inbox import Asked
+from ploomy.model.outbox import Write, file_key
+from ploomy.model.plan import Plan
+from ploomy.model.results import FromOutside, Result
+from ploomy.model.states import UNDER_WAY, State
+from ploomy.model.steps import Update
+from ploomy.rules import committing, jobs, lifecycle
+
+
+def apply(plan: Plan | None, result: Result, now: datetime) -> Plan | None:
+    """None is a plan that is not stored."""
+    if isinstance(result, Update):
+        return result.after if plan in (None, result.before) else plan
+    if plan is None or (isinstance(result, results.IssueGone) and plan.state is State.HELD):
+        return None
+    if isinstance(result, FromOutside):
+        return _from_outside(plan, result, now)
+    return _of_step(plan, result, now)
+
+
+def _of_step(plan: Plan, result: Result, now: datetime) -> Plan:
+    match result:
+        case results.Sending(write) if not write.repeatable:
+            return plan.but(outbox__unconfirmed=(write.key, now))
+        case results.Receipt(write, outcome):
+            if isinstance(outcome, int):
+                return plan.but(outbox=plan.outbox.having_sent(write.key, outcome))
+            return committing.committed(plan, write, outcome, now)
+        case results.Rendered(text) if plan.state is State.FINALIZING:
+            return plan.owing(Write(key=file_key(text), kind="file", text=text))
+        case results.AgentUnusable():
+            return lifecycle.tried(plan)
+        case results.CommitLost(commit) if commit == plan.work.commit:
+            return lifecycle.lose_commit(plan)
+        case results.Gathered(more):
+            return plan.but(work__given__materials=plan.work.given.materials.plus(more))
+        case results.Checked(draft, check):
+            return jobs.checked(plan, draft, check)
+        case results.RunStarted(run):
+            return plan.but(runs=(*plan.runs, run), hold=None, person="away")
+        case results.RunEnded(run, report, seconds) if run in plan.runs:
+            return jobs.finish(plan, run, report, seconds, now)
+    return plan
+
+
+def _from_outside(plan: Plan, result: FromOutside, now: datetime) -> Plan:
+    match result:
+        case results.Retry(resume=True):
+            return lifecycle.resume(plan, now)
+        case results.Retry():
+            return lifecycle.retry(plan, Asked(by=plan.work.order.by, at=now), now)
+        case results.Cancel(because):
+            return lifecycle.cancel(plan, because, now)
+        case results.Swept(sweeps):
+            return lifecycle.count_sweeps(plan, sweeps, now)
+        case results.Followed(before, after) if plan.delivery == before:
+            return plan.but(delivery=after, inbox__settled=None)
+        case results.IssueGone(because):
+            return lifecycle.end(plan, because, now).but(inbox__settled=because)
+        case results.Blocked(hold) if plan.state in UNDER_WAY:
+            return plan.but(hold=hold)
+        case results.Broke(cause, remedy, repeatedly):
+            if not (job := jobs.requested(plan)):
+                return lifecycle.fail(plan, cause, remedy, now)
+            return jobs.unanswered(plan, job, cause, remedy) if repeatedly else plan
+    return plan

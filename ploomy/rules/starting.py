@@ -1,0 +1,138 @@
+"""Clears the way for a job, one obstacle at a time: pauses, caps, a slot, code and material."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from ploomy.model.answers import Draft
+from ploomy.model.conversation import Heard
+from ploomy.model.jobs import Job, Run
+from ploomy.model.outcomes import AgentName
+from ploomy.model.pauses import Hold
+from ploomy.model.plan import Plan
+from ploomy.model.steps import (
+    CheckCitations,
+    CheckOut,
+    Conditions,
+    Gather,
+    Preflight,
+    Queue,
+    Rank,
+    Read,
+    Snapshot,
+    StartRun,
+    Step,
+    Update,
+    Wait,
+)
+from ploomy.model.thread import Source
+from ploomy.rules import committing, limits, questions
+from ploomy.rules.jobs import KINDS
+
+RECHECK_SOURCE = timedelta(seconds=30)
+
+
+def meet(
+    needs: Sequence[Job | Draft], plan: Plan, heard: Heard, seen: Snapshot, conditions: Conditions
+) -> Step:
+    """The first step towards any of these. A conversation has one run at a time."""
+    taken = {KINDS[run.job.kind].conversation for run in plan.runs}
+    waits = []
+    for need in needs:
+        if isinstance(need, Draft):
+            step = _check(need, plan, seen, conditions)
+        elif KINDS[need.kind].conversation in taken:
+            continue
+        else:
+            step = _start(need, plan, heard, seen, conditions)
+        if not isinstance(step, Wait):
+            return step
+        waits.append(step)
+        if isinstance(need, Draft) or KINDS[need.kind].role == "planner":
+            break  # nothing overtakes the planner
+    first = waits[0] if waits else Wait()
+    return first._replace(hold=None) if plan.runs else first
+
+
+def _check(draft: Draft, plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
+    if plan.work.commit and conditions.checked_out:
+        return CheckCitations(draft, plan.work.commit)
+    if isinstance(seen.source, Hold):
+        return Wait(conditions.now + RECHECK_SOURCE, seen.source)
+    return _slot(plan, conditions) or _code(plan, seen.source)
+
+
+def _start(job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Conditions) -> Step:
+    work, source, kind = plan.work, seen.source, KINDS[job.kind]
+    if isinstance(source, Hold):
+        return Wait(conditions.now + RECHECK_SOURCE, source)
+    reason = limits.why_not_codex(plan, conditions) if kind.role == "reviewer" else ""
+    agent: AgentName = "codex" if kind.role == "reviewer" and not reason else "claude"
+    if wait := limits.held_back(plan, agent, source.config, conditions):
+        return wait
+    if agent not in conditions.working_agents:
+        return Preflight(agent)
+    if step := _slot(plan, conditions):
+        return step
+    if not (work.commit and conditions.checked_out):
+        return _code(plan, source)
+    if step := _material(job, plan, heard, seen):
+        return step
+    session = work.sessions.get(kind.conversation)
+    run = Run(
+        id=conditions.unused_id,
+        job=job,
+        agent=agent,
+        version=work.version,
+        commit=work.commit,
+        started_at=conditions.now,
+        may_ask=questions.may_ask(plan, source.config) and not job.repair,
+        why_not_codex=reason,
+        heard=heard.marks,
+        left_out=heard.left_out,
+    )
+    if agent == "claude":
+        resume = session.id if session and session.commit == work.commit else None
+        run = run.but(
+            resume=resume, max_usd=limits.allowance(plan, source.config, conditions.budget)
+        )
+    current = committing.current_text(plan, seen.file) if job.request else work.given.previous
+    return StartRun(run, heard, source.config, current)
+
+
+def _slot(plan: Plan, conditions: Conditions) -> Step | None:
+    if conditions.slots > len(plan.runs):
+        return None
+    if conditions.queued:
+        return Wait(queued=True)
+    if plan.person != "away":
+        return Queue(Rank.PERSON_WAITING)
+    return Queue(Rank.UNDER_WAY if plan.work.spent.runs else Rank.NEW)
+
+
+def _code(plan: Plan, source: Source) -> Step:
+    if commit := plan.work.commit:
+        return CheckOut(commit, is_latest=commit == source.commit)
+    return Update(plan, plan.but(work__branch=source.branch, work__commit=source.commit))
+
+
+def _material(job: Job, plan: Plan, heard: Heard, seen: Snapshot) -> Step | None:
+    known, thread = plan.work.given.materials, seen.thread
+
+    def named_at(place: int | None) -> datetime:
+        comment, asked_at = thread.comment(place), plan.work.order.at or thread.updated_at
+        return max(asked_at, comment.created_at) if comment else asked_at
+
+    wanted = Gather(
+        {n: named_at(place) for n, place in heard.issues.items() if n not in known.issues},
+        {url: place for url, place in heard.images.items() if url not in known.images},
+        tuple(url for url in heard.files if url not in known.files),
+    )
+    if any(wanted):
+        return wanted
+    unread = plan.work.given.previous is None and "current_plan" in KINDS[job.kind].sees
+    if not (job.request or unread):
+        return None
+    if seen.file is None:
+        return Read(file=True)
+    previous = committing.starting_text(plan, seen.file.text)
+    return None if job.request else Update(plan, plan.but(work__given__previous=previous))
