@@ -3,7 +3,6 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from sqlalchemy import Engine, event
 
 from ploomy.clock import Clock
 from tests.support.clock import ManualClock
@@ -25,12 +24,6 @@ USERS_OWN = ("PLANNER_", "ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "PLANCIA_
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all that has been imported
     gc.set_threshold(20_000)
-
-
-@event.listens_for(Engine, "connect")
-def skip_fsync(connection, _record):
-    """It guards against a power cut, which no test stages."""
-    connection.execute("PRAGMA synchronous=OFF")
 
 
 @pytest.fixture(autouse=True)

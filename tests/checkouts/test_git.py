@@ -115,7 +115,8 @@ async def test_the_users_proxy_is_used(root, commit, server, home, place):
 
 
 async def test_the_users_own_ca_is_trusted(root, commit, server, home):
-    request = "req -x509 -newkey rsa:2048 -nodes -keyout key -out ca -subj /CN=127.0.0.1"
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -pkeyopt ec_param_enc:named_curve"
+    request = f"req -x509 {key} -nodes -keyout key -out ca -subj /CN=127.0.0.1"
     command = ["openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run(command, cwd=home, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -5,10 +5,8 @@ With a file named `live` in its folder, it runs a job's exact command in its exa
 
 import json
 import os
-import plistlib
 import re
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -33,6 +31,9 @@ def start():
     job.write_text("")
     if not (folder / "live").exists():
         return
+    import plistlib  # slow to import, and few calls come this far
+    import subprocess
+
     content = Path(definition.read_text()).read_bytes()
     if program == "launchctl":
         agent = plistlib.loads(content)

@@ -12,9 +12,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(
-    ["ploomy.cli.app", "ploomy.cli.plan_session", "ploomy.daemon.process", "ploomy.service.checks"]
-)
+_CONTEXT.set_forkserver_preload(["tests.support.warmed_up"])
 
 
 class Forked:

@@ -11,23 +11,33 @@ from ..wire import Refusal, Response
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack)")
 OPTIONS = ["-c", "uploadpack.allowAnySHA1InWant=true", "-c", "uploadpack.allowFilter=true"]
+# Most tests fetch the same commit from the same repository, and git would answer them alike.
+_ANSWERS = {}
 
 
 def serve(hub, request, name, step):
     with hub.lock:
         repo = _readable_repo(hub, request, name)
-        folder = hub.root / f"{repo.id}.git"
-        repo.git.save(folder, repo.default_branch)
     protocol = request.headers.get("git-protocol", "")
     if step == "info/refs":
         if request.query.get("service") != "git-upload-pack":
             raise Refusal(403, "Write access to repository not granted.")
         banner = b"" if "version=2" in protocol else b"001e# service=git-upload-pack\n0000"
-        body = banner + _upload_pack(folder, protocol, b"", "--advertise-refs")
+        body = banner + _answer(hub, repo, protocol, b"", "--advertise-refs")
         return Response(200, body, {"content-type": "application/x-git-upload-pack-advertisement"})
     zipped = request.headers.get("content-encoding") == "gzip"
-    body = _upload_pack(folder, protocol, gzip.decompress(request.body) if zipped else request.body)
+    body = _answer(hub, repo, protocol, gzip.decompress(request.body) if zipped else request.body)
     return Response(200, body, {"content-type": "application/x-git-upload-pack-result"})
+
+
+def _answer(hub, repo, *question):
+    git, folder = repo.git, hub.root / f"{repo.id}.git"
+    with hub.lock:
+        key = (frozenset(git.objects), frozenset(git.refs.items()), repo.default_branch, question)
+        if key not in _ANSWERS:
+            git.save(folder, repo.default_branch)
+            _ANSWERS[key] = _upload_pack(folder, *question)
+        return _ANSWERS[key]
 
 
 def _readable_repo(hub, request, name):
