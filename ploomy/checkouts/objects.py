@@ -6,8 +6,9 @@ from io import BytesIO
 
 from ploomy.checkouts.clone import Clone
 from ploomy.checkouts.git import GitFailed
+from ploomy.citations.pointers import POINTER_BYTES, is_pointer
 
-MAX_SEARCHED_BYTES = 5_000_000
+SEARCHED_BYTES = range(5_000_000)
 
 
 async def read_tree(clone: Clone, commit: str) -> tuple[dict[str, str], set[str]]:
@@ -15,25 +16,39 @@ async def read_tree(clone: Clone, commit: str) -> tuple[dict[str, str], set[str]
     return await asyncio.to_thread(_parse_tree, await clone.read("ls-tree", "-r", "-z", commit))
 
 
-async def read_files(clone: Clone, blobs: Mapping[str, str]) -> dict[str, str]:
-    """The text at each path, except where it is too large to search."""
+async def read_files(
+    clone: Clone, blobs: Mapping[str, str], sizes: range = SEARCHED_BYTES
+) -> dict[str, str]:
+    """The text at each path whose size is among `sizes`."""
     if not blobs:
         return {}
-    small = []
-    for header in (await _cat(clone, "--batch-check", set(blobs.values()))).splitlines():
-        blob, size = _parse_header(header)
-        if size <= MAX_SEARCHED_BYTES:
-            small.append(blob)
-    batch = BytesIO(await _cat(clone, "--batch", small))
-    texts = {}
-    while header := batch.readline():
-        blob, size = _parse_header(header)
-        texts[blob] = batch.read(size + 1)[:-1].decode(errors="replace")
+    headers = await _cat(clone, "--batch-check", set(blobs.values()))
+    wanted = await asyncio.to_thread(_of_size, headers, sizes)
+    texts = await asyncio.to_thread(_parse_batch, await _cat(clone, "--batch", wanted))
     return {path: texts[blob] for path, blob in blobs.items() if blob in texts}
 
 
+async def find_pointers(clone: Clone, blobs: Mapping[str, str]) -> list[str]:
+    """The paths that hold a Git LFS pointer. Only files of a pointer's size are read."""
+    texts = await read_files(clone, blobs, POINTER_BYTES)
+    return [path for path, text in texts.items() if is_pointer(text)]
+
+
 async def _cat(clone: Clone, mode: str, blobs: Collection[str]) -> bytes:
-    return await clone.read("cat-file", mode, stdin="".join(f"{b}\n" for b in blobs).encode())
+    listed = "".join(f"{blob}\n" for blob in blobs).encode()
+    return await clone.read("cat-file", mode, "--buffer", stdin=listed)
+
+
+def _of_size(headers: bytes, sizes: range) -> list[str]:
+    return [blob for blob, size in map(_parse_header, headers.splitlines()) if size in sizes]
+
+
+def _parse_batch(output: bytes) -> dict[str, str]:
+    batch, texts = BytesIO(output), {}
+    while header := batch.readline():
+        blob, size = _parse_header(header)
+        texts[blob] = batch.read(size + 1)[:-1].decode(errors="replace")
+    return texts
 
 
 def _parse_header(header: bytes) -> tuple[str, int]:

@@ -2,13 +2,15 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
+from ploomy.checkouts.absent import what_is_absent
 from ploomy.checkouts.clone import CLONE, Clone, Remote
 from ploomy.checkouts.folder import CLAIMS, Folder
 from ploomy.checkouts.git import GitFailed
-from ploomy.checkouts.objects import read_files, read_tree
+from ploomy.checkouts.objects import find_pointers, read_files, read_tree
 from ploomy.citations.check import check_plan, files_to_read
 from ploomy.model.answers import Draft
 from ploomy.model.citations import Check
@@ -35,15 +37,18 @@ class Checkouts:
 
     async def check(self, repo_id: int, commit: str, draft: Draft) -> Check:
         """Check a tidied draft against a prepared commit. It waits for no fetch."""
-        clone = Clone(self._folder(repo_id), self._environment)
-        try:
+        with self._reading(repo_id, commit) as clone:
             tree, submodules = await read_tree(clone, _full(commit))
             wanted = files_to_read(draft, tree) - submodules
             contents = await read_files(clone, {path: tree[path] for path in wanted})
-        except GitFailed:
-            clone.distrust(_full(commit))
-            raise
         return await asyncio.to_thread(check_plan, draft, tree, contents)
+
+    async def absent(self, repo_id: int, commit: str) -> tuple[str, ...]:
+        """Sentences on what a prepared commit's worktree lacks: submodules and Git LFS files."""
+        with self._reading(repo_id, commit) as clone:
+            tree, submodules = await read_tree(clone, _full(commit))
+            files = {path: blob for path, blob in tree.items() if path not in submodules}
+            return what_is_absent(submodules, await find_pointers(clone, files))
 
     async def tidy(self, needed: Callable[[], Mapping[int, Collection[str]]]) -> None:
         """Keep the listed commits. A repository listed with none keeps only its clone."""
@@ -59,6 +64,15 @@ class Checkouts:
                     await clone.delete()
                 else:
                     await clone.keep_only(commits)
+
+    @contextmanager
+    def _reading(self, repo_id: int, commit: str) -> Iterator[Clone]:
+        clone = Clone(self._folder(repo_id), self._environment)
+        try:
+            yield clone
+        except GitFailed:
+            clone.distrust(_full(commit))
+            raise
 
     def _folder(self, repo_id: int) -> Folder:
         return Folder(self._root / str(repo_id))
