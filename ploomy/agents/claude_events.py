@@ -21,6 +21,7 @@ FAULTS = Faults(
     # Earlier ones do not say what an interrupted or a resumed run cost.
     oldest_version="2.1.341",
 )
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 def is_final(event: Event) -> bool:
@@ -52,11 +53,13 @@ def judge(
     model = start.model
     replied = False
     meter = Meter()
+    looks: set[str | None] = set()
     limit: Event = {}
     result: Event = {}
     for event in events:
         session = event.get("session_id", session)
         meter.add(event)
+        looks = _looks_after(event, looks)
         match event:
             case {"type": "system", "subtype": "init", "model": str(name)}:
                 model = name
@@ -96,7 +99,23 @@ def judge(
         resumable=worked and can_go_on and bool(session),
         worked=worked,
         extra_usage=extra_usage,
+        read_code=bool(looks) or start.resumed or not isinstance(outcome, Answered),
     )
+
+
+def _looks_after(event: Event, looks: set[str | None]) -> set[str | None]:
+    """The calls that looked at the code, less those that failed."""
+    match event:
+        case {"message": {"content": list(blocks)}}:
+            for block in blocks:
+                match block:
+                    case {"input": {"file_path": str(path)}} if path.lower().endswith(PICTURES):
+                        pass
+                    case {"name": "Read" | "Grep" | "Glob"}:
+                        looks = looks | {block.get("id")}
+                    case {"is_error": True, "tool_use_id": str(call)}:
+                        looks = looks - {call}
+    return looks
 
 
 def _answer_in(event: Event, answer_type: type[Answer]) -> Answered | None:

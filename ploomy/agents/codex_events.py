@@ -9,7 +9,7 @@ from ploomy.agents.cli_agent import Start
 from ploomy.agents.faults import Faults
 from ploomy.agents.spool import Event
 from ploomy.model.answers import Answer
-from ploomy.model.outcomes import Interrupted, Outcome, Report
+from ploomy.model.outcomes import Answered, Interrupted, Outcome, Report
 
 FAULTS = Faults(
     name="Codex",
@@ -81,7 +81,8 @@ def judge(
     if sandbox_error and not sandbox_worked:
         outcome = FAULTS.no_sandbox(sandbox_error)
     tokens = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
-    return Report(outcome, session, start.model, *tokens, worked=worked)
+    read_code = sandbox_worked or not isinstance(outcome, Answered)
+    return Report(outcome, session, start.model, *tokens, worked=worked, read_code=read_code)
 
 
 def _is_work(event: Event, lasted: timedelta) -> bool:

@@ -61,6 +61,8 @@ class Report:
     """Whether a model did any work. A run that only met a limit or an outage counts for no cap."""
     extra_usage: Paused | None = None
     """Set where the run drew on paid usage past a subscription's limit, until that limit resets."""
+    read_code: bool = True
+    """False where the run answered without one successful look at the code."""
 
     @property
     def only_met_a_pause(self) -> bool:

@@ -260,3 +260,22 @@ async def test_the_users_codex_provider_still_applies(real, models, ask, home):
     assert (sent.body["model"], sent.body["reasoning"]["effort"]) == ("their-model", "high")
     assert sent.headers["authorization"] == "Bearer inline-token"
     assert sent.headers["x-team"] == "inline-header"
+
+
+@pytest.mark.parametrize(
+    ("cli", "tools", "read_code"),
+    [
+        (Claude, [Tool("Read", {"file_path": "gone.py"}), READ], True),
+        (Claude, [Tool("Read", {"file_path": "gone.py"})], False),
+        (Claude, [Tool("Read", {"file_path": "shot.png"})], False),
+        (Codex, [shell("cat gone.py"), shell("cat app.py")], True),
+        (Codex, [shell("cat gone.py")], False),
+    ],
+)
+async def test_only_a_look_that_worked_counts_as_reading_the_code(
+    real, models, ask, checkout, cli, tools, read_code
+):
+    (checkout / "shot.png").write_bytes(base64.b64decode(PIXEL))
+    models.use_tools("review", *tools)
+    report = await cli(real, None, Clock()).run(ask())
+    assert isinstance(report.outcome, Answered) and report.read_code is read_code

@@ -162,3 +162,24 @@ async def test_the_way_claude_signs_in_is_known(clis, environment, clock, name):
     (clis.bin / "claude").write_text(f"#!/bin/sh\necho '{status}'")
     sign_in = await Claude(environment, None, clock).sign_in()
     assert (sign_in.signed_in, sign_in.method) == SIGN_INS[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "resume", "read_code"),
+    [
+        ("claude-success", None, True),
+        ("claude-resume-success", "earlier", True),
+        ("claude-resume-success", None, False),
+        ("codex-success", None, True),
+        ("codex-recovered", None, False),
+    ],
+)
+async def test_an_answer_says_whether_the_code_was_read(replay, name, resume, read_code):
+    report, _ = await replay(name, resume=resume)
+    assert report.read_code is read_code
+
+
+@pytest.mark.parametrize("cli", [Claude, Codex])
+async def test_the_stand_ins_read_the_code(environment, ask, clock, cli):
+    report = await cli(environment, None, clock).run(ask())
+    assert isinstance(report.outcome, Answered) and report.read_code
