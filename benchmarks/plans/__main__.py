@@ -1,0 +1,5 @@
+import sys
+
+from benchmarks.plans.command import main
+
+sys.exit(main())
