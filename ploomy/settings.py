@@ -61,6 +61,11 @@ _Level = Annotated[
     _spelt(lambda text: text.lower().replace("warning", "warn")),
 ]
 _Owners = Annotated[frozenset[Annotated[str, Field(pattern=r"^[\w-]+$")]], BeforeValidator(_owners)]
+# Codex has two more words, which count as the nearest level that both CLIs have.
+_Effort = Annotated[
+    Literal["low", "medium", "high", "xhigh", "max"],
+    _spelt(lambda text: text.lower().replace("minimal", "low").replace("ultra", "max")),
+]
 _Model = Annotated[str, Field(pattern=r"^[^\s-]\S*$")]
 
 
@@ -82,6 +87,7 @@ class Settings(BaseModel):
     poll_interval: _Seconds = 120
     claude_model: _Model | None = None
     codex_model: _Model | None = None
+    effort: _Effort | None = None
     work_dir: Path = Field(default_factory=lambda: ploomy_home() / "repos")
     db_path: Path = Field(default_factory=lambda: ploomy_home() / "state.db")
     plans_dir: Path = Field(default_factory=lambda: ploomy_home() / "plans")
@@ -154,6 +160,7 @@ VARIABLES = {
     "PLANNER_POLL_INTERVAL": "a number of seconds above 0, such as 120",
     "PLANNER_CLAUDE_MODEL": "a model's name as `claude --model` takes it, with no spaces",
     "PLANNER_CODEX_MODEL": "a model's name as `codex --model` takes it, with no spaces",
+    "PLANNER_EFFORT": "low, medium, high, xhigh or max",
     "PLANNER_WORK_DIR": "the path of a folder",
     "PLANNER_DB_PATH": "the path of a file",
     "PLANNER_PLANS_DIR": "the path of a folder",

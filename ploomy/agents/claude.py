@@ -10,7 +10,7 @@ from typing import Any
 from ploomy.agents import claude_events
 from ploomy.agents.agent import Request
 from ploomy.agents.claude_events import FAULTS
-from ploomy.agents.cli_agent import Call, CliAgent, Unavailable
+from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Unavailable
 from ploomy.agents.environment import allowed, secrets_in, settings_file
 from ploomy.agents.faults import last_line
 from ploomy.agents.process import Command
@@ -42,7 +42,7 @@ CLOUD_VARIABLES = {
     "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
 }
 # The rest of the user's file holds hooks, and permissions that reopen reads outside the checkout.
-USERS_SETTINGS = ("model", "effortLevel", "apiKeyHelper")
+USERS_SETTINGS = ("model", "effortLevel", "maxEffortLevel", "modelSettings", "apiKeyHelper")
 # Claude rejects a budget of zero.
 LEAST_BUDGET = 0.000001
 SUBSCRIPTIONS = ("claude.ai", "oauth_token")
@@ -109,6 +109,11 @@ class Claude(CliAgent):
         if request.images:
             arguments += ["--add-dir", str(request.images.absolute())]
         variables, settings = self._setup()
+        settings.setdefault("effortLevel", USUAL_EFFORT)
+        if self._effort:
+            arguments += ["--effort", self._effort]
+            for overriding in (variables, settings["env"]):
+                overriding.pop("CLAUDE_CODE_EFFORT_LEVEL", None)
         argv = (*self._program_with(settings, request.folder), *arguments)
         return Call(Command(argv, variables, request.checkout, interrupt=True), self._model)
 

@@ -25,6 +25,8 @@ from ploomy.model.values import Value
 
 PROBE_TIMEOUT = 20.0
 START_FILE = "start.json"
+# Left to themselves, Claude reasons at `medium` and Codex at `low`.
+USUAL_EFFORT = "high"
 
 
 class Unavailable(PloomyError):
@@ -82,10 +84,18 @@ class CliAgent(ABC):
     program: str
     dialect: Dialect
 
-    def __init__(self, environment: Mapping[str, str], model: str | None, clock: Clock) -> None:
+    def __init__(
+        self,
+        environment: Mapping[str, str],
+        model: str | None,
+        clock: Clock,
+        *,
+        effort: str | None = None,
+    ) -> None:
         self._environment = environment
         self._model = model
         self._clock = clock
+        self._effort = effort
 
     async def check(self) -> Paused | None:
         try:

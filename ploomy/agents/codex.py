@@ -9,7 +9,7 @@ import jwt
 from ploomy.agents import codex_events
 from ploomy.agents.accounts import LOST_RACE
 from ploomy.agents.agent import Request
-from ploomy.agents.cli_agent import Call, CliAgent, Unavailable
+from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Unavailable
 from ploomy.agents.codex_config import Config, toml, users_config
 from ploomy.agents.codex_events import FAULTS
 from ploomy.agents.environment import allowed, secrets_in, settings_file
@@ -20,6 +20,7 @@ from ploomy.agents.spool import json_object
 from ploomy.model.outcomes import Paused, Report
 
 PROFILE = "ploomy"
+EFFORT = "model_reasoning_effort"
 # Never add `--sandbox read-only`: it overrides the profile, and the whole disk is readable again.
 GUARDS = ("--ephemeral", "--ignore-user-config", "--ignore-rules")
 GUARD_SETTINGS = {
@@ -75,7 +76,8 @@ class Codex(CliAgent):
         schema.write_text(schema_of(request.answer_type), encoding="utf-8")
         argv = [executable, "exec", "--json", "--output-schema", str(schema), *GUARDS]
         argv += ["--skip-git-repo-check", "-c", self._readable_folders()]
-        for name, value in (config.settings | GUARD_SETTINGS).items():
+        effort = self._effort or config.settings.get(EFFORT, USUAL_EFFORT)
+        for name, value in (config.settings | {EFFORT: effort} | GUARD_SETTINGS).items():
             argv += ["-c", f"{name}={toml(value)}"]
         for feature in DISABLED_FEATURES:
             argv += ["--disable", feature]

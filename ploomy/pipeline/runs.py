@@ -33,8 +33,10 @@ class Started(NamedTuple):
 
 def installed_agents(settings: Settings, clock: Clock) -> dict[AgentName, Agent]:
     return {
-        "claude": Claude(settings.environment, settings.claude_model, clock),
-        "codex": Codex(settings.environment, settings.codex_model, clock),
+        "claude": Claude(
+            settings.environment, settings.claude_model, clock, effort=settings.effort
+        ),
+        "codex": Codex(settings.environment, settings.codex_model, clock, effort=settings.effort),
     }
 
 
