@@ -22,7 +22,7 @@ class Request:
     max_usd: float | None = None
     """What this run may cost. Past it the run is stopped, as one that can be resumed."""
     images: Path | None = None
-    """Screenshots: the one folder outside the checkout that Claude may read."""
+    """A folder of screenshots. Claude may read it, and Codex is given each file, by name."""
     on_activity: Callable[[str], None] | None = None
     """Told what the agent is doing, in one printable line, such as "reading src/app.py"."""
 

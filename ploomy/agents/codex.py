@@ -83,6 +83,9 @@ class Codex(CliAgent):
             argv += ["--disable", feature]
         if model := self._model or config.model:
             argv += ["-m", model]
+        if request.images:
+            # Without the `=`, the dash that follows would be taken for another image.
+            argv += [f"--image={file}" for file in sorted(request.images.absolute().glob("*"))]
         return Call(Command((*argv, "-"), await self._variables(config), request.checkout), model)
 
     async def _check_access(self) -> Paused | None:

@@ -279,3 +279,17 @@ async def test_only_a_look_that_worked_counts_as_reading_the_code(
     models.use_tools("review", *tools)
     report = await cli(real, None, Clock()).run(ask())
     assert isinstance(report.outcome, Answered) and report.read_code is read_code
+
+
+async def test_codex_is_shown_the_screenshots_in_order_despite_a_broken_one(
+    real, models, ask, tmp_path
+):
+    images = tmp_path / "the images"
+    images.mkdir()
+    for name in ("b.png", "a.png"):
+        (images / name).write_bytes(base64.b64decode(PIXEL))
+    (images / "c.png").write_bytes(base64.b64decode(PIXEL)[:20])
+    report = await Codex(real, None, Clock()).run(ask(prompt="See these.", images=images))
+    sent = models.requests[-1].text
+    assert isinstance(report.outcome, Answered) and "See these." in sent
+    assert sent.count("data:image/png") == 2 and sent.index("/a.png") < sent.index("/b.png")
