@@ -41,7 +41,7 @@ class Checkouts:
             tree, submodules = await read_tree(clone, _full(commit))
             wanted = files_to_read(draft, tree) - submodules
             contents = await read_files(clone, {path: tree[path] for path in wanted})
-        return await asyncio.to_thread(check_plan, draft, tree, contents)
+        return await asyncio.to_thread(check_plan, draft, tree, contents, submodules)
 
     async def absent(self, repo_id: int, commit: str) -> tuple[str, ...]:
         """Sentences on what a prepared commit's worktree lacks: submodules and Git LFS files."""

@@ -1,13 +1,15 @@
 """Checking what a plan says about the code against the commit it was written for."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import TypeVar
 
 from ploomy.citations.paths import Paths, leaves_the_checkout, parents
+from ploomy.citations.pointers import is_pointer
+from ploomy.citations.prose import missing_paths
 from ploomy.citations.symbols import nearest_symbols, symbol_line
 from ploomy.model.answers import Draft, FileChange
-from ploomy.model.citations import Check, Citation, Problem
+from ploomy.model.citations import IN_LFS, IN_SUBMODULE, Check, Citation, Problem
 
 D = TypeVar("D", bound=Draft)
 
@@ -37,9 +39,14 @@ def files_to_read(draft: Draft, tree: Mapping[str, str]) -> set[str]:
     return {f.path for f in draft.files if f.symbol and f.action != "create" and f.path in tree}
 
 
-def check_plan(draft: Draft, tree: Mapping[str, str], contents: Mapping[str, str]) -> Check:
+def check_plan(
+    draft: Draft,
+    tree: Mapping[str, str],
+    contents: Mapping[str, str],
+    submodules: Collection[str] = (),
+) -> Check:
     """Check a tidied draft. `tree` gives the blob of each path in the commit."""
-    real = Paths(tree)
+    real = Paths(tree, submodules)
     results = [_check_file(file, tree, contents, real) for file in draft.files]
     problems = [result for result in results if isinstance(result, Problem)]
 
@@ -47,9 +54,9 @@ def check_plan(draft: Draft, tree: Mapping[str, str], contents: Mapping[str, str
     in_steps = dict.fromkeys(path for step in draft.steps for path in step.paths)
     problems += (_unlisted(path, real) for path in in_steps if path not in listed)
     problems += (
-        _problem(path, _OUTSIDE if leaves_the_checkout(path) else _MISSING)
-        for path in real.missing_from(_prose(draft))
-        if path not in in_steps and not listed.holds_or_ends_with(path)
+        _unlisted(path, real)
+        for path in missing_paths(_prose(draft), real, listed)
+        if path not in in_steps
     )
     hinted = [_with_hints(problem, real, contents) for problem in problems[:_MAX_HINTED]]
     return Check(
@@ -73,6 +80,8 @@ def _check_file(
     if symbol and file.action != "create":
         if path not in contents:
             return _problem(path, "is not a file that can be searched for the symbol", symbol)
+        if is_pointer(contents[path]):
+            return _problem(path, IN_LFS, symbol)
         line = symbol_line(symbol, contents[path])
         if line is None:
             return _problem(path, "does not contain the symbol", symbol)
@@ -82,18 +91,22 @@ def _check_file(
 def _wrong_with_path(file: FileChange, real: Paths) -> str | None:
     if leaves_the_checkout(file.path):
         return _OUTSIDE
+    if real.in_submodule(file.path):
+        return IN_SUBMODULE
     if file.action != "create":
         return None if file.path in real else _MISSING
     if file.path in real:
         return "is to be created, but already exists"
     if any(parent in real.files for parent in parents(file.path)):
-        return "cannot be created under a file, a link or a submodule"
+        return "cannot be created under a file or a link"
     return None
 
 
 def _unlisted(path: str, real: Paths) -> Problem:
     if leaves_the_checkout(path):
         return _problem(path, _OUTSIDE)
+    if real.in_submodule(path):
+        return _problem(path, IN_SUBMODULE)
     return _problem(path, "is in a step, but not among the files" if path in real else _MISSING)
 
 
@@ -102,6 +115,8 @@ def _problem(path: str, reason: str, symbol: str | None = None) -> Problem:
 
 
 def _with_hints(problem: Problem, real: Paths, contents: Mapping[str, str]) -> Problem:
+    if not problem.mendable:
+        return problem
     if problem.path not in real:
         return problem.but(nearest=real.nearest(problem.path))
     if problem.symbol and problem.path in contents:

@@ -1,18 +1,9 @@
-"""The paths of one commit: which exist, which are near a wrong one, and which a text names."""
+"""The paths of one commit: which exist, and which are near a wrong one."""
 
-import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from markdown_it import MarkdownIt
-
-# Blocks only: inline parsing would read `__init__.py` as bold.
-_BLOCKS = MarkdownIt("commonmark").disable("inline")
-_URL_OR_BOLD = re.compile(r"://\S+|\*\*(?![/.])")
-_PATH = re.compile(
-    r"(?<![\w./@:~$%{}<>*\\+-])(?:\./)?+([\w.-]++(?:/[\w.@+-]++)++/?+)(?![*{<\[$%])", re.ASCII
-)
 _NEIGHBOURS = 6
 
 
@@ -26,9 +17,15 @@ def leaves_the_checkout(path: str) -> bool:
     return parts[0] in ("", "~") or parts[0].endswith(":") or ".." in parts or ".git" in parts
 
 
+def extension(path: str) -> str:
+    stem, _, ending = path.rpartition("/")[2].rpartition(".")
+    return ending if stem else ""
+
+
 class Paths:
-    def __init__(self, files: Collection[str]) -> None:
+    def __init__(self, files: Collection[str], submodules: Collection[str] = ()) -> None:
         self.files = files
+        self._submodules = submodules
         self.folders = {"."}
         for file in files:
             for folder in parents(file):
@@ -38,6 +35,9 @@ class Paths:
 
     def __contains__(self, path: str) -> bool:
         return path in self.files or path in self.folders
+
+    def in_submodule(self, path: str) -> bool:
+        return any(parent in self._submodules for parent in parents(path))
 
     def nearest(self, path: str) -> tuple[str, ...]:
         """Up to three real paths like this one, the likeliest first.
@@ -59,22 +59,6 @@ class Paths:
         ranked = sorted((-likeness(other), other) for other in candidates)
         return tuple(other for score, other in ranked[:3] if -score >= 0.4)
 
-    def missing_from(self, texts: Iterable[str]) -> Iterator[str]:
-        """Paths in Markdown prose that look like this repository's own, and are not.
-
-        A false alarm costs a paid run, so a path must start at a real top-level folder, and end
-        in a slash or in an extension that the repository uses.
-        """
-        for written in dict.fromkeys(path for text in texts for path in _written_paths(text)):
-            path = written.rstrip("/")
-            if path in self or path.partition("/")[0] not in self.folders or "..." in path:
-                continue
-            if any(parent in self.files for parent in parents(path)):
-                continue  # "src/a.py/b.py" offers two files.
-            is_path = written.endswith("/") or _extension(path) in self._extensions
-            if is_path and not self.holds_or_ends_with(path):
-                yield path
-
     def holds_or_ends_with(self, path: str) -> bool:
         """In a monorepo, prose often gives a path from its package's folder."""
         ending = f"/{path}"[::-1]
@@ -90,21 +74,8 @@ class Paths:
         return sorted((path[::-1] for path in (*self.files, *self.folders)), key=str.lower)
 
     @cached_property
-    def _extensions(self) -> set[str]:
-        return {found for found in set(map(_extension, self.files)) if found[:1].isalpha()}
-
-
-def _written_paths(text: str) -> Iterator[str]:
-    if "/" in text:
-        for block in _BLOCKS.parse(text):
-            if block.type == "inline":
-                prose = _URL_OR_BOLD.sub(" ", block.content.replace("\\_", "_"))
-                yield from (path.rstrip(".") for path in _PATH.findall(prose))
-
-
-def _extension(path: str) -> str:
-    stem, _, extension = path.rpartition("/")[2].rpartition(".")
-    return extension if stem else ""
+    def extensions(self) -> set[str]:
+        return {found for found in set(map(extension, self.files)) if found[:1].isalpha()}
 
 
 def _around(ordered: list[str], path: str) -> list[str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from ploomy.checkouts.absent import what_is_absent
+from tests.checkouts.test_pool import citing
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
 
@@ -33,3 +34,12 @@ async def test_submodules_and_lfs_files_are_named(checkouts, repo):
 def test_paths_that_are_too_many_or_too_odd_are_counted(paths, ending):
     [sentence] = what_is_absent((), paths)
     assert sentence.endswith(ending)
+
+
+async def test_a_file_inside_a_submodule_is_not_called_missing(checkouts, repo):
+    (repo.path / "vendor").mkdir()
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'b' * 40},vendor")
+    commit = repo.commit({"a.bin": POINTER})
+    await checkouts.prepare(1, commit, repo.remote)
+    check = await checkouts.check(1, commit, citing("vendor/a.c", "a.bin"))
+    assert [problem.mendable for problem in check.problems] == [False, False]
