@@ -31,13 +31,13 @@ def _record_change(batch: Batch, entry: Entry) -> None:
     # A plan that is first seen past the queue was found on GitHub: it moved some other day.
     found = entry.before in (None, "HELD") and card.state != "PENDING" and bool(card.number)
     moved = entry.kind == "state" and not found
-    delivered = moved and card.state == "DONE"
+    delivered = moved and card.state in ("DONE", "ANSWERED")
     if entry.kind == "renamed" and entry.before:
         batch.projects.rename(entry.before, card.repo)
     tasks.show_plan(batch, card, entry.at, delivered=delivered)
     if moved:
         _log_transition(batch, entry)
-    if delivered:
+    if delivered and card.state == "DONE":
         tasks.offer_implementation(batch, card, entry.at)
     tasks.follow_implementation(batch, card, entry.at)
 

@@ -19,7 +19,7 @@ class Memory(BaseModel):
     mark: str | None = None  # also in Plancia's database, committed with the same batch
     owes_open_plans: bool = True
     tasks: dict[str, Written] = {}
-    paused: set[str] = set()  # plans whose last run met a limit or an outage
+    paused: set[str] = set()  # jobs whose last run met a limit or an outage
     lines: list[str] = []  # what the last batch adds to the event log
 
 

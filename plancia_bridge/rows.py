@@ -20,6 +20,7 @@ _STATUS = {
     "AWAITING_USER_FINAL": "bloccato",
     "FAILED": "bloccato",
     "DONE": "fatto",
+    "ANSWERED": "fatto",
     "CANCELLED": "archiviato",
 }
 

@@ -28,20 +28,20 @@ _SESSION = """
 
 def start(batch: Batch, card: Card, run: Run) -> None:
     """During a pause most runs only test the service, so each is announced once it proves real."""
-    if card.key not in batch.memory.paused:
+    if _job(card, run) not in batch.memory.paused:
         _announce(batch, card, run)
 
 
 def end(batch: Batch, card: Card, run: Run, ending: Ending, at: datetime) -> None:
     counts = ending.outcome != "paused" or bool(ending.output_tokens or ending.cost)
-    if card.key in batch.memory.paused:
+    if _job(card, run) in batch.memory.paused:
         if not counts:
             return
         _announce(batch, card, run)
     if ending.outcome == "paused":
-        batch.memory.paused.add(card.key)
+        batch.memory.paused.add(_job(card, run))
     else:
-        batch.memory.paused.discard(card.key)
+        batch.memory.paused.discard(_job(card, run))
 
     seconds = round((at - run.started_at).total_seconds())
     result = batch.words.say(ending.outcome, seconds=seconds)
@@ -55,6 +55,11 @@ def end(batch: Batch, card: Card, run: Run, ending: Ending, at: datetime) -> Non
     }
     _, kind = _ENDINGS[ending.outcome]
     batch.log(kind, at, _label(batch, card, run), batch.project_of(card), data)
+
+
+def _job(card: Card, run: Run) -> str:
+    """Two runs of a plan may go at once, and only one of them meet a pause."""
+    return f"{card.key} {run.task}"
 
 
 def _announce(batch: Batch, card: Card, run: Run) -> None:

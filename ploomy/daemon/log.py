@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from typing import Any
 
 from ploomy.github.repos import Directory
 from ploomy.model.states import AWAITING, State
@@ -15,7 +14,7 @@ log = logging.getLogger("ploomy")
 def log_entry(entry: Entry) -> None:
     card, kind = entry.card, entry.kind
     troubled = kind == "paused" or (kind == "state" and card.state in (State.FAILED, State.HELD))
-    said = _state(card) if kind == "state" else _event(card, kind, entry.detail)
+    said = _state(card) if kind == "state" else _event(entry)
     log.log(logging.WARNING if troubled else logging.INFO, "%s: %s", card.name, said)
 
 
@@ -45,6 +44,8 @@ def _state(card: Card) -> str:
         return f"held. {card.hold.cause} {card.hold.remedy}"
     if card.state is State.DONE:
         return f"plan ready: {card.plan_url or card.url}"
+    if card.state is State.ANSWERED:
+        return f"answered, with no plan: {card.url}"
     if card.state is State.CANCELLED:
         return f"cancelled, because {card.cancelled_because}"
     if card.state in AWAITING:
@@ -52,14 +53,18 @@ def _state(card: Card) -> str:
     return "queued" if card.state is State.PENDING else card.state.lower()
 
 
-def _event(card: Card, kind: str, detail: dict[str, Any]) -> str:
+def _event(entry: Entry) -> str:
+    card, kind, detail = entry.card, entry.kind, entry.detail
     match kind:
         case "run_started":
-            return f"{detail['agent']} started {detail['task']}"
+            return f"{detail['agent']} started {entry.doing}"
         case "run_ended":
             cost = f", ${detail['cost']:.2f}" if detail["cost"] else ""
             used = f"{detail['input_tokens']} tokens in, {detail['output_tokens']} out{cost}"
-            return f"{detail['agent']} {detail['outcome']} ({used}) {detail['detail']}".strip()
+            outcome = (
+                "finished" if detail["outcome"] == "answered" else f"{detail['outcome']} while"
+            )
+            return f"{detail['agent']} {outcome} {entry.doing} ({used}) {detail['detail']}".strip()
         case "paused" if card.hold:
             until = f" until {card.hold.until.astimezone():%F %H:%M}" if card.hold.until else ""
             return f"paused{until}. {card.hold.cause} {card.hold.remedy}".strip()

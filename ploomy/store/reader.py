@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Json, ValidationError
 
 from ploomy.errors import PloomyError
 from ploomy.model.pauses import FORGOTTEN_AFTER, Hold, Pause
-from ploomy.model.states import State
+from ploomy.model.states import FINISHED, State
 from ploomy.model.values import Value
 from ploomy.store.faults import unusable
 
@@ -23,7 +23,8 @@ _NAME = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]{1,15})", re.ASCII)
 _URL = re.compile(
     r"(?:https?://)?(?:[^/\s]+/)?([\w.-]+/[\w.-]+)/issues/([0-9]{1,15})/?(?:[?#]\S*)?", re.ASCII
 )
-_FINISHED = "state IN ('DONE', 'CANCELLED')"
+_FINISHED = f"state IN {tuple(sorted(state.value for state in FINISHED))}"
+_DOINGS = {"cases": "listing cases to test", "repairing": "repairing the plan"}
 
 # SQLite holds UTC with no zone written.
 _Utc = Annotated[
@@ -79,6 +80,12 @@ class Entry(Value):
     kind: str
     card: Json[Card]
     detail: Json[dict[str, Any]]
+
+    @property
+    def doing(self) -> str:
+        """A run's task, in words that can follow "started"."""
+        task: str = self.detail["task"]
+        return _DOINGS.get(task, task)
 
 
 class Run(Value):

@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 from ploomy.cli.app import app
 from ploomy.cli.views.text import plain
 from ploomy.clock import Clock
+from ploomy.daemon.log import log_entry
 from ploomy.errors import PloomyError
 from ploomy.model.delivery import Delivery, Drift, Published, Pull
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
@@ -308,3 +309,27 @@ def test_watching_ends_quietly_on_ctrl_c_and_never_loads_the_heavy_modules(world
     assert all(line.startswith("import time:") for line in errors.splitlines())
     assert "ploomy.store.reader" in errors
     assert "sqlalchemy" not in errors and "ploomy.model.plan\n" not in errors
+
+
+def test_an_answered_issue_is_finished_and_says_how_to_get_a_plan(world):
+    world.change(world.add(42), State.ANSWERED)
+    world.add(43, state=State.ANSWERED)
+    listed = [(plan["group"], plan["phase"]) for plan in data("board")["plans"]]
+    assert listed == [("finished", "answered")] * 2
+    assert Reader(world.path).unfinished_cards() == []
+    shown = view("show", "acme/widgets#42")
+    assert "Answered, with no plan." in shown and "`/ploomy plan`" in shown
+    assert "handoff" not in shown
+    assert (data("recap")["answered"], data("recap")["finished"]) == (["acme/widgets#42"], [])
+
+
+def test_two_runs_at_once_are_told_apart(world, caplog):
+    draft, cases = (run_of(job, job, "claude", world.clock.now()) for job in ("drafting", "cases"))
+    plan = world.change(world.add(42), State.DRAFTING, runs=(draft, cases))
+    plan = world.change(plan, report=Report(Answered(None)), runs=(draft,))
+    world.change(plan, report=Report(Failed("Late.")), runs=())
+    caplog.set_level("INFO", "ploomy")
+    for entry in Reader(world.path).entries(0, 10):
+        log_entry(entry)
+    for told in (view("events"), caplog.text):
+        assert "finished listing cases to test" in told and "failed while drafting" in told

@@ -12,7 +12,7 @@ from ploomy.cli.views.screen import Line, fitted, wrapped
 from ploomy.cli.views.text import dollars, plain, span
 from ploomy.clock import Clock
 from ploomy.model.pauses import Pause
-from ploomy.model.states import State
+from ploomy.model.states import FINISHED, State
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Reader
 from ploomy.templating import counted
@@ -84,7 +84,7 @@ def _read(reader: Reader, everything: bool, now: datetime) -> Board:
     groups: dict[str, list[Card]] = {name: [] for name in _GROUPS}
     for card in cards.values():
         groups[_group(card)].append(card)
-    listed = sum(card.state in (State.DONE, State.CANCELLED) for card in cards.values())
+    listed = sum(card.state in FINISHED for card in cards.values())
     return Board(
         daemon_running=reader.exists() and daemon_is_running(reader.path),
         pauses=reader.pauses(now),
@@ -100,7 +100,7 @@ def _group(card: Card) -> str:
         return "needs_you"
     if card.stale:
         return "stale"
-    return "finished" if card.state in (State.DONE, State.CANCELLED) else "under_way"
+    return "finished" if card.state in FINISHED else "under_way"
 
 
 def _json(board: Board, now: datetime) -> dict[str, Any]:

@@ -70,10 +70,10 @@ def describe(entry: Entry, now: datetime) -> str:
             verb = "Held" if card.state is State.HELD else "Paused"
             return f"{verb}: {status.held_by(card.hold, now).cause}"
         case "run_started":
-            return f"{detail['agent'].title()} started {detail['task']}."
+            return f"{detail['agent'].title()} started {entry.doing}."
         case "run_ended":
             cost = f" ({dollars(detail['cost'])})" if detail["cost"] else ""
-            ended = f"{detail['agent'].title()} {_ENDINGS[detail['outcome']]} {detail['task']}"
+            ended = f"{detail['agent'].title()} {_ENDINGS[detail['outcome']]} {entry.doing}"
             return f"{ended}{cost}. {sentence(detail['detail'])}"
         case "drift":
             stale = f"May be stale: {listed(card.stale)} changed."
@@ -94,6 +94,10 @@ def _arrival(entry: Entry) -> str:
         case State.DONE:
             found = "Found a finished plan on the issue."
             return found if was_found(entry) else f"Delivered version {card.version}."
+        case State.ANSWERED:
+            return (
+                "Found an answer on the issue." if was_found(entry) else "Answered, with no plan."
+            )
         case State.FAILED if card.failure:
             return f"Failed: {sentence(card.failure.cause)}"
         case State.CANCELLED:

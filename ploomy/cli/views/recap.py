@@ -20,6 +20,7 @@ _HAPPENINGS = {
     "started": "Ploomy started on {}.",
     "asked": "It asked questions on {}.",
     "finished": "It finished planning {}.",
+    "answered": "It answered {}, with no plan.",
     "failed": "It met a failure on {}.",
     "paused": "It had to pause on {}.",
     "cancelled": "It stopped work on {}.",
@@ -29,6 +30,7 @@ _HAPPENINGS = {
 _ARRIVALS = {
     **dict.fromkeys(AWAITING, "asked"),
     State.DONE: "finished",
+    State.ANSWERED: "answered",
     State.FAILED: "failed",
     State.CANCELLED: "cancelled",
 }

@@ -45,6 +45,7 @@ def _summary(card: Card, daemon_running: bool, now: datetime, columns: int) -> I
     since = f"since {moment(card.since, now)} ({span(now - card.since)})"
     stalled = card.number and card.state in UNDER_WAY and not daemon_running
     delivered = card.state is State.DONE and not card.closed
+    answered = card.state is State.ANSWERED and not card.closed
     facts = [
         ("Phase", f"{status.phase(card)} {since}, version {card.version}"),
         ("Now", str(status.waits_for(card, now))),
@@ -53,6 +54,7 @@ def _summary(card: Card, daemon_running: bool, now: datetime, columns: int) -> I
         ("Issue", f"{card.url} (closed)" if card.closed else card.url),
         ("Folder", card.folder),
         ("Plan", card.plan_url),
+        ("Plan", "None. To get one, comment `/ploomy plan` on the issue." if answered else ""),
         *(("Pull", url) for url in card.pulls),
         ("Changed", ", ".join(card.stale)),
         ("Hand off", f"ploomy handoff {card.ref}" if delivered and not card.pulls else ""),

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ploomy.cli.views.text import listed, moment, sentence
 from ploomy.model.pauses import Hold, Pause
-from ploomy.model.states import AWAITING, State
+from ploomy.model.states import AWAITING, FINISHED, State
 from ploomy.store.reader import Card, CardFailure
 from ploomy.templating import counted
 
@@ -27,7 +27,7 @@ class Wait(NamedTuple):
 
 
 def phase(card: Card) -> str:
-    if card.hold and card.state not in {State.HELD, State.DONE, State.CANCELLED, *AWAITING}:
+    if card.hold and card.state not in {State.HELD, *FINISHED, *AWAITING}:
         return "paused"
     return _PHASES.get(card.state, card.state.lower())
 
