@@ -22,5 +22,6 @@ async def test_every_comment_the_plan_and_the_prompts_read_as_reviewed(world, sn
     quoted = [line[2:] for line in readme.splitlines() if line.startswith("> ")]
     assert len(quoted) > 20
     assert set(quoted) <= set(steady(shown, world).splitlines())
-    prompts = {call.prompt.partition("\n## Material")[0]: None for call in world.clis.calls}
+    calls = [*world.calls, *(call for call in world.clis.calls if call.phase == "cases")]
+    prompts = {call.prompt.partition("\n## Material")[0]: None for call in calls}
     assert steady("\n\n=====\n\n".join(prompts), world) == snapshot(name="prompts")

@@ -5,30 +5,46 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ploomy.model.answers import Finding
 from ploomy.model.conversation import Heard, Message
 from ploomy.model.inbox import Round
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED
 from ploomy.model.steps import StartRun
+from ploomy.model.work import Reviewed
 from ploomy.rules import questions
 from ploomy.rules.jobs import KINDS
 from ploomy.templating import render
+from ploomy.text.document import without_review
 
 
 def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
     work, heard, run = plan.work, step.heard, step.run
     materials, written, secrets = work.given.materials, work.final or work.draft, work.tries.secrets
+    draft = written.draft if written else None
+    if run.job.kind == "revising" and plan.delivery:
+        draft = plan.delivery.draft
     # A delivered draft is the current plan, and an answer must not repeat a secret.
-    hidden = plan.state in FINISHED or (secrets and run.job.request)
+    if plan.state in FINISHED or (secrets and run.job.request):
+        draft = None
+    review = None if secrets else work.review
+    unedited = plan.delivery and step.current_plan == plan.delivery.text
     of_the_job = {
+        "recent_issues": run.may_decline and materials.recent,
         "requested_changes": [change.text for change in heard.changes],
-        "current_plan": step.current_plan,
+        "current_plan": not (unedited and run.job.kind == "revising")
+        and without_review(step.current_plan or ""),
         "question": heard.question,
-        "draft": written and not hidden and written.draft.model_dump(),
-        "citation_problems": [each.model_dump(exclude_none=True) for each in work.problems],
-        "findings": work.review and not secrets and [f.model_dump() for f in work.review.findings],
+        "draft": draft and draft.model_dump(exclude={"files": {"__all__": {"why"}}}),
+        "cases": work.cases,
+        "citation_problems": [p.model_dump(exclude_none=True) for p in work.problems if p.mendable],
+        "failed_edits": written
+        and not written.resent
+        and [e.model_dump() for e in written.unapplied],
+        "findings": review and [_finding(each, review) for each in review.findings],
         "refused_secrets": secrets[-1:],
     }
+    shown = sorted((name, url) for url, name in materials.images.items() if name)
     data = {
         "repository_instructions": step.config.instructions,
         "language": step.config.language,
@@ -37,16 +53,23 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
         "linked_issues": {
             number: issue.model_dump(exclude={"frozen"})
             for number, issue in materials.issues.items()
-            if issue and number in heard.issues
+            if issue and issue.title and number in heard.issues
         },
         "attachments": {url: text for url, text in materials.files.items() if text},
         "left_out": heard.left_out,
-        "screenshots": run.agent == "claude"
-        and {url: str(images / name) for url, name in materials.images.items() if name},
+        "not_in_checkout": materials.absent,
+        "screenshots": {
+            url: str(images / name) if run.agent == "claude" else name for name, url in shown
+        },
         **{name: of_the_job[name] for name in KINDS[run.job.kind].sees},
     }
     given = {name: value for name, value in data.items() if value}
     return render(f"agents/prompts/{run.job.kind}.md.j2", run=run, given=given, data=_encode(given))
+
+
+def _finding(finding: Finding, review: Reviewed) -> dict[str, Any]:
+    verdict = review.verdicts.get(finding.id)
+    return finding.model_dump() | ({"your_verdict": verdict.decision} if verdict else {})
 
 
 def _conversation(plan: Plan, heard: Heard) -> list[dict[str, Any]]:
@@ -87,7 +110,7 @@ def _asked(each: Round) -> dict[str, Any]:
                     questions.label(number, option): text
                     for option, text in enumerate(question.options, start=1)
                 },
-                "recommended": questions.label(number, question.recommended),
+                "recommended": question.options and questions.label(number, question.recommended),
             }
             for number, question in enumerate(each.questions, start=1)
         ]

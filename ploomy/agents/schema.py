@@ -11,7 +11,8 @@ from ploomy.model.answers import Answer
 
 class _ClosedObjects(GenerateJsonSchema):
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        return super().model_schema(schema) | {"additionalProperties": False}
+        shape = super().model_schema(schema)
+        return shape | {"additionalProperties": False, "required": list(shape["properties"])}
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])

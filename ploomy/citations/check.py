@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import TypeVar
 
 from ploomy.citations.paths import Paths, leaves_the_checkout, parents
 from ploomy.citations.pointers import is_pointer
@@ -10,8 +9,6 @@ from ploomy.citations.prose import missing_paths
 from ploomy.citations.symbols import nearest_symbols, symbol_line
 from ploomy.model.answers import Draft, FileChange
 from ploomy.model.citations import IN_LFS, IN_SUBMODULE, Check, Citation, Problem
-
-D = TypeVar("D", bound=Draft)
 
 _POSITION = re.compile(r"(?::L?\d+(?:[-:,]L?\d+)*|#L\d+(?:-L?\d+)?|::[\w:]+)$")
 _WRAPPING = " \t\r\n`\"'"
@@ -21,17 +18,30 @@ _MISSING = "does not exist"
 _MAX_HINTED = 100
 
 
-def tidy(draft: D) -> D:
-    """The draft with its paths spelt as git spells them."""
-    files = tuple(
+def tidy(draft: Draft) -> Draft:
+    """The draft with its paths spelt as git spells them, and its steps and files in agreement."""
+    files = [
         file.but(path=_tidy_path(file.path), symbol=(file.symbol or "").strip(_WRAPPING) or None)
         for file in draft.files
-    )
-    steps = tuple(
-        step.but(paths=tuple(dict.fromkeys(_tidy_path(p) for p in step.paths if p.strip())))
-        for step in draft.steps
-    )
-    return draft.but(files=files, steps=steps)
+    ]
+    paths = [[_tidy_path(path) for path in step.paths if path.strip()] for step in draft.steps]
+    listed = Paths({file.path for file in files})
+    unlisted = dict.fromkeys(path for each in paths for path in each if path not in listed)
+    files += (FileChange(path=path, action="modify") for path in unlisted)
+    for path in (file.path for file in files if not any(file.path in each for each in paths)):
+        name = path.rpartition("/")[2]
+        naming = [
+            each for each, step in zip(paths, draft.steps, strict=True) if name in step.detail
+        ]
+        for each in naming or paths[:1]:
+            each.append(path)
+    steps = [
+        step.but(paths=tuple(dict.fromkeys(each)))
+        for step, each in zip(draft.steps, paths, strict=True)
+    ]
+    titles = {path: step.title for step in reversed(steps) for path in step.paths}
+    explained = (file.but(why=file.why or titles.get(file.path, "")) for file in files)
+    return draft.but(files=tuple(explained), steps=tuple(steps))
 
 
 def files_to_read(draft: Draft, tree: Mapping[str, str]) -> set[str]:
@@ -125,9 +135,8 @@ def _with_hints(problem: Problem, real: Paths, contents: Mapping[str, str]) -> P
 
 
 def _prose(draft: Draft) -> Iterator[str]:
-    """The plan's own words. `changes` and the triage are left out: they name paths it dropped."""
+    """The plan's own words. The rows and alternatives are left out: they name what is not there."""
     yield from (draft.summary, draft.plan, *draft.decisions)
-    yield from (file.why for file in draft.files)
     for step in draft.steps:
         yield from (step.title, step.detail, step.check)
     yield from (*draft.assumptions, *draft.risks, *draft.out_of_scope)

@@ -59,7 +59,7 @@ def handoff(
         _warn(f"This plan may be stale. Changed since: {changed}. `/ploomy revise` updates it.")
     if plan.state in UNDER_WAY:
         _warn(f"This is version {delivery.version}; version {plan.work.version} is under way.")
-    prompt = plain(handoff_prompt(plan, delivery.commit, delivery.published, text, step))
+    prompt = plain(handoff_prompt(plan, delivery, text, step))
     if len(prompt.encode()) > MAX_ARGUMENT_BYTES:
         _warn("This is too long for a command's argument. Save it to a file for the agent to read.")
     typer.echo(prompt.encode(), nl=False)

@@ -37,7 +37,7 @@ class Keyboard:
     def show(self, plan: Plan) -> None:
         for run in plan.runs:
             if run not in self._runs:
-                doing = "correcting citations" if run.job.repair else KINDS[run.job.kind].doing
+                doing = KINDS[run.job.kind].doing
                 self.tell(f"{run.why_not_codex} {run.agent.capitalize()} is {doing}.".strip())
                 self.show_activity("thinking")
         self._runs = plan.runs

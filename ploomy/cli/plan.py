@@ -59,6 +59,24 @@ def plan(
     typer.echo(f"Written to {output}.", err=True)
 
 
+def revise(
+    context: typer.Context,
+    what: Annotated[list[str], typer.Argument(metavar="WHAT", help="What to change, or 1B.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the recommended answers.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Give the plan as JSON.")] = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Write the next version of this checkout's latest plan."""
+    from ploomy.cli.plan_session import revise_plan
+
+    settings = load_settings(chosen_env_file(context, env_file), use_local_file=False)
+    made = revise_plan(settings, _request(" ".join(what), None), yes=yes)
+    result = (
+        json.dumps(made.data, indent=2, ensure_ascii=False) + "\n" if as_json else made.markdown
+    )
+    sys.stdout.buffer.write(result.encode())
+
+
 def _check_output(output: Path, files: PlanFiles, remedy: str) -> None:
     if output.is_dir() or not output.parent.is_dir():
         raise PloomyError(f"{output} cannot be written.", "Name a file in a folder that exists.")

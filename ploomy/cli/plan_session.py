@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from collections.abc import Awaitable, Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, BinaryIO
 
 import typer
 
-from ploomy.checkouts.local import file_at_head, local_checkout
+from ploomy.checkouts.local import LocalCheckout, file_at_head, local_checkout
 from ploomy.cli.keyboard import Keyboard
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
@@ -17,8 +18,9 @@ from ploomy.model.plan import Plan
 from ploomy.pipeline.plancia_feed import feeding_plancia
 from ploomy.pipeline.signals import cancel_on_signals
 from ploomy.settings import Settings
+from ploomy.store.reader import Reader
 from ploomy.store.store import Store
-from ploomy.terminal.channel import TerminalChannel
+from ploomy.terminal.channel import TerminalChannel, terminal_key
 from ploomy.terminal.session import RESUME, TerminalSession
 from ploomy.text.filter import Filter
 from ploomy.text.repo_config import CONFIG_PATH, Mistake, read_config
@@ -31,18 +33,43 @@ class Made:
     copy: Path
 
 
+Order = Callable[[TerminalSession], Awaitable[Plan]]
+
+
 def make_plan(settings: Settings, request: str, *, yes: bool, stdin_is_used: bool) -> Made:
+    def key(checkout: LocalCheckout) -> str:
+        return terminal_key(checkout, request)
+
+    return _session(settings, key, lambda it: it.plan(request), yes, stdin_is_used)
+
+
+def revise_plan(settings: Settings, what: str, *, yes: bool) -> Made:
+    def key(checkout: LocalCheckout) -> str:
+        return Reader(settings.db_path).latest_in(checkout.root).key
+
+    return _session(settings, key, lambda it: it.revise(what), yes, stdin_is_used=False)
+
+
+def _session(
+    settings: Settings,
+    key: Callable[[LocalCheckout], str],
+    order: Order,
+    yes: bool,
+    stdin_is_used: bool,
+) -> Made:
     with closing(Keyboard(_answers(stdin_is_used=stdin_is_used), yes=yes)) as keyboard:
         for warning in settings.warnings:
             keyboard.tell(warning)
         try:
-            return asyncio.run(_make(settings, request, keyboard))
+            return asyncio.run(_make(settings, key, order, keyboard))
         except asyncio.CancelledError:
             keyboard.tell(f"\nStopped. {RESUME}")
             raise typer.Exit(130) from None
 
 
-async def _make(settings: Settings, request: str, keyboard: Keyboard) -> Made:
+async def _make(
+    settings: Settings, key: Callable[[LocalCheckout], str], order: Order, keyboard: Keyboard
+) -> Made:
     cancel_on_signals()
     checkout = await local_checkout(Path.cwd(), settings.environment)
     config = read_config(await file_at_head(checkout, CONFIG_PATH, settings.environment))
@@ -53,14 +80,16 @@ async def _make(settings: Settings, request: str, keyboard: Keyboard) -> Made:
             f"There are uncommitted changes. The plan sees only HEAD, {checkout.commit[:7]}."
         )
     clock = Clock()
-    channel = TerminalChannel(settings, clock, checkout, config, request, keyboard)
+    channel = TerminalChannel(settings, clock, key(checkout), checkout, config, keyboard)
     with closing(Store(settings.db_path, clock)) as store:
         async with feeding_plancia(settings, store):
             session = TerminalSession(settings, store, channel, keyboard)
-            plan = await session.plan()
-    assert plan.delivery
+            plan = await order(session)
+    assert plan.delivery and plan.delivery.draft
     spent = plan.work.spent
     keyboard.tell(f"Done: {spent.runs} agent runs, ${spent.cost:.2f} as Claude reports it.")
+    if any(plan.delivery.draft.alternatives):
+        keyboard.tell("To take an alternative under To confirm, name it: `ploomy revise 1B`.")
     return Made(plan.delivery.text, _redacted(_structured(plan), session.runs.clean), channel.copy)
 
 
@@ -77,7 +106,7 @@ def _structured(plan: Plan) -> dict[str, Any]:
     work = plan.work
     assert work.final and work.final.check and work.review and plan.delivery
     return {
-        **work.final.draft.model_dump(mode="json", exclude={"changes"}),
+        **work.final.draft.model_dump(mode="json"),
         "commit": work.commit,
         "reviewer": work.review.by,
         "findings": [finding.model_dump() for finding in work.review.findings],

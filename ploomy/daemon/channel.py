@@ -18,7 +18,6 @@ from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.issues import Issues
 from ploomy.github.repos import Directory, Repo
-from ploomy.model.delivery import Published
 from ploomy.model.outbox import Write
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Origin, Plan, issue_of
@@ -26,11 +25,12 @@ from ploomy.model.results import FileOutcome
 from ploomy.model.states import State
 from ploomy.model.steps import Gather, PlanFile, Snapshot
 from ploomy.model.thread import Source, Thread
-from ploomy.model.work import Materials
+from ploomy.model.work import Materials, Published
 from ploomy.pipeline.channel import Gone, OutOfReach
 from ploomy.rules.admission import not_served
 from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
+from ploomy.text.document import unfolded
 from ploomy.text.filter import Filter, split
 
 # Steps come in bursts. Within one, an issue that has not changed is read with two requests.
@@ -50,6 +50,7 @@ class GitHub:
 
 class IssueChannel:
     codex_patience = timedelta(minutes=30)
+    always_plans = False
 
     def __init__(self, github: GitHub, settings: Settings, clock: Clock, key: str) -> None:
         self.key = key
@@ -105,6 +106,7 @@ class IssueChannel:
         return Materials(
             issues={n: await github.issues.linked(repo, n, at) for n, at in wanted.issues.items()},
             files=await fetch_files(client, repo, wanted.files),
+            recent=await github.issues.recent(repo, self._number) if wanted.recent else None,
             images=await fetch_images(client, repo, self._number, wanted.images, images),
         )
 
@@ -134,7 +136,7 @@ class IssueChannel:
         files.keep_copy(f"{self.repo.name}/{self._number}.plan.md", text)
         result = await self._github.branch.publish(self.repo, plan, text)
         if isinstance(result, Published) and result.refusal:
-            return result.but(parts=tuple(split(text, rendering.MAX_TEXT_CHARS)))
+            return result.but(parts=tuple(split(unfolded(text), rendering.MAX_TEXT_CHARS)))
         return result
 
     async def _read(self, repo: Repo, plan: Plan) -> Snapshot:

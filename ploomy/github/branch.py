@@ -6,10 +6,10 @@ import re
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.model.delivery import Published
 from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, Standing
 from ploomy.model.steps import PlanFile
+from ploomy.model.work import Published
 from ploomy.rules.committing import may_replace
 
 _RACE = re.compile(r"already exists|does not match|but expected|\"sha\" wasn't supplied")

@@ -9,24 +9,19 @@ from functools import lru_cache
 from cachetools import LRUCache
 
 from ploomy.github.client import Cache
-from ploomy.github.connection import GRAPHQL
-from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.edits import EditHistory
+from ploomy.github.errors import Rejected
 from ploomy.github.repos import Access, Directory, Repo
-from ploomy.github.shapes import Account, BodyEdit, BodyHistory, Event, Issue, Remark
+from ploomy.github.shapes import Account, Event, Issue, Remark
+from ploomy.model.states import State
 from ploomy.model.thread import DELETED_USER, Comment, Edit, Labelling, Role, Thread
 from ploomy.model.work import LinkedIssue
 from ploomy.rules.conversation import MAX_LINKED_CHARS, clip
+from ploomy.rules.questions import ticks_in
 from ploomy.text.replies.read import read_reply, visible
 
 CACHE_BYTES = 8_000_000
 MAX_REMEMBERED_ROLES = 5_000
-_EDITS = """query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) { issue(number: $number) {
-    includesCreatedEdit
-    userContentEdits(first: 100) { nodes { editedAt editor { type: __typename login } } }
-  } }
-}"""
-
 # An issue is read again before each step, and most of its comments have not changed.
 _read_reply = lru_cache(1024)(read_reply)
 
@@ -37,7 +32,7 @@ class Issues:
         self._label = label.casefold()
         self._cache = Cache(CACHE_BYTES)
         self._roles: LRUCache[tuple[int, str, int], Access] = LRUCache(MAX_REMEMBERED_ROLES)
-        self._edits: LRUCache[tuple[int, str], list[BodyEdit]] = LRUCache(1000)
+        self._edits = EditHistory(directory)
 
     async def glance(self, repo: Repo, number: int) -> Thread:
         """One request, for a repository that is not served."""
@@ -67,8 +62,14 @@ class Issues:
         access, (edits, lacks_edits) = await asyncio.gather(
             self._access_of_all(repo, issue, remarks, labelled), self._history(repo, issue, events)
         )
+        comments = list(self._comments(remarks, access))
+        for place in [n for n, each in enumerate(comments) if each.marked_state == State.DONE][-1:]:
+            if ticks_in(remarks[place].body):
+                ticked_by = await self._ticked_by(repo, issue, remarks[place])
+                comments[place] = comments[place].but(ticked_by=ticked_by or {})
+                lacks_edits |= ticked_by is None
         return self._thread(repo, issue, access[issue.author]).but(
-            comments=tuple(self._comments(remarks, access)),
+            comments=tuple(comments),
             edits=edits,
             lacks_edits=lacks_edits,
             labelling=labelled and _labelling(labelled, access[labelled.actor]),
@@ -89,7 +90,7 @@ class Issues:
         return None
 
     async def linked(self, repo: Repo, number: int, named_at: datetime) -> LinkedIssue | None:
-        """None where it cannot be read, or an outsider has changed it since it was named."""
+        """None where it cannot be read. Blank where an outsider changed it since it was named."""
         client, path = self._directory.client(repo), f"{repo.path}/issues/{number}"
         try:
             issue = await client.get(path, Issue)
@@ -99,11 +100,21 @@ class Issues:
                 events = await client.pages(f"{path}/events", Event)
                 edits, lacks_edits = await self._history(repo, issue, events)
                 if thread.but(edits=edits, lacks_edits=lacks_edits).changed_by_outsider(named_at):
-                    return None
+                    return LinkedIssue(title="", body="", open=issue.open, frozen=True)
         except Rejected:
             return None
         body = clip(thread.body, MAX_LINKED_CHARS)
         return LinkedIssue(title=issue.title, body=body, open=issue.open, frozen=frozen)
+
+    async def recent(self, repo: Repo, beside: int) -> dict[int, str]:
+        """The titles of the other issues among the hundred that were opened last."""
+        client, path = self._directory.client(repo), f"{repo.path}/issues?state=all"
+        listed = await client.pages(path, Issue, enough=lambda _: True)
+        return {
+            each.number: each.title + " (closed)" * (not each.open)
+            for each in listed
+            if not (each.is_pull or each.number == beside)
+        }
 
     async def post(self, repo: Repo, number: int, body: str) -> int:
         path = f"{repo.path}/issues/{number}/comments"
@@ -157,7 +168,7 @@ class Issues:
         self, repo: Repo, issue: Issue, events: list[Event]
     ) -> tuple[tuple[Edit, ...], bool]:
         """The edits of the title and the body, and whether those of the body are lacking."""
-        of_body = await self._body_edits(repo, issue)
+        of_body = await self._edits.of_issue(repo, issue)
         changes = [
             *((each.created_at, each.actor, each.old_title) for each in events if each.old_title),
             *((each.edited_at, each.editor, None) for each in of_body or ()),
@@ -172,18 +183,19 @@ class Issues:
         ]
         return tuple(edits), of_body is None
 
-    async def _body_edits(self, repo: Repo, issue: Issue) -> list[BodyEdit] | None:
-        if (key := (issue.id, issue.stamp())) not in self._edits:
-            owner, name = repo.name.split("/")
-            query = _EDITS.replace("issue(", "issue: pullRequest(") if issue.is_pull else _EDITS
-            variables = {"owner": owner, "name": name, "number": issue.number}
-            asked = {"query": query, "variables": variables}
-            try:
-                history = await self._directory.client(repo).post(GRAPHQL, asked, BodyHistory)
-            except (Rejected, Unavailable):
-                return None
-            self._edits[key] = history.edits[::-1][history.ends_with_creation :]
-        return self._edits[key]
+    async def _ticked_by(self, repo: Repo, issue: Issue, summary: Remark) -> dict[int, str] | None:
+        """Each alternative that a maintainer has ticked, with their login."""
+        if (edits := await self._edits.of_comment(repo, summary)) is None:
+            return None
+        bodies = [*(each.body for each in edits[:-1]), summary.body]
+        ticked_by: dict[int, Account] = {}
+        for edit, body in zip(edits, bodies, strict=False):
+            if body is not None:  # a revision's text can be deleted
+                ticked_by = {n: ticked_by.get(n, edit.editor) for n, _ in ticks_in(body)}
+        roles = {
+            who: await self._access(repo, issue, who, len(edits)) for who in ticked_by.values()
+        }
+        return {n: who.login for n, who in ticked_by.items() if roles[who].role is Role.MAINTAINER}
 
     def _comments(
         self, remarks: list[Remark], access: Mapping[Account, Access]

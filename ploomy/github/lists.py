@@ -12,6 +12,7 @@ from ploomy.github.client import Cache
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Text, Time, at, parse
+from ploomy.rules.questions import ticks_in
 from ploomy.text.references import issues_closed
 
 MAX_RECENT_PULLS = 300
@@ -34,6 +35,10 @@ def _issues_closed(body: object, pull: ValidationInfo) -> frozenset[int]:
     repo = cast(Repo, pull.context)
     counts = pull.data.get("merged_at") or pull.data.get("state") == "open"
     return issues_closed(parse(str, body or "") if counts else "", repo.name, repo.url)
+
+
+def _summary_ticks(body: object) -> tuple[tuple[int, int], ...]:
+    return ticks_in(str(body)) if "PLOOMY_STATE: DONE" in str(body)[:100] else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +65,13 @@ class _ChangedFile:
     previous_filename: Text = ""
 
 
+@dataclass(frozen=True, slots=True)
+class ListedComment:
+    issue: Annotated[int, at("issue_url"), BeforeValidator(lambda url: str(url).rpartition("/")[2])]
+    updated_at: Time
+    ticks: Annotated[tuple[tuple[int, int], ...], at("body"), BeforeValidator(_summary_ticks)] = ()
+
+
 class Lists:
     def __init__(self, directory: Directory, label: str) -> None:
         self._directory = directory
@@ -83,6 +95,16 @@ class Lists:
         path = f"{repo.path}/issues/{number}/comments?since={since:%Y-%m-%dT%H:%M:%SZ}"
         comments = await self._directory.client(repo).pages(path, _HashedComment, cache)
         return list(map(hash, comments))
+
+    async def latest_comments(self, repo: Repo, since: datetime) -> list[ListedComment]:
+        """The repository's comments, latest change first, back to `since` at least."""
+        return await self._directory.client(repo).pages(
+            f"{repo.path}/issues/comments?sort=updated&direction=desc",
+            ListedComment,
+            self._cache,
+            size=30,
+            enough=lambda comments: not comments or comments[-1].updated_at < since,
+        )
 
     async def pulls(self, repo: Repo, since: datetime) -> list[ListedPull]:
         """Pull requests, latest change first, back to `since` at least."""

@@ -1,16 +1,20 @@
 """Turns a write into the text of a comment. The words are in comments/."""
 
+from ploomy.model.delivery import Delivery
 from ploomy.model.outbox import Write
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
 from ploomy.model.thread import DELETED_USER, Role, Thread
 from ploomy.rules import questions
+from ploomy.rules.conversation import clip
 from ploomy.rules.drift import compare
+from ploomy.rules.lifecycle import request_of
 from ploomy.templating import render
-from ploomy.text.document import changes_since, handoff_prompt, reviewer
+from ploomy.text.document import changes_since, handoff_prompt
 from ploomy.text.filter import Filter
 
 MAX_COMMENT_CHARS = 60_000
+MAX_REQUEST_CHARS = 10_000
 MAX_TEXT_CHARS = MAX_COMMENT_CHARS - 2_000
 
 
@@ -27,17 +31,23 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter, label: str)
         labelled=thread.labelled,
         max_text=MAX_TEXT_CHARS,
         requester=_mentions(requester),
+        asker=_mentions(author or requester),
         answerers=_mentions(requester + author),
         link=lambda key: f"{plan.origin.url}#issuecomment-{plan.outbox.sent[key].id}",
         option_label=questions.label,
         ticked=questions.ticked,
         compare=compare,
         changes_since=changes_since,
-        handoff_prompt=handoff_prompt,
-        reviewer=reviewer,
+        handoff=lambda: _handoff(plan, thread),
     )
     markers = "".join(f"<!-- {marker} -->\n" for marker in _markers(write, plan))
     return f"{markers}\n{clean.redact(body).strip()}"
+
+
+def _handoff(plan: Plan, thread: Thread) -> str:
+    work, request = plan.work, clip(request_of(plan, thread), MAX_REQUEST_CHARS)
+    coming = Delivery(version=work.version, commit=work.commit, request=request)
+    return handoff_prompt(plan, coming.but(published=work.published))
 
 
 def _markers(write: Write, plan: Plan) -> list[str]:
@@ -50,6 +60,7 @@ def _markers(write: Write, plan: Plan) -> list[str]:
     states = {
         "questions": State.AWAITING_USER_FINAL if final else State.AWAITING_USER,
         "summary": State.DONE,
+        "answer": State.ANSWERED,
         "failure": State.FAILED,
     }
     return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {states.get(write.kind, 'NOTE')}", key]

@@ -51,7 +51,7 @@ class Account:
         return self.type == "Bot" or self.login.endswith("[bot]")
 
 
-_Who = Annotated[Account, BeforeValidator(lambda account: account or {})]
+Who = Annotated[Account, BeforeValidator(lambda account: account or {})]
 _NOBODY = Account()
 
 
@@ -66,7 +66,7 @@ class Issue:
     comments: int
     updated_at: Time
     body: Text = ""
-    author: Annotated[_Who, at("user")] = _NOBODY
+    author: Annotated[Who, at("user")] = _NOBODY
     is_pull: Annotated[bool, at("pull_request"), BeforeValidator(lambda _: True)] = False
 
     def stamp(self, comments: int | None = None) -> str:
@@ -85,7 +85,8 @@ class Remark:
     created_at: Time
     updated_at: Time
     body: Text = ""
-    author: Annotated[_Who, at("user")] = _NOBODY
+    author: Annotated[Who, at("user")] = _NOBODY
+    node_id: Text = ""
     app_id: Annotated[int | None, at("performed_via_github_app", "id")] = None
 
 
@@ -95,19 +96,5 @@ class Event:
     kind: Annotated[str, at("event")]
     created_at: Time
     label: Annotated[_Folded, at("label", "name")] = ""
-    actor: _Who = _NOBODY
+    actor: Who = _NOBODY
     old_title: Annotated[str | None, at("rename", "from")] = None
-
-
-@dataclass(frozen=True, slots=True)
-class BodyEdit:
-    editor: _Who
-    edited_at: Annotated[Time, at("editedAt")]
-
-
-@dataclass(frozen=True)
-class BodyHistory:
-    """Latest first. GraphQL reports most errors inside a 200, where they leave a part null."""
-
-    edits: Annotated[list[BodyEdit], at("data", "repository", "issue", "userContentEdits", "nodes")]
-    ends_with_creation: Annotated[bool, at("data", "repository", "issue", "includesCreatedEdit")]

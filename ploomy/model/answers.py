@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from ploomy.model.values import Value
 
@@ -10,6 +11,8 @@ MAX_QUESTIONS = 3
 OPTION_LETTERS = "ABCDEFGH"
 
 Text = Annotated[str, Field(min_length=1)]
+# The model is held to three. A stored plan may have more, such as a question left unasked.
+Choices = Annotated[tuple[str, ...], Field(json_schema_extra={"maxItems": 3})]
 
 
 class Answer(Value):
@@ -17,27 +20,37 @@ class Answer(Value):
 
 
 class Question(Value):
+    """With no options, it asks for a fact."""
+
     question: Text
-    options: tuple[Text, ...] = Field(min_length=1, max_length=len(OPTION_LETTERS))
-    recommended: int = Field(description="The number of the option you recommend, from 1.")
-    why: str
+    options: tuple[Text, ...] = Field(default=(), max_length=len(OPTION_LETTERS))
+    recommended: int = Field(default=0, description="The option you recommend, from 1.")
+    why: str = ""
 
     @model_validator(mode="after")
     def _recommends_an_option(self) -> Self:
-        if not 1 <= self.recommended <= len(self.options):
+        if self.options and not 1 <= self.recommended <= len(self.options):
             raise ValueError("recommended must be the number of one of the options, from 1")
         return self
 
 
 class Questions(Answer):
+    outcome: Literal["plan", "answered", "duplicate", "needs_information"] = "plan"
+    reply: str | None = None
     questions: tuple[Question, ...] = Field(max_length=MAX_QUESTIONS)
+
+
+class Row(Value):
+    situation: str
+    today: str
+    after: str
 
 
 class FileChange(Value):
     path: Text
     action: Literal["modify", "create", "delete", "read"]
-    symbol: str | None
-    why: str
+    symbol: str | None = None
+    why: SkipJsonSchema[str] = ""  # The steps say why; `tidy` puts their titles here.
 
 
 class Step(Value):
@@ -50,17 +63,53 @@ class Step(Value):
 class Draft(Answer):
     summary: Text
     plan: Text
-    files: tuple[FileChange, ...]
+    behaviour: tuple[Row, ...] = ()
+    assumptions: Choices
+    alternatives: Choices = ()
+    decisions: tuple[str, ...] = ()
     steps: tuple[Step, ...]
-    assumptions: tuple[str, ...]
+    files: tuple[FileChange, ...]
     risks: tuple[str, ...]
     out_of_scope: tuple[str, ...]
-    decisions: tuple[str, ...] = ()
+
+    def alternative(self, number: int) -> str:
+        """The other course for an assumption, from 1, or "" where it has none."""
+        offered = 1 <= number <= min(len(self.alternatives), len(self.assumptions))
+        return self.alternatives[number - 1].strip() if offered else ""
+
+
+class Replacement(Value):
+    find: str
+    replace: str
+
+
+class Edits(Answer):
+    """Changes to a plan. A field that is null stays as it is."""
+
+    summary: str | None = None
+    plan: str | None = None
+    behaviour: tuple[Row, ...] | None = None
+    assumptions: Choices | None = None
+    alternatives: Choices | None = None
+    decisions: tuple[str, ...] | None = None
+    steps: tuple[Step, ...] | None = None
+    files: tuple[FileChange, ...] | None = None
+    risks: tuple[str, ...] | None = None
+    out_of_scope: tuple[str, ...] | None = None
+    edits: tuple[Replacement, ...] = ()
+
+
+class Revision(Edits):
     changes: tuple[str, ...] = ()
+
+
+class Cases(Answer):
+    cases: tuple[str, ...]
 
 
 class Finding(Value):
     id: str
+    kind: Literal["missing", "breaks", "excess"] = "missing"
     severity: Literal["high", "medium", "low"]
     problem: str
     evidence: str
@@ -69,15 +118,17 @@ class Finding(Value):
 
 class Review(Answer):
     findings: tuple[Finding, ...]
+    unverified: tuple[str, ...] = ()
+    could_read_code: bool = True
 
 
 class Verdict(Value):
     finding_id: str
-    decision: Literal["accept", "reject"]
+    decision: Literal["accept", "partly", "reject"]
     reason: str
 
 
-class Final(Draft):
+class Final(Edits):
     triage: tuple[Verdict, ...]
     questions: tuple[Question, ...] = Field(max_length=MAX_QUESTIONS)
 

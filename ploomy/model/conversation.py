@@ -34,6 +34,7 @@ class Heard:
     files: dict[str, int | None]
     left_out: tuple[str, ...]
     marks: frozenset[str]
+    decided: bool  # someone who may decide has said or ticked something
     answered: bool  # some of the news counts as an answer
     news: tuple[int | None, ...]  # the comments that are new; None for anything else
     from_maintainer: bool  # some of the news is a maintainer's

@@ -5,16 +5,7 @@ from typing import Literal
 
 from ploomy.model.answers import Draft
 from ploomy.model.values import Value
-
-
-class Published(Value):
-    """Where a version went: to a commit on the plan branch or, if that was refused, to comments."""
-
-    url: str | None = None
-    commit: str | None = None
-    refusal: str | None = None
-    parts: tuple[str, ...] = ()
-    at: datetime | None = None
+from ploomy.model.work import Published, Reviewed
 
 
 class PlannedFile(Value):
@@ -48,6 +39,8 @@ class Delivery(Value):
     commit: str | None = None
     text: str = ""
     draft: Draft | None = None
+    request: str = ""  # where a maintainer wrote it
+    reviews: tuple[Reviewed, ...] = ()  # of this version and those before it
     files: tuple[PlannedFile, ...] = ()
     drift: tuple[Drift, ...] = ()
     pulls: tuple[Pull, ...] = ()

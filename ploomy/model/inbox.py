@@ -21,6 +21,7 @@ class Round(Value):
     version: int
     questions: tuple[Question, ...]
     final: bool = False
+    intro: str = ""
     text: str = ""  # the comment itself, where the questions were found on the issue
     ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
     ticked_at: datetime | None = None
@@ -45,4 +46,5 @@ class Inbox(Value):
     asked_again: Asked | None = None
     revisions: tuple[Request, ...] = ()
     jobs: tuple[Job, ...] = ()
+    ticked: tuple[frozenset[str], datetime] | None = None  # alternatives that may get company
     settled: str | None = None  # the issue's stamp, once nothing in it is left to act on

@@ -17,7 +17,6 @@ class Request(Value):
 class Job(Value):
     kind: str
     request: Request | None = None  # where a person asked for it, and it is no phase of the plan
-    repair: bool = False  # of what the same kind of job wrote
 
 
 class Run(Value):
@@ -32,6 +31,8 @@ class Run(Value):
     resume: str | None = None
     max_usd: float | None = None
     may_ask: bool = False
+    may_decline: bool = False  # to plan, where the issue needs no plan
+    decided: bool = False  # people had answered something
     why_not_codex: str = ""
     heard: frozenset[str] = frozenset()
     left_out: tuple[str, ...] = ()

@@ -66,6 +66,10 @@ class Plan(Value):
         return f"v{self.work.version}-summary"
 
     @property
+    def answer_key(self) -> str:
+        return f"v{self.work.version}-answer"
+
+    @property
     def current_rounds(self) -> tuple[Round, ...]:
         return tuple(each for each in self.inbox.rounds if each.version == self.work.version)
 

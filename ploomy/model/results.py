@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from ploomy.model.answers import Draft
 from ploomy.model.citations import Check
-from ploomy.model.delivery import Delivery, Published
+from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Run
 from ploomy.model.outbox import Write
 from ploomy.model.outcomes import AgentName, Report
 from ploomy.model.pauses import Hold
 from ploomy.model.steps import Update
-from ploomy.model.work import Materials
+from ploomy.model.work import Materials, Published
 
 
 class Sending(NamedTuple):

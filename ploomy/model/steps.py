@@ -58,6 +58,7 @@ class Conditions:
     queued: bool  # for one more
     checked_out: bool
     codex_patience: timedelta
+    always_plans: bool
     unused_id: str
 
 
@@ -103,6 +104,8 @@ class Gather(NamedTuple):
     issues: dict[int, datetime]  # each with the time after which an outsider's edit bars it
     images: dict[str, int | None]
     files: tuple[str, ...]
+    recent: bool  # the titles of other issues
+    absent_from: str | None  # the commit whose submodules and LFS files are to be named
 
 
 class CheckCitations(NamedTuple):

@@ -56,6 +56,7 @@ class Comment(Value):
     created_at: datetime
     updated_at: datetime
     reply: Reply = Field(default=Reply("", False, ()), exclude=True)
+    ticked_by: dict[int, str] = {}  # in a summary: the alternatives that maintainers ticked
 
     @property
     def key(self) -> str | None:

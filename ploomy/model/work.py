@@ -3,9 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
-from ploomy.model.answers import Draft, Finding, Verdict
+from ploomy.model.answers import Draft, Finding, Replacement, Verdict
 from ploomy.model.citations import Check, Problem
-from ploomy.model.delivery import Published
 from ploomy.model.jobs import Request
 from ploomy.model.outcomes import AgentName
 from ploomy.model.values import Value
@@ -15,6 +14,7 @@ class Order(Value):
     by: str = ""
     at: datetime | None = None  # by GitHub's clock
     needs_label: bool = True
+    insists: bool = False  # on a plan, where the planner thought that none was needed
     changes: tuple[Request, ...] = ()  # not empty in a revision
 
 
@@ -31,12 +31,16 @@ class Materials(Value):
     issues: dict[int, LinkedIssue | None] = {}
     images: dict[str, str | None] = {}  # URL to file name
     files: dict[str, str | None] = {}  # URL to text
+    recent: dict[int, str] | None = None  # the titles of other issues
+    absent: tuple[str, ...] | None = None  # what the checkout lacks
 
     def plus(self, more: "Materials") -> "Materials":
         return Materials(
             issues=self.issues | more.issues,
             images=self.images | more.images,
             files=self.files | more.files,
+            recent=self.recent if more.recent is None else more.recent,
+            absent=self.absent if more.absent is None else more.absent,
         )
 
     def frozen(self) -> "Materials":
@@ -67,13 +71,33 @@ class Written(Value):
     check: Check | None = None
     repaired: bool = False
     told: tuple[Problem, ...] = ()  # what its author had been shown, and so is not sent back for
+    unapplied: tuple[Replacement, ...] = ()
+    resent: bool = False  # those edits have been sent back once
 
 
 class Reviewed(Value):
+    version: int = 1
     findings: tuple[Finding, ...]
     by: AgentName
     why_not_codex: str = ""
+    unverified: tuple[str, ...] = ()
+    read_code: bool = True
     verdicts: dict[str, Verdict] = {}
+
+    @property
+    def taken(self) -> int:
+        verdicts = (self.verdicts.get(finding.id) for finding in self.findings)
+        return sum(bool(each and each.decision != "reject") for each in verdicts)
+
+
+class Published(Value):
+    """Where a version went: to a commit on the plan branch or, if that was refused, to comments."""
+
+    url: str | None = None
+    commit: str | None = None
+    refusal: str | None = None
+    parts: tuple[str, ...] = ()
+    at: datetime | None = None
 
 
 class CodexTrouble(Value):
@@ -110,7 +134,10 @@ class Work(Value):
     given: Given = Given()
     sessions: dict[str, Session] = {}  # by conversation
     questions: Literal["any", "after review", "none"] = "any"  # which may still be asked
+    reply: str | None = None  # in place of a plan
+    cases: tuple[str, ...] | None = None
     draft: Written | None = None
+    changes: tuple[str, ...] = ()  # the planner's account of a revision
     review: Reviewed | None = None
     final: Written | None = None
     document: str = ""  # as it was published

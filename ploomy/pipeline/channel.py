@@ -26,6 +26,7 @@ class Channel(Protocol):
     key: str
     clone_id: int  # Plans with the same one share a clone, and a share of the slots.
     codex_patience: timedelta
+    always_plans: bool
 
     def origin(self) -> Origin:
         """What is known of it before it is read."""

@@ -53,6 +53,7 @@ class Effects:
             queued=plan.key in self.slots.queued,
             checked_out=bool(commit and self._checkouts.ready(channel.clone_id, commit)),
             codex_patience=channel.codex_patience,
+            always_plans=channel.always_plans,
             unused_id=uuid.uuid4().hex[:12],
         )
 
@@ -107,7 +108,11 @@ class Effects:
                 return results.Checked(draft, check)
             case steps.Gather():
                 images = screenshots(self._settings, plan.key)
-                return results.Gathered(await channel.gather(step, images))
+                found = await channel.gather(step, images)
+                if step.absent_from:
+                    absent = await self._checkouts.absent(channel.clone_id, step.absent_from)
+                    found = found.but(absent=absent)
+                return results.Gathered(found)
             case steps.Render():
                 self.slots.release(plan.key, keep=len(plan.runs))
                 text = await asyncio.to_thread(plan_document, step.plan, self.runs.clean)

@@ -33,7 +33,11 @@ async def feeding_plancia(settings: Settings, store: Store) -> AsyncIterator[Non
     if not settings.plancia:
         yield
         return
-    feed = _Feed(bridge_for(settings, store.clock), settings.plancia_home, store.last_entry)
+    feed = _Feed(
+        bridge_for(settings, store.clock),
+        settings.plancia_home,
+        reader.Reader(settings.db_path).last_id,
+    )
     feed.start()
     try:
         await asyncio.to_thread(feed.tried.wait, PATIENCE)

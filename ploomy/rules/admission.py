@@ -4,19 +4,21 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
-from ploomy.model.delivery import Delivery, Published
+from ploomy.model.delivery import Delivery
 from ploomy.model.inbox import Inbox, Round
 from ploomy.model.jobs import Request
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Failure, Plan
 from ploomy.model.states import AWAITING, State
 from ploomy.model.thread import Comment, Role, Thread
-from ploomy.model.work import Order, Work
+from ploomy.model.work import Order, Published, Work
+from ploomy.rules.alternatives import picked
 from ploomy.rules.conversation import commands_in, freeze, freeze_again, hear
 from ploomy.rules.questions import asked_enough
 from ploomy.text.replies.read import visible
 
 _VERSION = re.compile(r"v(\d+)-")
+_ENDS = (State.DONE, State.ANSWERED)
 _GAVE_UP = re.compile(r"v\d+-(failure|plan-cap)-")
 _STOPPED_EARLIER = Failure(
     cause="This plan had stopped before Ploomy lost its record of it.",
@@ -48,6 +50,7 @@ def catch_up(plan: Plan, thread: Thread, now: datetime) -> Plan:
     last = posts[-1]
     expected = [*outbox.sent, *(each.key for each in outbox.due)]
     expected += [each.key for each in plan.inbox.rounds]
+    expected += [plan.answer_key] if plan.work.reply else []
     expected += [plan.summary_key] if plan.work.published else []
     expected += [outbox.unconfirmed[0]] if outbox.unconfirmed else []
     known = any(sent.id >= last.id for sent in outbox.sent.values())
@@ -63,7 +66,7 @@ def _posts(thread: Thread) -> list[Comment]:
     return [
         each
         for each in thread.comments
-        if each.marked_state in {State.DONE, *AWAITING}
+        if each.marked_state in {*_ENDS, *AWAITING}
         or (_GAVE_UP.match(each.key or "") and _version(each) not in delivered)
     ]
 
@@ -71,7 +74,7 @@ def _posts(thread: Thread) -> list[Comment]:
 def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Plan:
     asked = _asked(thread)
     posts = _posts(thread)
-    if posts and (asked or cancelled or posts[-1].marked_state == State.DONE):
+    if posts and (asked or cancelled or posts[-1].marked_state in _ENDS):
         return _take_up(plan, thread, posts, asked[0] if asked else thread.author, now)
     if asked is None:
         return plan.but(hold=_NOT_ASKED) if thread.labelling else plan
@@ -119,9 +122,10 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
     if last.key and last.key not in plan.outbox.sent:
         # Or `catch_up` would take this post for news, and undo a later cancellation.
         plan = plan.but(outbox=plan.outbox.having_sent(last.key, last.id))
-    if done is last:
-        return plan.enter(State.DONE, now)
-    changes = _revisions(before, done.id) if done else ()
+    if last.marked_state in _ENDS:
+        return plan.enter(State(last.marked_state), now)
+    plan = plan.but(inbox__obeyed=plan.inbox.obeyed.union(picked(plan, before)))
+    changes = (*_revisions(before, done.id), *picked(plan, before).values()) if done else ()
     plan = plan.but(work__order__changes=changes, work__order__needs_label=not changes)
     # Questions about a review come after the first ones; their draft was only in the database.
     if changes or last.marked_state == State.AWAITING_USER_FINAL:
@@ -155,7 +159,7 @@ def _still_cancelled(plan: Plan, thread: Thread, status: Comment, now: datetime)
     return cancelled.but(
         cancelled_because="it was cancelled earlier",
         inbox__labelling=label.id if label and label.at <= status.updated_at else None,
-        inbox__obeyed=_commands(earlier),
+        inbox__obeyed=_commands(earlier).union(picked(plan, thread)),
     )
 
 

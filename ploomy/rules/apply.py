@@ -4,7 +4,6 @@ from datetime import datetime
 
 from ploomy.model import results
 from ploomy.model.inbox import Asked
-from ploomy.model.outbox import Write, file_key
 from ploomy.model.plan import Plan
 from ploomy.model.results import FromOutside, Result
 from ploomy.model.states import UNDER_WAY, State
@@ -32,7 +31,7 @@ def _of_step(plan: Plan, result: Result, now: datetime) -> Plan:
                 return plan.but(outbox=plan.outbox.having_sent(write.key, outcome))
             return committing.committed(plan, write, outcome, now)
         case results.Rendered(text) if plan.state is State.FINALIZING:
-            return plan.owing(Write(key=file_key(text), kind="file", text=text))
+            return committing.to_commit(plan, text)
         case results.AgentUnusable():
             return lifecycle.tried(plan)
         case results.CommitLost(commit) if commit == plan.work.commit:

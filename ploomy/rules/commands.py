@@ -92,20 +92,21 @@ def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datet
             return _go(plan)
         case "cancel":
             return cancel(plan, "a maintainer asked to stop", now)
-        case "revise" if _is_unbegun_revision(plan):
-            return plan.but(work__order__changes=(*plan.work.order.changes, request))
         case "revise":
-            return plan.but(inbox__revisions=(*plan.inbox.revisions, request))
+            return ask_for_revision(plan, request)
         case "ask" if answer_key(request) not in plan.outbox.sent:
             job = Job(kind="explaining", request=request)
             return plan.but(inbox__jobs=(*plan.inbox.jobs, job), person="waiting")
     return plan
 
 
-def _is_unbegun_revision(plan: Plan) -> bool:
+def ask_for_revision(plan: Plan, request: Request) -> Plan:
+    """It joins a revision that has not begun, and otherwise waits for the next version."""
     work = plan.work
     begun = work.spent.runs or any(run.version == work.version for run in plan.runs)
-    return bool(work.order.changes) and plan.state in UNDER_WAY and not begun
+    if work.order.changes and plan.state in UNDER_WAY and not begun:
+        return plan.but(work__order__changes=(*work.order.changes, request))
+    return plan.but(inbox__revisions=(*plan.inbox.revisions, request))
 
 
 def _go(plan: Plan) -> Plan:

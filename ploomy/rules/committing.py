@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from ploomy.model.conversation import Heard
-from ploomy.model.outbox import Write, file_key
+from ploomy.model.outbox import Sent, Write, file_key
 from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, Standing
 from ploomy.model.steps import PlanFile, Read, Send, Snapshot, Step, Update
@@ -34,6 +34,13 @@ def may_replace(plan: Plan, standing: str) -> bool:
     return not standing or standing == plan.work.given.previous or plan.wrote(standing)
 
 
+def to_commit(plan: Plan, text: str) -> Plan:
+    """Even where the same text was sent before, since its branch may be gone."""
+    return plan.but(
+        outbox__due=(*plan.outbox.due, Write(key=file_key(text), kind="file", text=text))
+    )
+
+
 def next_write(
     plan: Plan, heard: Heard, seen: Snapshot, now: datetime, *, outdated: bool
 ) -> Step | None:
@@ -56,8 +63,7 @@ def next_write(
         if seen.file is None:
             return Read(file=True)
         if not seen.file.on_branch:
-            again = Write(key=file_key(work.document), kind="file", text=work.document)
-            return Update(plan, plan.but(work__published=None, outbox__due=(*outbox.due, again)))
+            return Update(plan, to_commit(plan.but(work__published=None), work.document))
     return Send(Write(key=plan.summary_key, kind="summary", comments=heard.news))
 
 
@@ -70,8 +76,11 @@ def committed(plan: Plan, file: Write, outcome: FileOutcome, now: datetime) -> P
     if outcome.refusal and plan.work.tries.secrets:
         cause = f"GitHub refused the branch ({outcome.refusal}), so the secret may still be there."
         return fail(plan, cause, "Let the App write to `ploomy/*`.", now, retry=False)
-    outbox = plan.outbox.having_sent(file.key, 0)
-    return plan.but(outbox=outbox, work__document=file.text, work__published=outcome.but(at=now))
+    if not outcome.refusal:
+        # Only the latest text counts as ours: going back to an earlier one is a person's edit.
+        others = {key: it for key, it in plan.outbox.sent.items() if not key.startswith("file-")}
+        plan = plan.but(outbox__sent=others | {file.key: Sent(id=0)})
+    return plan.but(work__document=file.text, work__published=outcome.but(at=now))
 
 
 def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:
@@ -81,9 +90,12 @@ def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:
     blank = {"problem": _WITHHELD, "evidence": "", "suggestion": ""}
     review = work.review.but(
         findings=tuple(each.but(**blank) for each in work.review.findings),
+        unverified=(),
         verdicts={name: each.but(reason="") for name, each in work.review.verdicts.items()},
     )
-    work = work.but(review=review, draft=work.final, final=None, questions="none")
+    assert work.final
+    draft = work.final.but(unapplied=())
+    work = work.but(review=review, draft=draft, final=None, changes=(), questions="none")
     plan = plan.but(work=work.but(tries__secrets=(*work.tries.secrets, kinds)))
     if len(plan.work.tries.secrets) > MAX_SECRET_REFUSALS:
         cause = f"GitHub's push protection still finds a secret in the plan ({kinds})."

@@ -30,9 +30,13 @@ _CONVERSATIONAL = ("plan", "go", "retry")
 
 
 def freeze(thread: Thread, asked_at: datetime) -> Frozen:
+    def rewritten(comment: Comment) -> bool:
+        since_asked = comment.created_at < asked_at < comment.updated_at
+        return since_asked and not may_answer(comment, thread)
+
     last_comment = max((comment.id for comment in thread.comments), default=0)
     others = [
-        _frozen(comment, thread, _words(comment.reply))
+        _frozen(comment, thread, WITHHELD if rewritten(comment) else _words(comment.reply))
         for comment in thread.comments
         if comment.role in (Role.VISITOR, Role.BOT)
     ]
@@ -97,6 +101,11 @@ def hear(plan: Plan, thread: Thread) -> Heard:
         f"images beyond the first {MAX_IMAGES}": len(images) - MAX_IMAGES,
         f"attached files beyond the first {MAX_FILES}": len(files) - MAX_FILES,
     }
+    # What was said before the questions were posted does not answer them.
+    sent = plan.outbox.sent.get(plan.open_round.key) if plan.open_round else None
+    questions = thread.comment(sent.id) if sent else None
+    replied = any(each.speaker == "maintainer" or not sent or each.id > sent.id for each in new)
+    reworded = edited and not (questions and by_maintainers[-1] < questions.created_at)
     steered = edited or bool(steering - known)
     return Heard(
         title=title,
@@ -109,7 +118,10 @@ def hear(plan: Plan, thread: Thread) -> Heard:
         images=dict(list(images.items())[:MAX_IMAGES]),
         left_out=tuple(f"{what.capitalize()}: {n}." for what, n in excess.items() if n > 0),
         marks=frozenset({*issue, *steering, *(each.mark for each in said if each.live)}),
-        answered=edited or bool(new),
+        decided=bool(changes)
+        or any(each.ticks for each in plan.inbox.rounds)
+        or any(m.speaker != "bystander" for m in messages),
+        answered=replied or reworded,
         news=(*(each.id for each in new), *[None] * steered),
         from_maintainer=steered or any(each.speaker == "maintainer" for each in new),
     )

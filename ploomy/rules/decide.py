@@ -22,7 +22,7 @@ from ploomy.model.steps import (
     Wait,
 )
 from ploomy.model.thread import STATUS_KEY, Source, Thread
-from ploomy.rules import lifecycle, questions
+from ploomy.rules import alternatives, lifecycle, questions
 from ploomy.rules.admission import admit, catch_up
 from ploomy.rules.commands import command_precedes_label, correct, obey
 from ploomy.rules.conversation import hear
@@ -103,12 +103,13 @@ def _first_look(plan: Plan, thread: Thread, now: datetime) -> Step | None:
 def _changes(plan: Plan, seen: Snapshot, now: datetime) -> Iterator[Plan]:
     """What the issue may have changed, in the order in which it must be taken in."""
     thread = seen.thread
-    yield lifecycle.deliver(plan, now)
+    yield lifecycle.deliver(plan, thread, now)
     yield questions.await_answer(plan, now)
     # After sleep, commands and a new label are seen at once. They count in the order they came.
     so_far = thread.but(labelling=None) if command_precedes_label(plan, thread) else thread
     yield lifecycle.note_labelling(plan, so_far)
     yield lifecycle.start_again(plan, so_far, now)
+    yield alternatives.take(plan, thread, seen.at)
     yield obey(plan, thread, now)
     yield lifecycle.withdraw(plan, thread, now)
     yield questions.note_ticks(plan, thread, now)

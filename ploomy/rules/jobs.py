@@ -8,26 +8,36 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from ploomy.citations.check import tidy
-from ploomy.model.answers import Answer, Draft, Explanation, Final, Questions, Review
+from ploomy.model.answers import (
+    Answer,
+    Cases,
+    Draft,
+    Edits,
+    Explanation,
+    Final,
+    Questions,
+    Review,
+    Revision,
+)
 from ploomy.model.citations import Check
 from ploomy.model.jobs import Job, Request, Run
 from ploomy.model.outbox import Write
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, State
-from ploomy.model.work import CodexTrouble, Reviewed, Session, Spent, Written
+from ploomy.model.work import CodexTrouble, Session, Spent
+from ploomy.rules import writing
 from ploomy.rules.lifecycle import fail
-from ploomy.rules.questions import ask, asked_enough
 
 PLANNER = "planner"
+ONE_OFF = "answer"
 
 
 @dataclass(frozen=True)
 class Kind:
     answer: type[Answer]
     role: Literal["planner", "reviewer"]
-    conversation: str  # The planner's goes on from job to job. Any other ends with its answer.
+    conversation: str  # It goes on from job to job within a version, unless it is ONE_OFF.
     doing: str
     sees: tuple[str, ...]  # the material that its prompt holds, beside the request
     rule: Callable[[Plan, Run, Any], Plan]
@@ -54,10 +64,16 @@ def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) 
         return plan
     kind = KINDS[run.job.kind]
     match report.outcome:
+        case Answered(Review(could_read_code=False)) if run.agent == "codex":
+            trouble = CodexTrouble(cause="Codex could not read the code.", since=now, lasting=True)
+            return plan.but(work__tries__codex=trouble)
         case Answered(answer):
+            if isinstance(answer, Review) and not report.read_code:
+                answer = answer.but(could_read_code=False)
             if kind.conversation == PLANNER:
                 plan = plan.but(work__given__heard=run.heard, work__given__left_out=run.left_out)
-            failures = plan.work.tries.failures if run.job.request else 0
+            aside = run.job.request or run.job.kind == "cases"
+            failures = plan.work.tries.failures if aside else 0
             return kind.rule(plan.but(work__tries__failures=failures), run, answer)
         case Failed(cause=cause) | Paused(cause=cause) if run.agent == "codex":
             since = plan.work.tries.codex.since if plan.work.tries.codex else run.started_at
@@ -102,7 +118,7 @@ def _sessions(plan: Plan, run: Run, report: Report) -> dict[str, Session]:
         return plan.work.sessions
     name = KINDS[run.job.kind].conversation
     others = {other: each for other, each in plan.work.sessions.items() if other != name}
-    goes_on = name == PLANNER or not isinstance(report.outcome, Answered)
+    goes_on = name != ONE_OFF or not isinstance(report.outcome, Answered)
     if report.session and report.resumable and goes_on:
         return others | {name: Session(id=report.session, commit=run.commit)}
     return others
@@ -123,45 +139,21 @@ def _explained(plan: Plan, run: Run, answer: Explanation) -> Plan:
     return _answer(plan, run.job, answer.answer)
 
 
-def _questioned(plan: Plan, run: Run, answer: Questions) -> Plan:
-    return ask(plan, run, answer.questions) if answer.questions else asked_enough(plan)
-
-
-def _drafted(plan: Plan, run: Run, answer: Draft) -> Plan:
-    return plan.but(work__draft=Written(draft=tidy(answer), repaired=run.job.repair))
-
-
-def _reviewed(plan: Plan, run: Run, review: Review) -> Plan:
-    findings = review.findings
-    if len({finding.id for finding in findings if finding.id}) < len(findings):
-        findings = tuple(each.but(id=f"F{n}") for n, each in enumerate(findings, start=1))
-    reviewed = Reviewed(findings=findings, by=run.agent, why_not_codex=run.why_not_codex)
-    return plan.but(work__review=reviewed, work__final=None if findings else plan.work.draft)
-
-
-def _finalized(plan: Plan, run: Run, answer: Final) -> Plan:
-    draft = tidy(Draft(**{name: getattr(answer, name) for name in Draft.model_fields}))
-    if plan.work.tries.secrets:
-        draft = draft.but(changes=())  # only the summary shows them, and nothing scans a comment
-    if review := plan.work.review:
-        verdicts = {**review.verdicts, **{each.finding_id: each for each in answer.triage}}
-        plan = plan.but(work__review__verdicts=verdicts)
-    if answer.questions and run.may_ask:
-        settled_so_far = Written(draft=draft, repaired=True)
-        return ask(plan.but(work__draft=settled_so_far, work__final=None), run, answer.questions)
-    assumed = (f"{each.question} {each.options[each.recommended - 1]}" for each in answer.questions)
-    draft = draft.but(assumptions=(*draft.assumptions, *assumed))
-    final = Written(draft=draft, repaired=run.job.repair, told=plan.work.problems)
-    return plan.but(work__final=final)
-
-
-_TEXT = ("requested_changes", "current_plan", "draft", "citation_problems")
-_ALL = (*_TEXT, "findings", "refused_secrets")
+_PLAN = ("requested_changes", "current_plan", "draft")
+_FAULTS = (*_PLAN, "citation_problems", "failed_edits")
+_ALL = (*_FAULTS, "findings", "refused_secrets")
 _ASKED = ("current_plan", "question", "draft")
 KINDS = {
-    "questioning": Kind(Questions, "planner", PLANNER, "reading the code", (), _questioned),
-    "drafting": Kind(Draft, "planner", PLANNER, "drafting the plan", _TEXT, _drafted),
-    "reviewing": Kind(Review, "reviewer", "review", "reviewing the draft", _TEXT, _reviewed),
-    "finalizing": Kind(Final, "planner", PLANNER, "finishing the plan", _ALL, _finalized),
-    "explaining": Kind(Explanation, "planner", "answer", "answering", _ASKED, _explained),
+    "questioning": Kind(
+        Questions, "planner", PLANNER, "reading the code", ("recent_issues",), writing.questioned
+    ),
+    "drafting": Kind(Draft, "planner", PLANNER, "drafting the plan", _PLAN, writing.drafted),
+    "revising": Kind(Revision, "planner", PLANNER, "revising the plan", _PLAN, writing.revised),
+    "repairing": Kind(Edits, "planner", PLANNER, "correcting the plan", _FAULTS, writing.repaired),
+    "cases": Kind(Cases, "reviewer", "reviewer", "writing test cases", (), writing.listed_cases),
+    "reviewing": Kind(
+        Review, "reviewer", "reviewer", "reviewing the draft", (*_PLAN, "cases"), writing.reviewed
+    ),
+    "finalizing": Kind(Final, "planner", PLANNER, "finishing the plan", _ALL, writing.finalized),
+    "explaining": Kind(Explanation, "planner", ONE_OFF, "answering", _ASKED, _explained),
 }

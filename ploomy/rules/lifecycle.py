@@ -8,8 +8,8 @@ from ploomy.model.inbox import Asked
 from ploomy.model.outbox import Outbox, Write
 from ploomy.model.plan import Failure, Plan
 from ploomy.model.states import FINISHED, UNDER_WAY, State
-from ploomy.model.thread import Thread
-from ploomy.model.work import Order, Tries, Work
+from ploomy.model.thread import Role, Thread
+from ploomy.model.work import Given, Order, Tries, Work
 from ploomy.rules.conversation import as_it_reads_now, freeze
 
 RETRY_AFTER_SWEEPS = (1, 2, 4)
@@ -86,6 +86,7 @@ def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
     if asked:
         return fresh.enter(State.PENDING, now).but(
             work__order__by=asked.by,
+            work__order__insists=plan.state is State.ANSWERED or plan.work.order.insists,
             inbox__frozen=freeze(thread, asked.at),
             inbox__labelling=label.id if label else inbox.labelling,
         )
@@ -115,7 +116,7 @@ def can_retry(plan: Plan) -> bool:
 def retry(plan: Plan, asked: Asked, now: datetime) -> Plan:
     if not can_retry(plan):
         return plan
-    if plan.state is State.CANCELLED or plan.inbox.frozen.unapproved:
+    if (plan.state is State.CANCELLED and not plan.hold) or plan.inbox.frozen.unapproved:
         return plan.but(inbox__asked_again=asked)
     if plan.hold and plan.hold.kind == "plan-cap":
         plan = plan.but(work__tries__forgiven=plan.work.spent)
@@ -164,11 +165,21 @@ def lose_commit(plan: Plan) -> Plan:
     return plan.but(work__commit=None, work__draft=draft, work__final=final)
 
 
-def deliver(plan: Plan, now: datetime) -> Plan:
+def request_of(plan: Plan, thread: Thread) -> str:
+    """For the hand-off. An outsider's words never go to an agent that can write."""
+    if plan.inbox.frozen.issue or thread.author_role is not Role.MAINTAINER:
+        return ""
+    repeats_title = thread.body.lstrip("# ").startswith(thread.title.removesuffix("…"))
+    return thread.body if repeats_title else f"{thread.title}\n\n{thread.body}".strip()
+
+
+def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
     work = plan.work
+    if plan.state is State.QUESTIONING and plan.answer_key in plan.outbox.sent:
+        return plan.but(work__given=Given(), person="away").enter(State.ANSWERED, now)
     if plan.state is not State.FINALIZING or plan.summary_key not in plan.outbox.sent:
         return plan
-    if not (work.published and work.final and work.final.check):
+    if not (work.published and work.final and work.final.check and work.review):
         return plan
     blobs = {citation.path: citation.blob for citation in work.final.check.verified}
     files = {
@@ -184,6 +195,8 @@ def deliver(plan: Plan, now: datetime) -> Plan:
         commit=work.commit,
         text=work.document,
         draft=work.final.draft,
+        request=request_of(plan, thread),
+        reviews=(*(plan.delivery.reviews if plan.delivery else ()), work.review),
         files=tuple(files.values()),
         pulls=tuple(pull for pull in plan.delivery.pulls if not pull.merged)
         if plan.delivery

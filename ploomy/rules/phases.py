@@ -13,7 +13,7 @@ from ploomy.model.states import AWAITING, QUEUED_OR_WORKING, State
 from ploomy.model.steps import Conditions, Render, Send, Snapshot, Step, Update, Wait
 from ploomy.model.thread import Source
 from ploomy.model.work import Written
-from ploomy.rules import committing, jobs, questions, starting
+from ploomy.rules import alternatives, committing, jobs, questions, starting
 from ploomy.rules.conversation import MAX_OUTSIDERS_RERUNS, hear
 
 _UNAPPROVED = Hold(
@@ -35,6 +35,8 @@ def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
         settle = questions.ticks_settle_at(plan.open_round) if plan.open_round else None
         if plan.state in AWAITING and settle:
             return Wait(settle, brief=True)
+        if plan.inbox.ticked:
+            return Wait(plan.inbox.ticked[1] + alternatives.LAST_TICK, brief=True)
         return Wait(questions.reminder_at(plan))
     if plan.inbox.frozen.unapproved:
         return Wait(hold=_UNAPPROVED)
@@ -61,26 +63,40 @@ def _phase(
         if news or work.questions == "none":
             return state, Update(plan, again.but(inbox__rounds=plan.inbox.rounds[:-1]))
         return state, Send(Write(key=asking.key, kind="questions"))
-    if work.draft is None:
-        config = seen.source.config if isinstance(seen.source, Source) else RepoConfig()
-        if work.questions == "any" and questions.may_ask(plan, config):
-            return State.QUESTIONING, [Job(kind="questioning")]
-        return State.DRAFTING, [Job(kind="drafting")]
+    if work.reply:
+        answer = Write(key=plan.answer_key, kind="answer", text=work.reply, comments=heard.news)
+        return State.QUESTIONING, Update(plan, again.but(work__reply=None)) if news else Send(
+            answer
+        )
+    config = seen.source.config if isinstance(seen.source, Source) else RepoConfig()
+    if work.draft is None and work.questions == "any" and questions.may_ask(plan, config):
+        return State.QUESTIONING, [Job(kind="questioning")]
     if work.review is None:
-        if needs := _checking(work.draft, "drafting"):
-            return State.DRAFTING, needs
-        return State.REVIEWING, [Job(kind="reviewing")]
+        return _drafting(plan)
     if step := committing.next_write(plan, heard, seen, now, outdated=news):
         return State.FINALIZING, step
     if work.final is None:
         return State.FINALIZING, [Job(kind="finalizing")]
     if news:
         return State.FINALIZING, Update(plan, again.but(work__draft=work.final, work__final=None))
-    return State.FINALIZING, _checking(work.final, "finalizing") or Render(plan)
+    return State.FINALIZING, _checking(work.final) or Render(plan)
 
 
-def _checking(written: Written, kind: str) -> list[Need]:
+def _drafting(plan: Plan) -> tuple[State, list[Need]]:
+    """The reviewer writes its cases beside the draft. A revision is held to what was asked."""
+    work = plan.work
+    revising = bool(work.order.changes and plan.delivery and plan.delivery.draft)
+    cases: list[Need] = [] if revising or work.cases is not None else [Job(kind="cases")]
+    if work.draft is None:
+        return State.DRAFTING, [Job(kind="revising" if revising else "drafting"), *cases]
+    if needs := _checking(work.draft):
+        return State.DRAFTING, [*needs, *cases]
+    return State.REVIEWING, cases or [Job(kind="reviewing")]
+
+
+def _checking(written: Written) -> list[Need]:
     if written.check is None:
         return [written.draft]
-    untold = any(problem not in written.told for problem in written.check.problems)
-    return [Job(kind=kind, repair=True)] if untold and not written.repaired else []
+    untold = any(each.mendable and each not in written.told for each in written.check.problems)
+    again = (untold and not written.repaired) or (written.unapplied and not written.resent)
+    return [Job(kind="repairing")] if again else []

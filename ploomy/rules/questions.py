@@ -17,8 +17,8 @@ LAST_TICK = timedelta(seconds=3)
 REMIND_AFTER = timedelta(days=3)
 GO_AHEAD = (0, 0)
 
-# These read the boxes that github/comments/questions.md.j2 writes.
-_TICK = re.compile(r"^[-*] \[[xX]\] \*\*(?:(\d)([A-H])|Go ahead)\*\*", re.MULTILINE)
+# These read the boxes that the questions and the summary in github/comments/ offer.
+_TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d)([A-H])|Go ahead)\*\*", re.MULTILINE)
 _FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\dA\*\*", re.MULTILINE)
 
 
@@ -26,9 +26,9 @@ def may_ask(plan: Plan, config: RepoConfig) -> bool:
     return plan.work.questions != "none" and len(plan.current_rounds) < config.question_rounds
 
 
-def ask(plan: Plan, run: Run, questions: tuple[Question, ...]) -> Plan:
+def ask(plan: Plan, run: Run, questions: tuple[Question, ...], intro: str = "") -> Plan:
     key, final = f"v{run.version}-questions-{run.id}", plan.work.draft is not None
-    asked = Round(key=key, version=run.version, questions=questions, final=final)
+    asked = Round(key=key, version=run.version, questions=questions, final=final, intro=intro)
     return plan.but(inbox__rounds=(*plan.inbox.rounds, asked))
 
 

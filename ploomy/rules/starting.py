@@ -75,7 +75,7 @@ def _start(job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Condi
         return step
     if not (work.commit and conditions.checked_out):
         return _code(plan, source)
-    if step := _material(job, plan, heard, seen):
+    if step := _material(job, plan, heard, seen, conditions):
         return step
     session = work.sessions.get(kind.conversation)
     run = Run(
@@ -85,7 +85,9 @@ def _start(job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Condi
         version=work.version,
         commit=work.commit,
         started_at=conditions.now,
-        may_ask=questions.may_ask(plan, source.config) and not job.repair,
+        may_ask=questions.may_ask(plan, source.config),
+        may_decline=_may_decline(plan, conditions),
+        decided=heard.decided,
         why_not_codex=reason,
         heard=heard.marks,
         left_out=heard.left_out,
@@ -115,8 +117,14 @@ def _code(plan: Plan, source: Source) -> Step:
     return Update(plan, plan.but(work__branch=source.branch, work__commit=source.commit))
 
 
-def _material(job: Job, plan: Plan, heard: Heard, seen: Snapshot) -> Step | None:
-    known, thread = plan.work.given.materials, seen.thread
+def _may_decline(plan: Plan, conditions: Conditions) -> bool:
+    return not (conditions.always_plans or plan.work.order.insists)
+
+
+def _material(
+    job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Conditions
+) -> Step | None:
+    known, thread, sees = plan.work.given.materials, seen.thread, KINDS[job.kind].sees
 
     def named_at(place: int | None) -> datetime:
         comment, asked_at = thread.comment(place), plan.work.order.at or thread.updated_at
@@ -126,10 +134,12 @@ def _material(job: Job, plan: Plan, heard: Heard, seen: Snapshot) -> Step | None
         {n: named_at(place) for n, place in heard.issues.items() if n not in known.issues},
         {url: place for url, place in heard.images.items() if url not in known.images},
         tuple(url for url in heard.files if url not in known.files),
+        known.recent is None and "recent_issues" in sees and _may_decline(plan, conditions),
+        plan.work.commit if known.absent is None else None,
     )
     if any(wanted):
         return wanted
-    unread = plan.work.given.previous is None and "current_plan" in KINDS[job.kind].sees
+    unread = plan.work.given.previous is None and "current_plan" in sees
     if not (job.request or unread):
         return None
     if seen.file is None:

@@ -177,6 +177,15 @@ class Reader:
             )
         return found[0]
 
+    def latest_in(self, folder: Path) -> Card:
+        """The plan that was last delivered, or revised, in this checkout."""
+        here = "json_extract(card, '$.folder') = ? AND json_extract(record, '$.delivery') NOT NULL"
+        if found := self._cards(f"{here} ORDER BY since DESC LIMIT 1", str(folder)):
+            return found[0]
+        raise PloomyError(
+            f"No plan has been made in {folder}.", 'Run `ploomy plan "your request"`.'
+        )
+
     def _by_name(self, repo: str, number: int) -> list[Card]:
         # A name can pass to another repository, so its latest holder wins.
         named = "repo = ? COLLATE NOCASE ORDER BY since DESC LIMIT 1"

@@ -1,4 +1,4 @@
-"""The database as the pipeline uses it. Plans are changed by writer.py."""
+"""The database as the pipeline uses it, from one thread. Plans are changed by writer.py."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from pydantic import ValidationError
-from sqlalchemy import Executable, bindparam
-from sqlmodel import Session, col, delete, func, select
+from sqlalchemy import Connection, Executable, bindparam
+from sqlmodel import col, delete, func, insert, select
 
 from ploomy.clock import Clock
 from ploomy.model.pauses import Pause, Service
@@ -47,25 +47,30 @@ class Tracked:
 class Store:
     def __init__(self, path: Path, clock: Clock, *, as_daemon: bool = False) -> None:
         self._engine = open_database(path, as_daemon=as_daemon)
+        self._db = self._engine.connect()
         self._path = path
         self.clock = clock
 
     def close(self) -> None:
+        self._db.close()
         self._engine.dispose()
 
     def plan(self, key: str) -> Plan | None:
-        return next((self.parse(record) for (record,) in self._rows(_RECORD, key=key)), None)
+        return next((self._parse(record) for (record,) in self._rows(_RECORD, key=key)), None)
 
     def busy(self) -> list[Plan]:
         """The plans that are unfinished or owe something."""
         query = select(PlanRow.record).where(col(PlanRow.busy))
-        return [self.parse(record) for (record,) in self._rows(query)]
+        return [self._parse(record) for (record,) in self._rows(query)]
 
     def failed(self, repo_id: int) -> list[str]:
         return [key for (key,) in self._rows(_FAILED, repo_id=repo_id)]
 
     def last_entry(self) -> int:
         return self._rows(_LAST_ENTRY)[0][0] or 0
+
+    def last_entry_at(self) -> datetime | None:
+        return cast(datetime | None, self._rows(select(func.max(JournalRow.at)))[0][0])
 
     def tracked(self, repo_id: int) -> dict[int, Tracked]:
         query = select(PlanRow.number, PlanRow.stamp, col(PlanRow.followed) | col(PlanRow.busy))
@@ -101,35 +106,36 @@ class Store:
         return {cast(Service, pause.hold.kind): pause for pause in pauses}
 
     def set_pause(self, service: Service, pause: Pause | None) -> None:
-        with self.transaction() as session:
+        with self.transaction() as db:
+            db.execute(delete(PauseRow).where(col(PauseRow.service) == service))
             if pause:
-                session.merge(PauseRow(service=service, record=pause.model_dump_json()))
-            else:
-                session.exec(delete(PauseRow).where(col(PauseRow.service) == service))
+                db.execute(insert(PauseRow).values(service=service, record=pause.model_dump_json()))
 
     def request(self, action: Action, key: str | None = None) -> None:
-        with self.transaction() as session:
-            session.add(RequestRow(action=action, plan_key=key))
+        with self.transaction() as db:
+            db.execute(insert(RequestRow).values(action=action, plan_key=key))
 
     def requests(self) -> Iterator[tuple[Action, str | None]]:
         """Each request is removed once the caller has dealt with it."""
         for row in self._rows(_REQUESTS):
             yield row.action, row.plan_key
-            with self.transaction() as session:
-                session.exec(delete(RequestRow).where(col(RequestRow.id) == row.id))
+            with self.transaction() as db:
+                db.execute(delete(RequestRow).where(col(RequestRow.id) == row.id))
 
     def _rows(self, query: Executable, **values: object) -> Sequence[Any]:
-        with self._engine.connect() as connection:
-            return connection.execute(query, values).all()
+        return self._db.execute(query, values).all()
 
-    def parse(self, record: str) -> Plan:
+    def _parse(self, record: str) -> Plan:
         try:
             return Plan.model_validate_json(record)
         except ValidationError as error:
             raise unusable(self._path, error) from error
 
     @contextmanager
-    def transaction(self) -> Iterator[Session]:
-        with Session(self._engine) as session, session.begin():
-            session.connection().exec_driver_sql("BEGIN IMMEDIATE")
-            yield session
+    def transaction(self) -> Iterator[Connection]:
+        self._db.exec_driver_sql("BEGIN IMMEDIATE")
+        try:
+            yield self._db
+            self._db.commit()
+        finally:
+            self._db.rollback()

@@ -5,11 +5,19 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+from sqlalchemy import bindparam
+from sqlmodel import col, delete, insert, update
+
 from ploomy.model.outcomes import Report
 from ploomy.model.plan import Plan
 from ploomy.store import journal
 from ploomy.store.store import Store
 from ploomy.store.tables import JournalRow, PlanRow, RunRow
+
+# Building a statement takes longer than running it.
+_ADD_PLAN, _ADD_ENTRY, _ADD_RUN = insert(PlanRow), insert(JournalRow), insert(RunRow)
+_CHANGE_PLAN = update(PlanRow).where(col(PlanRow.key) == bindparam("it"))
+_END_RUN = update(RunRow).where(col(RunRow.id) == bindparam("it"))
 
 
 def change_plan(
@@ -20,27 +28,28 @@ def change_plan(
 ) -> None:
     """`change` is given the plan as it is now. `report` is that of a run which the change ends."""
     now = store.clock.now()
-    with store.transaction() as session:
-        row = session.get(PlanRow, key)
-        old = store.parse(row.record) if row else None
+    with store.transaction() as db:
+        old = store.plan(key)
         if (plan := change(old)) == old:
             return
         if plan is None:
-            session.delete(row)
+            db.execute(delete(PlanRow).where(col(PlanRow.key) == key))
             return
         card = json.dumps(journal.card(plan))
         columns = _columns(plan, card)
-        session.add(row.sqlmodel_update(columns) if row else PlanRow(**columns))
+        if old:
+            db.execute(_CHANGE_PLAN, columns | {"it": key})
+        else:
+            db.execute(_ADD_PLAN, columns)
         for kind, detail in journal.entries(old, plan, report):
-            uid, said = uuid.uuid4().hex, json.dumps(detail)
-            session.add(
-                JournalRow(uid=uid, at=now, plan_key=key, kind=kind, card=card, detail=said)
-            )
+            entry = {"uid": uuid.uuid4().hex, "at": now, "plan_key": key, "kind": kind}
+            db.execute(_ADD_ENTRY, entry | {"card": card, "detail": json.dumps(detail)})
             if kind == "run_started":
-                session.add(RunRow.model_validate(detail | {"id": detail["run"], "plan_key": key}))
+                run = RunRow.model_validate(detail | {"id": detail["run"], "plan_key": key})
+                db.execute(_ADD_RUN, run.model_dump())
             elif kind == "run_ended":
                 ending = {name: detail[name] for name in detail.keys() - {"run", "started_at"}}
-                session.get_one(RunRow, detail["run"]).sqlmodel_update(ending | {"ended_at": now})
+                db.execute(_END_RUN, ending | {"it": detail["run"], "ended_at": now})
 
 
 def _columns(plan: Plan, card: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A terminal as a channel. Its "issue" is a file, so that a run can be resumed."""
 
-import hashlib
+import re
+import textwrap
 from datetime import timedelta
 from pathlib import Path
 from typing import Protocol
@@ -9,21 +10,21 @@ from ploomy.checkouts import Remote
 from ploomy.checkouts.local import LocalCheckout
 from ploomy.clock import Clock
 from ploomy.model.answers import Question
-from ploomy.model.delivery import Published
 from ploomy.model.outbox import Write
 from ploomy.model.plan import Origin, Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.results import FileOutcome
 from ploomy.model.steps import Gather, PlanFile, Snapshot
-from ploomy.model.thread import Comment, Labelling, Reply, Role, Source, Thread
-from ploomy.model.work import Materials
+from ploomy.model.thread import Command, Comment, Labelling, Reply, Role, Source, Thread
+from ploomy.model.values import digest
+from ploomy.model.work import Materials, Published
 from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
 from ploomy.text.filter import Filter
 from ploomy.text.replies.read import read_reply
 
 USER = "user"
-MAX_TITLE_CHARS = 80
+MAX_TITLE_CHARS = 300
 
 
 class Person(Protocol):
@@ -41,37 +42,62 @@ def terminal_folder(settings: Settings, key: str) -> Path:
     return settings.work_dir / ".terminal" / key
 
 
+def title_of(request: str) -> str:
+    """A heading, a line that stands alone, or else the first sentence, however it is wrapped."""
+    opening = request.partition("\n" if request.startswith("#") else "\n\n")[0].lstrip("# ")
+    opening = re.split(r"\n\s*(?:[-*] |\d+\. |```)", opening)[0]
+    sentence = re.split(r"(?<!e\.g)(?<!i\.e)(?:\.|(?<=[?!]))\s+(?![a-z])", opening)[0]
+    return textwrap.shorten(sentence.rstrip(".:"), MAX_TITLE_CHARS, placeholder="…")
+
+
+def terminal_key(checkout: LocalCheckout, request: str) -> str:
+    return "terminal-" + digest(f"{checkout.root}\n{checkout.commit}\n{request}")[:8]
+
+
 class TerminalChannel:
     clone_id = 0  # in a folder of its own
     codex_patience = timedelta(minutes=1)
+    always_plans = True
 
     def __init__(
         self,
         settings: Settings,
         clock: Clock,
+        key: str,
         checkout: LocalCheckout,
         config: RepoConfig,
-        request: str,
         person: Person,
     ) -> None:
-        same_job = f"{checkout.root}\n{checkout.commit}\n{request}".encode(errors="replace")
-        self.key = f"terminal-{hashlib.sha256(same_job).hexdigest()[:8]}"
-        self.folder = terminal_folder(settings, self.key)
-        self.copy = settings.plans_dir / ".terminal" / f"{self.key}.plan.md"
+        self.key = key
+        self.folder = terminal_folder(settings, key)
+        self.copy = settings.plans_dir / ".terminal" / f"{key}.plan.md"
         self._files = PlanFiles(settings.plans_dir)
         self._file = self.folder / "thread.json"
         self._clock = clock
         self._checkout = checkout
         self._source = Source(branch=checkout.branch, commit=checkout.commit, config=config)
-        self._request = request
         self._person = person
 
     @property
     def is_begun(self) -> bool:
         return self._file.exists()
 
-    def start_afresh(self) -> None:
-        self._file.unlink(missing_ok=True)
+    def begin(self, request: str) -> None:
+        now = self._clock.now()
+        thread = Thread(
+            id=0,
+            repo=self._checkout.origin or self._checkout.root.name,
+            repo_url="",
+            url="",
+            title=title_of(request),
+            body=request,
+            author=USER,
+            author_role=Role.MAINTAINER,
+            author_can_write=True,
+            updated_at=now,
+            labelling=Labelling(id=0, by=USER, role=Role.MAINTAINER, at=now),
+        )
+        self._write(thread)
 
     def origin(self) -> Origin:
         return Origin(folder=str(self._checkout.root))
@@ -114,32 +140,21 @@ class TerminalChannel:
         comment = Comment(
             id=number, author=USER, role=role, body=body, created_at=now, updated_at=now
         )
-        draft = self._file.with_suffix(".tmp")
-        longer = thread.but(comments=(*thread.comments, comment))
-        draft.write_text(longer.model_dump_json(), encoding="utf-8")
-        draft.replace(self._file)
+        self._write(thread.but(comments=(*thread.comments, comment), updated_at=now))
         return number
 
+    def _write(self, thread: Thread) -> None:
+        draft = self._file.with_suffix(".tmp")
+        draft.write_text(thread.model_dump_json(), encoding="utf-8")
+        draft.replace(self._file)
+
     def _thread(self) -> Thread:
-        if self.is_begun:
-            return Thread.model_validate_json(self._file.read_bytes())
-        title, now = self._request.split("\n")[0].lstrip("# "), self._clock.now()
-        return Thread(
-            id=0,
-            repo=self._checkout.origin or self._checkout.root.name,
-            repo_url="",
-            url="",
-            title=title if len(title) <= MAX_TITLE_CHARS else f"{title[:MAX_TITLE_CHARS]}…",
-            body=self._request,
-            author=USER,
-            author_role=Role.MAINTAINER,
-            author_can_write=True,
-            updated_at=now,
-            labelling=Labelling(id=0, by=USER, role=Role.MAINTAINER, at=now),
-        )
+        return Thread.model_validate_json(self._file.read_bytes())
 
 
 def _typed(words: str) -> Reply:
     """What is typed at a keyboard is no Markdown and no mail, so it is heard whole."""
-    reply = read_reply(words)
-    return reply if words == "/ploomy go" else Reply(words, bool(words), (), reply.choices)
+    first, _, rest = words.partition("\n")
+    if first.startswith("/ploomy "):
+        return Reply("", False, (Command(first.removeprefix("/ploomy "), rest),))
+    return Reply(words, bool(words), (), read_reply(words).choices)

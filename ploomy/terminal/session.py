@@ -1,8 +1,7 @@
 """`ploomy plan`: waits for one plan at the keyboard, until the driver has brought it to its end."""
 
 import asyncio
-import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -24,7 +23,7 @@ from ploomy.terminal.channel import Person, TerminalChannel, terminal_folder
 
 PATIENCE = timedelta(seconds=30)
 RESUME = "Run the same command again to go on; finished phases are kept."
-GOES_ON = "The same `ploomy plan` goes on from there"
+GOES_ON = "The same command goes on from there"
 STOPPED = f"it was stopped in the terminal. {GOES_ON}"
 
 
@@ -50,18 +49,25 @@ class TerminalSession:
         self._driver = terminal_driver(settings, store, channel.folder, person)
         self.runs = self._driver.effects.runs
 
-    async def plan(self) -> Plan:
+    async def plan(self, request: str) -> Plan:
+        return await self._run(lambda: self._begin(request))
+
+    async def revise(self, what: str) -> Plan:
+        return await self._run(lambda: self._ask_for_revision(what))
+
+    async def _run(self, start: Callable[[], None]) -> Plan:
         key = self._channel.key
         if fault := await self.runs.preflight("claude"):
             raise PloomyError(fault.cause, fault.remedy)
         cancel_abandoned(self._settings, self._driver)
+        self._channel.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _claimed(self._settings, key) as ours:
             if not ours:
                 raise PloomyError("This very plan is being made elsewhere.", "Wait for that one.")
-            self._begin()
+            start()
             because = STOPPED
             try:
-                done = await self._drive()
+                return await self._drive()
             except PloomyError as error:
                 because = f"{error.cause} {GOES_ON}"
                 raise
@@ -69,21 +75,30 @@ class TerminalSession:
                 await self._driver.stop()
                 self._driver.record(key, Cancel(because))
                 await Checkouts(self._channel.folder, self._settings.environment).tidy(dict)
-            shutil.rmtree(self._channel.folder)
-        return done
 
-    def _begin(self) -> None:
-        channel = self._channel
-        channel.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        earlier = self._store.plan(channel.key)
-        if earlier and earlier.state is not State.DONE and channel.is_begun:
-            if earlier.work.spent.runs:
-                self._person.tell("Going on from where this request was stopped.")
-            self._driver.record(channel.key, Retry(resume=True))
-            return
+    def _begin(self, request: str) -> None:
+        earlier = self._store.plan(self._channel.key)
+        if earlier and not earlier.delivery and self._channel.is_begun:
+            return self._resume(earlier)
         if earlier:
-            self._driver.record(channel.key, Update(earlier, None))
-        channel.start_afresh()
+            self._driver.record(earlier.key, Update(earlier, None))
+        return self._channel.begin(request)
+
+    def _ask_for_revision(self, what: str) -> None:
+        plan = self._store.plan(self._channel.key)
+        assert plan and plan.delivery
+        if not self._channel.is_begun:
+            self._channel.begin(plan.delivery.request or plan.origin.title)
+        if plan.state is not State.DONE and [each.text for each in plan.work.order.changes] == [
+            what
+        ]:
+            return self._resume(plan)
+        return self._channel.say(f"/ploomy revise\n{what}")
+
+    def _resume(self, plan: Plan) -> None:
+        if plan.work.spent.runs:
+            self._person.tell("Going on from where this request was stopped.")
+        self._driver.record(plan.key, Retry(resume=True))
 
     async def _drive(self) -> Plan:
         while True:

@@ -1,96 +1,115 @@
 """The plan as a Markdown file, and the prompt that hands it to a coding agent."""
 
+import re
 from urllib.parse import quote
 
-from ploomy.model.answers import Draft, FileChange
 from ploomy.model.citations import Citation, Problem
-from ploomy.model.delivery import Delivery, Published
+from ploomy.model.delivery import Delivery
 from ploomy.model.plan import Plan
-from ploomy.model.work import Reviewed
+from ploomy.model.work import Work
 from ploomy.templating import render
 from ploomy.text.filter import Filter
 
+END_OF_REVIEW = "<!-- end of review -->"
+_REVIEW = re.compile(
+    rf"^## Review\n\nReviewed by .*\n(?:(?s:.*)^{END_OF_REVIEW}$"
+    # A file may lack that line: the first release wrote none, and comments hold none.
+    r"|(?:(?:- |  |## What the planner|What the planner|The reviewer|Findings).*\n|\n)*)",
+    re.MULTILINE,
+)
+_FOLDING = re.compile(rf"^(?:<details><summary>(.*)</summary>|</details>|{END_OF_REVIEW})$", re.M)
+_HEADING = re.compile(r"\A# Plan: .*\n(?:\nFor \[.*\n)?")
+
 
 def plan_document(plan: Plan, clean: Filter) -> str:
-    work = plan.work
+    work, materials = plan.work, plan.work.given.materials
     assert work.final and work.final.check and work.review
     clean = clean.for_file(plan.origin.repo_url, work.commit)
-    check = work.final.check
-    verified = {(each.path, each.symbol): each for each in check.verified}
-    failed = {(each.path, each.symbol): each for each in check.problems}
-
-    def cite(file: FileChange) -> str:
-        key = (file.path, file.symbol)
-        return _cite(plan, file, failed.get(key) or verified[key], clean)
-
-    attached = work.given.materials.images | work.given.materials.files
-    listed = {(file.path, file.symbol) for file in work.final.draft.files}
+    draft, check = work.final.draft, work.final.check
+    results: dict[str, Citation | Problem] = {each.path: each for each in reversed(check.verified)}
+    results |= {each.path: each for each in check.problems}
+    actions = {file.path: file.action for file in draft.files}
+    in_steps = {path for step in draft.steps for path in step.paths}
+    attached = materials.images | materials.files
     text = render(
         "text/plan.md.j2",
         plan=plan,
         work=work,
-        draft=work.final.draft,
-        other_problems=[problem for key, problem in failed.items() if key not in listed],
-        reviewer=reviewer(work.review),
+        draft=draft,
+        materials=materials,
+        reviews=[work.review, *reversed(plan.delivery.reviews if plan.delivery else ())],
+        other_problems=[each for each in check.problems if each.path not in in_steps],
         unread_files=[url for url, read in attached.items() if read is None],
         unread_issues=[
-            number for number, issue in work.given.materials.issues.items() if not issue
+            number for number, issue in materials.issues.items() if not (issue and issue.title)
         ],
-        cite=cite,
+        cite=lambda path: _cite(plan, path, actions.get(path), results.get(path), clean),
         clean=clean,
+        end_of_review=END_OF_REVIEW,
     )
     return clean.redact(text)
 
 
-def reviewer(review: Reviewed) -> str:
-    return "Codex" if review.by == "codex" else "Claude, in a fresh conversation"
+def without_review(text: str) -> str:
+    """What people wrote after the review stays."""
+    *_, review = None, *_REVIEW.finditer(text)
+    return f"{text[: review.start()]}{text[review.end() :].lstrip()}".rstrip() if review else text
 
 
-def changes_since(delivery: Delivery | None, draft: Draft) -> tuple[str, ...]:
+def unfolded(text: str) -> str:
+    """For comments, whose filter would show our own HTML as code."""
+    return _FOLDING.sub(lambda found: found[1] or "", text)
+
+
+def changes_since(delivery: Delivery | None, work: Work) -> tuple[str, ...]:
     """The planner's own account of a revision, else what can be seen by comparing."""
-    if draft.changes or not (delivery and delivery.draft):
-        return draft.changes or (draft.summary,)
+    assert work.final
+    if work.changes or not (delivery and delivery.draft):
+        return work.changes or (work.final.draft.summary,)
     before, after = (
         [
             *(f"the step “{step.title}”" for step in each.steps),
             *(f"`{file.path}`" for file in each.files),
         ]
-        for each in (delivery.draft, draft)
+        for each in (delivery.draft, work.final.draft)
     )
     added = (f"Added {item}." for item in after if item not in before)
     dropped = (f"Dropped {item}." for item in before if item not in after)
     return (*added, *dropped) or ("The same steps and files; the diff shows any rewording.",)
 
 
-def handoff_prompt(
-    plan: Plan,
-    commit: str | None,
-    published: Published,
-    text: str | None = None,
-    step: int | None = None,
-) -> str:
+def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: int | None = None) -> str:
+    """With no `text`, it says where the plan is. Without a request, the title is an outsider's."""
+    text = without_review(text)
     return render(
         "text/handoff.md.j2",
         plan=plan,
-        commit=commit,
-        published=published,
-        text=text,
+        commit=delivery.commit,
+        published=delivery.published,
+        request=delivery.request,
+        text=text if delivery.request else _HEADING.sub("# Plan\n", text),
         step=step,
+        end_of_review=END_OF_REVIEW,
     )
 
 
-def _cite(plan: Plan, file: FileChange, result: Citation | Problem, clean: Filter) -> str:
-    path = clean.code(file.path)
-    symbol = f", {clean.code(file.symbol)}" if file.symbol else ""
+def _cite(
+    plan: Plan, path: str, action: str | None, result: Citation | Problem | None, clean: Filter
+) -> str:
+    shown = clean.code(path)
     if isinstance(result, Problem):
-        return f"{path}{symbol} (**could not be verified**: it {result.reason})"
-    if file.action == "create":
-        return path + symbol
-    if not plan.origin.repo_url:
-        return clean.code(f"{file.path}:{result.line}") + symbol if result.line else path + symbol
-    # GitHub shows Markdown rendered, where a line number leads nowhere.
-    plain = "?plain=1" if file.path.endswith((".md", ".markdown", ".rst")) else ""
-    anchor = f"{plain}#L{result.line}" if result.line else ""
-    kind = "blob" if result.blob else "tree"
-    url = f"{plan.origin.repo_url}/{kind}/{plan.work.commit}/{quote(file.path)}{anchor}"
-    return f"[{path}]({url}){symbol}"
+        symbol = (
+            f" {clean.code(result.symbol)}" if result.symbol and "symbol" in result.reason else ""
+        )
+        return f"{shown} (**could not be verified**: it {result.reason}{symbol})"
+    if action == "create" or result is None:
+        return shown + " (new)" * (action == "create")
+    if plan.origin.repo_url:
+        # GitHub shows Markdown rendered, where a line number leads nowhere.
+        plain = "?plain=1" if path.endswith((".md", ".markdown", ".rst")) else ""
+        anchor = f"{plain}#L{result.line}" if result.line else ""
+        kind = "blob" if result.blob else "tree"
+        shown = f"[{shown}]({plan.origin.repo_url}/{kind}/{plan.work.commit}/{quote(path)}{anchor})"
+    elif result.line:
+        shown = clean.code(f"{path}:{result.line}")
+    return shown + {"delete": " (delete)", "read": " (read)"}.get(action or "", "")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from textwrap import indent
 
 from ploomy.text.escaping import Page, defuse_block, defuse_line
@@ -40,7 +39,7 @@ class Filter:
 
     def redact(self, text: str) -> str:
         """Plain text without secrets and local paths, for logs and the terminal."""
-        text = without_secrets(text, self._secret_patterns)
+        text = without_secrets(text, secret_patterns(self.secrets))
         return without_paths(text, self.checkouts, self.private_folders)
 
     def block(self, markdown: str, limit: int | None = None) -> str:
@@ -77,10 +76,6 @@ class Filter:
     def fenced(self, text: str) -> str:
         """Any text as one fenced block."""
         return as_fence(self._plain(text))
-
-    @cached_property
-    def _secret_patterns(self) -> list[re.Pattern[str]]:
-        return secret_patterns(self.secrets)
 
     def _plain(self, text: str) -> str:
         return self.redact(_CONTROL.sub("", normalise(text)))

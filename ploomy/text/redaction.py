@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 REDACTED = "[redacted]"
 
@@ -102,7 +103,8 @@ def _exact(secrets: Iterable[str]) -> Iterator[str]:
                 yield f"(?i)({pattern})" if "@" in part else f"({pattern})"
 
 
-def secret_patterns(secrets: Iterable[str]) -> list[re.Pattern[str]]:
+@lru_cache(maxsize=4)
+def secret_patterns(secrets: frozenset[str]) -> list[re.Pattern[str]]:
     tokens = (re.compile(_token(*each), re.ASCII) for each in _TOKENS.values())
     return [*map(re.compile, _exact(secrets)), *tokens, *_SHAPES]
 

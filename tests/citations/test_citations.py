@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ploomy.citations.check import check_plan, files_to_read, tidy
-from ploomy.model.answers import Draft, FileChange, Final, Step
+from ploomy.model.answers import Draft, FileChange, Step
 from ploomy.model.citations import Citation
 
 CART = """\
@@ -23,7 +23,7 @@ TREE = {path: f"blob of {path}" for path in NAMES.split()}
 
 
 def file(path, action="modify", symbol=None):
-    return FileChange(path=path, action=action, symbol=symbol, why="")
+    return FileChange(path=path, action=action, symbol=symbol, why="Why")
 
 
 def draft(*files, plan="Do it.", paths=()):
@@ -47,9 +47,10 @@ def test_paths_as_models_write_them(written):
     )
 
 
-def test_tidying_keeps_a_final_plan_whole():
-    final = Final(**dict(draft(file("a.py"))), triage=(), questions=())
-    assert tidy(final) == final
+def test_each_file_is_in_a_step_and_each_steps_path_is_a_file():
+    plan = tidy(draft(file("a.py"), paths=("b.py",)))
+    assert plan.steps[0].paths == ("b.py", "a.py")
+    assert [(each.path, each.why) for each in plan.files] == [("a.py", "Why"), ("b.py", "Step")]
 
 
 def test_what_is_true_is_verified():

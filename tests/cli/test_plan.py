@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from ploomy.terminal.channel import title_of
 from tests.support.clis import Held, Recording
 from tests.support.phases import DRAFT
 from tests.support.world import ASKS, FILES, QUESTION, READY, eventually
@@ -44,7 +45,7 @@ def test_claude_alone_plans_head_and_the_checkout_is_left_as_it_is(world, checko
     result = plan(world, checkout, "Greet people by name")
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("# Plan: Greet people by name\n")
-    assert "`app.py:4`, `greet`" in result.stdout
+    assert "`app.py:4`" in result.stdout
     assert "Reviewed by Claude" in result.stdout
     assert "uncommitted changes" in result.stderr
     assert "Claude is drafting the plan." in result.stderr
@@ -74,7 +75,8 @@ def test_with_nobody_to_answer_it_stops_and_yes_goes_on_without_paying_again(wor
     assert (done.returncode, done.stdout) == (0, "")
     assert world.phases == ["questions", "draft", "review"]
     made = json.loads(output.read_text())
-    assert (made["files"], made["reviewer"]) == (DRAFT["files"], "codex")
+    assert made["files"] == [DRAFT["files"][0] | {"why": "Add the parameter"}]
+    assert made["reviewer"] == "codex"
     assert made["citations"]["verified"][0]["line"] == 4
 
 
@@ -134,3 +136,28 @@ def test_what_is_typed_is_heard_whole(world, checkout):
     plan(world, checkout, "Replace the <!-- TOC --> marker", stdin="Keep <!-- END --> too\n")
     assert world.material("draft")["issue"]["body"] == "Replace the <!-- TOC --> marker"
     assert world.said("draft") == ["1: Keep <!-- END --> too"]
+
+
+def test_revise_takes_an_alternative_and_leaves_the_rest_word_for_word(world, checkout):
+    assert "No plan has been made" in world.command("revise", "1B", cwd=checkout).stderr
+    world.clis.answer(
+        "draft", DRAFT | {"assumptions": ["Optional."], "alternatives": ["Required."]}
+    )
+    world.clis.answer("revise", {"edits": [{"find": "Optional.", "replace": "Mandatory."}]})
+    first = plan(world, checkout, "Greet people")
+    assert "`ploomy revise 1B`" in first.stderr
+    second = world.command("revise", "1B", cwd=checkout)
+    assert second.stdout == first.stdout.replace("Optional.", "Mandatory.")
+    assert world.material("revise")["requested_changes"] == ["1B"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "title"),
+    [
+        ("# Greet people\nBy name.", "Greet people"),
+        ("Greet people, e.g. Ada,\nby name. It matters.", "Greet people, e.g. Ada, by name"),
+        ("Fix `app.py`:\n- one\n- two", "Fix `app.py`"),
+    ],
+)
+def test_a_title_is_a_whole_sentence(request_, title):
+    assert title_of(request_) == title

@@ -21,11 +21,12 @@ from ploomy.cli.views.text import plain
 from ploomy.clock import Clock
 from ploomy.daemon.log import log_entry
 from ploomy.errors import PloomyError
-from ploomy.model.delivery import Delivery, Drift, Published, Pull
+from ploomy.model.delivery import Delivery, Drift, Pull
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.pauses import Hold, Pause, paused_by_user
 from ploomy.model.plan import Failure
 from ploomy.model.states import State
+from ploomy.model.work import Published
 from ploomy.store.lock import daemon_lock
 from ploomy.store.reader import Reader
 from ploomy.store.store import Store

@@ -106,7 +106,7 @@ async def test_following_three_plans_takes_the_requests_of_one(world):
         before = len(world.hub.requests)
         await world.run(daemon, 120, beat=5)
     sweep = [each for each in world.hub.requests[before:] if "/repos/" in each.path]
-    assert [each.status for each in sweep] == [304] * 3
+    assert [each.status for each in sweep] == [304] * 4
 
 
 async def test_an_app_that_may_not_read_pull_requests_still_sees_drift(world):

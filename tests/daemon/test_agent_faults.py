@@ -54,7 +54,7 @@ async def test_a_usage_limit_pauses_claude_until_its_reset_and_tells_the_waiting
 
 
 async def test_an_outage_is_tried_at_growing_intervals_and_uses_up_no_cap(world):
-    world.overrides["max_daily_runs"] = 3
+    world.overrides["max_daily_runs"] = 4
     world.clis.answer("questions", Recording("claude-overloaded-529"))
     issue = world.labelled()
     async with world.daemon() as daemon:
@@ -93,7 +93,7 @@ async def test_retry_tries_a_paused_service_at_once_and_frees_the_other_plans(wo
 async def test_a_review_that_codex_could_not_make_goes_to_claude(world, recording):
     world.clis.answer("review", Recording(recording), NO_FINDINGS)
     issue = await world.planned()
-    assert [call.cli for call in world.clis.calls[2:]] == ["codex", "claude"]
+    assert [call.cli for call in world.calls[2:]] == ["codex", "claude"]
     assert len(world.posts(issue)) == 1
 
 

@@ -17,10 +17,11 @@ async def test_a_verified_citation_is_a_permalink_to_the_symbols_line(world):
 
 
 async def test_a_wrong_citation_goes_back_once_before_the_review(world):
-    world.clis.answer("draft", MISCITED, DRAFT)
+    world.clis.answer("draft", MISCITED)
+    world.clis.answer("repair", DEFAULT_ANSWERS["repair"] | {"files": DRAFT["files"]})
     issue = await world.planned()
-    assert world.phases == ["questions", "draft", "draft", "review"]
-    [problem] = world.material("draft")["citation_problems"]
+    assert world.phases == ["questions", "draft", "repair", "review"]
+    [problem] = world.material("repair")["citation_problems"]
     assert (problem["path"], problem["nearest"][0]) == ("ap.py", "app.py")
     assert "could not be verified" not in world.plan_file(issue)
 
@@ -29,7 +30,7 @@ async def test_what_still_fails_is_marked_in_the_plan_and_the_summary(world):
     world.clis.answer("review", {"findings": [FINDING]})
     world.clis.answer("final", DEFAULT_ANSWERS["final"] | MISCITED)
     issue = await world.planned()
-    assert world.phases[3:] == ["final", "final"]
+    assert world.phases[3:] == ["final", "repair"]
     assert "`ap.py` (**could not be verified**" in world.plan_file(issue)
     assert "**Could not be verified**\n- `ap.py` does not exist" in world.posts(issue)[0].body
     assert "1 of 2 citations verified" in world.posts(issue)[0].body
@@ -52,7 +53,7 @@ async def test_screenshots_reach_claude_and_those_that_cannot_are_named(world):
             good: PNG,
             in_reply: PNG + b"2",
         }
-        call = world.clis.calls[-1]
+        call = world.calls[-1]
         assert call.argv[call.argv.index("--add-dir") + 1] == str(files[good].parent)
         assert not files[good].is_relative_to(call.cwd)
         world.clis.release()

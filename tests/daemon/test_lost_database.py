@@ -25,7 +25,7 @@ async def test_a_delivered_plan_is_not_planned_again_and_can_be_revised(world):
 
     issue.say("/ploomy revise Shorter.")
     await world.once()
-    assert world.material("draft")["current_plan"] == delivered
+    assert world.material("draft")["current_plan"] == delivered.partition("\n\n## Review")[0]
     assert "version 2" in world.plan_file(issue)
     lose_database(world)
     await world.once()
@@ -84,7 +84,7 @@ async def test_the_typescript_daemons_issues_and_table_are_taken_as_they_are(wor
     world.clis.answer("questions", READY)
     waiting.say("Green.")
     await world.once()
-    assert "Which colour?" in world.clis.calls[0].prompt
+    assert "Which colour?" in world.calls[0].prompt
     assert world.plan_file(waiting)
     with closing(sqlite3.connect(world.settings.db_path)) as db:
         assert db.execute("SELECT * FROM issue_tasks").fetchall() == [("kept",)]

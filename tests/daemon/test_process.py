@@ -61,7 +61,9 @@ def test_kill_9_before_and_after_every_write_doubles_and_loses_nothing(world):
 
 def assert_each_phase_answered_once(world, issue, tasks):
     runs = world.reader.runs_of(world.plan(issue).key)
-    assert [run.task for run in runs if run.outcome == "answered"] == tasks
+    assert sorted(run.task for run in runs if run.outcome == "answered") == sorted(
+        [*tasks, "cases"]
+    )
 
 
 def test_kill_9_during_every_phase_ends_the_agent_and_repeats_only_that_phase(world):
@@ -74,7 +76,7 @@ def test_kill_9_during_every_phase_ends_the_agent_and_repeats_only_that_phase(wo
         with world.start("run") as daemon:
             eventually(lambda phase=phase: phase in world.phases)
             daemon.kill()
-        eventually(lambda: not is_running(world.clis.calls[-1].pid))
+        eventually(lambda: not is_running(world.calls[-1].pid))
     assert world.command("run", "--once").returncode == 0
     assert world.phases == [phase for phase in phases for _ in range(2)]
     assert len(world.posts(issue)) == len(world.commits(issue)) == 1
@@ -87,7 +89,7 @@ def test_an_answer_that_a_killed_daemon_never_saw_is_not_paid_for_again(world):
         eventually(lambda: "draft" in world.phases)
         daemon.send_signal(signal.SIGSTOP)
         world.clis.release()
-        eventually(lambda: not is_running(world.clis.calls[-1].pid))
+        eventually(lambda: not is_running(world.calls[-1].pid))
         daemon.kill()
     assert world.command("run", "--once").returncode == 0
     assert world.phases == ["questions", "draft", "review"]
@@ -106,7 +108,7 @@ def test_a_second_daemon_is_refused_and_sigterm_ends_the_first_with_its_agent(wo
     assert (second.returncode, "already running" in second.stderr) == (1, True)
     assert "The daemon is running" in board
     assert (daemon.returncode, "Traceback" in daemon.stderr) == (0, False)
-    assert not is_running(world.clis.calls[0].pid)
+    assert not is_running(world.calls[0].pid)
     assert world.plan(issue).work.tries.failures == 0
 
 

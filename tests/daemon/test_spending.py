@@ -23,9 +23,9 @@ async def test_a_run_that_is_stopped_is_paid_for_and_goes_on_in_its_conversation
     async with world.daemon() as daemon:
         await world.until_calls(daemon, 1 if phase == "questions" else 3)
     await world.once()
-    stopped, again = (call for call in world.clis.calls if call.phase == phase)
+    stopped, again = (call for call in world.calls if call.phase == phase)
     assert option(again, "--resume") == stopped.session
-    assert world.plan(issue).total_cost == 3.75
+    assert world.plan(issue).total_cost == 4
 
 
 async def test_a_run_that_passes_the_cap_is_stopped_with_its_work_kept(world):
@@ -33,11 +33,11 @@ async def test_a_run_that_passes_the_cap_is_stopped_with_its_work_kept(world):
     world.clis.answer("draft", OverBudget(0.8), DRAFT)
     issue = world.labelled()
     await world.once()
-    assert float(option(world.clis.calls[1], "--max-budget-usd")) == 0.75
+    assert float(option(world.calls[1], "--max-budget-usd")) == 0.75
     assert "cost $1.05, and its cap is $1.00" in world.posts(issue)[0].body
     issue.say("/ploomy retry")
     await world.once()
-    assert option(world.clis.calls[2], "--resume") == world.clis.calls[1].session
+    assert option(world.calls[2], "--resume") == world.calls[1].session
 
 
 async def test_runs_side_by_side_share_what_is_left_of_the_day(world):
@@ -47,11 +47,11 @@ async def test_runs_side_by_side_share_what_is_left_of_the_day(world):
         world.labelled()
     async with world.daemon() as daemon:
         await world.until_calls(daemon, 3)
-    assert [float(option(call, "--max-budget-usd")) for call in world.clis.calls] == [4, 4, 4]
+    assert [float(option(call, "--max-budget-usd")) for call in world.calls] == [4, 4, 4]
 
 
 async def test_codex_runs_that_work_and_then_meet_an_outage_count_and_end_in_claude(world):
-    world.overrides["max_daily_runs"] = 6
+    world.overrides["max_daily_runs"] = 7
     world.clis.answer("review", *[Held(AfterWork(Recording("codex-unreachable")))] * 3, CLEAN)
     issue = world.labelled()
     async with world.daemon() as daemon:
@@ -62,9 +62,9 @@ async def test_codex_runs_that_work_and_then_meet_an_outage_count_and_end_in_cla
             await daemon.wait_for_work()
         await world.run(daemon, 10)
     assert "Reviewed by Claude" in world.plan_file(issue)
-    assert world.plan(issue).work.spent.runs == 6
+    assert world.plan(issue).work.spent.runs == 7
     with world.store() as store:
-        assert store.spent_since(world.clock.now() - timedelta(days=1))[0] == 6
+        assert store.spent_since(world.clock.now() - timedelta(days=1))[0] == 7
 
 
 @pytest.mark.parametrize("until", ["reset", "allowed"])

@@ -35,13 +35,13 @@ async def test_a_revision_starts_from_the_branch_and_todays_code(world):
     edited = world.plan_file(issue) + "\nA note added by hand.\n"
     world.repo.push({".plans/1.plan.md": edited}, "ploomy/issue-1")
     head = world.repo.push({"NEWS": "Something"})
-    world.clis.answer("draft", REVISED)
+    world.clis.answer("revise", REVISED)
     command = issue.say("/ploomy revise Require the name.\nIt matters.")
     await world.once()
 
-    assert world.phases[3:] == ["draft", "review"]
-    material = world.material("draft")
-    assert material["current_plan"] == edited
+    assert world.phases[3:] == ["revise", "review"]
+    material = world.material("revise")
+    assert material["current_plan"].endswith("A note added by hand.")
     assert material["requested_changes"] == ["Require the name.\nIt matters."]
     assert "Version two." in world.plan_file(issue)
     assert head in world.plan_file(issue)
@@ -84,13 +84,12 @@ async def test_a_finished_plan_still_hears_commands_once_its_label_is_removed(wo
 
 async def test_a_revision_makes_a_deleted_branch_again(world):
     issue = await world.planned()
-    delivered = world.plan_file(issue)
     world.repo.delete_branch("ploomy/issue-1")
     await world.once()
     assert world.repo.branches() == ["main"]
     issue.say("/ploomy revise")
     await world.once()
-    assert world.material("draft")["current_plan"] == delivered
+    assert world.material("revise")["draft"]["summary"] == DRAFT["summary"]
     assert "version 2" in world.plan_file(issue)
 
 
@@ -99,7 +98,7 @@ async def test_ask_answers_from_the_plan_and_changes_nothing(world):
     issue.say("/ploomy ask Why a default?")
     await world.once()
     assert world.material("explain")["question"] == "Why a default?"
-    assert world.material("explain")["current_plan"] == world.plan_file(issue)
+    assert world.plan_file(issue).startswith(world.material("explain")["current_plan"])
     assert "keeps present callers working" in world.posts(issue)[-1].body
     assert len(world.commits(issue)) == len(world.posts(issue, "DONE")) == 1
 
@@ -128,7 +127,7 @@ async def test_a_withdrawn_issue_stops_its_agent(world, how):
         assert world.plan(issue).state == "CANCELLED"
         await world.run(daemon, 12)
         with pytest.raises(ProcessLookupError):
-            os.kill(world.clis.calls[0].pid, 0)
+            os.kill(world.calls[0].pid, 0)
         assert not world.plan(issue).is_busy
     assert world.posts(issue) == []
     assert how in ("delete", "transfer") or "Stopped" in world.status(issue).body
@@ -153,7 +152,7 @@ async def test_a_revision_does_not_take_the_code_away_from_a_running_ask(world):
         issue.say("/ploomy revise Shorter.")
         await world.run(daemon, 15, beat=5, agents=False)
         await world.until_calls(daemon, 5)
-        assert Path(world.clis.calls[3].cwd, "app.py").exists()
+        assert Path(world.calls[3].cwd, "app.py").exists()
         world.clis.release()
         await world.run(daemon, 1)
-    assert world.phases[3:] == ["explain", "draft", "review"]
+    assert world.phases[3:] == ["explain", "revise", "review"]

@@ -41,7 +41,9 @@ async def test_nothing_of_a_plan_that_push_protection_refused_is_published(world
     world.repo.protected_secrets[SECRET] = "shop_password"
     final = DEFAULT_ANSWERS["final"]
     world.clis.answer("review", {"findings": [FINDING | {"evidence": SECRET}]})
-    world.clis.answer("final", final | LEAKY, final)
+    world.clis.answer(
+        "final", final | LEAKY, final | {name: DEFAULT_ANSWERS["draft"][name] for name in LEAKY}
+    )
     issue = world.labelled()
     await world.once()
     assert SECRET not in repr(issue.comments) + (world.plan_file(issue) or "")

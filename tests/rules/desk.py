@@ -10,13 +10,12 @@ from ploomy.agents.prompting import build_prompt
 from ploomy.citations.check import check_plan
 from ploomy.github.rendering import comment as render_comment
 from ploomy.model import results, steps
-from ploomy.model.delivery import Published
 from ploomy.model.outcomes import Answered, Interrupted, Paused, Report
 from ploomy.model.pauses import extend
 from ploomy.model.plan import Origin, Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.thread import Comment, Edit, Labelling, Role, Source, Thread
-from ploomy.model.work import Materials
+from ploomy.model.work import Materials, Published
 from ploomy.rules.apply import apply
 from ploomy.rules.committing import may_replace
 from ploomy.rules.decide import decide
@@ -48,6 +47,7 @@ class Desk:
         self.answers, self.pauses, self.live, self.materials = {}, {}, {}, {}
         self.effects, self.started, self.writes = [], [], []
         self.cost, self.slots, self.secret = 0.25, 2, None
+        self.always_plans, self.absent = False, ()
         self.codex_patience = timedelta(minutes=30)
         self.budget = steps.Budget(25, 150, 150, 0, 0, START + timedelta(days=1))
         self.thread = Thread(
@@ -105,6 +105,13 @@ class Desk:
             self.correct(f"[ ] **{box}**", f"[x] **{box}**")
         return self.go().wait(4)
 
+    def tick_alternative(self, number, by="maintainer", summary=-1):
+        found = [each for each in self.thread.comments if each.marked_state == "DONE"][summary]
+        ticked = found.but(ticked_by=found.ticked_by | {number: by})
+        return self.change(
+            comments=tuple(ticked if c is found else c for c in self.thread.comments)
+        )
+
     def forget(self):
         self.plan = None
         return self
@@ -156,6 +163,7 @@ class Desk:
             queued=True,
             checked_out=True,
             codex_patience=self.codex_patience,
+            always_plans=self.always_plans,
             unused_id=f"run{len(self.started)}",
         )
 
@@ -181,7 +189,9 @@ class Desk:
                 return results.Receipt(write, self._send(write))
             case steps.Gather(issues, images, files):
                 unread = map(dict.fromkeys, (issues, images, files))
-                return results.Gathered(Materials(**dict(zip(step._fields, unread, strict=True))))
+                found = dict(zip(step._fields, unread, strict=False))
+                recent = {7: "Greet by name"} if step.recent else None
+                return results.Gathered(Materials(**found, recent=recent, absent=self.absent))
             case steps.CheckCitations(draft):
                 return results.Checked(draft, check_plan(draft, dict.fromkeys(FILES, "b"), FILES))
             case steps.Render(plan):

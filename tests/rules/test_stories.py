@@ -1,5 +1,7 @@
 """What follows from what people and agents do: a situation a row, through `decide` and `apply`."""
 
+import re
+import subprocess
 from dataclasses import replace
 from datetime import timedelta
 
@@ -10,6 +12,7 @@ from ploomy.model.outcomes import Failed, Interrupted, Paused, Report
 from ploomy.model.pauses import paused_by_user, until_reset
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.steps import PlanFile
+from ploomy.text.document import handoff_prompt
 from tests.rules.desk import SLOW, START, Desk
 from tests.support.phases import DEFAULT_ANSWERS, DRAFT
 from tests.support.world import ASKS, FINDING, QUESTION, READY
@@ -17,9 +20,22 @@ from tests.support.world import ASKS, FINDING, QUESTION, READY
 FINAL, CLEAN = DEFAULT_ANSWERS["final"], DEFAULT_ANSWERS["review"]
 FINDS = CLEAN | {"findings": [FINDING]}
 MISCITED = DRAFT | {"files": [DRAFT["files"][0] | {"symbol": "missing"}]}
+CHOICES = {
+    "assumptions": ["It is optional.", "It is plain."],
+    "alternatives": ["Require it.", "Shout it."],
+}
+ANSWERED = READY | {"outcome": "answered", "reply": "It already does."}
+LACKING = {
+    "outcome": "needs_information",
+    "reply": "I see no cause.",
+    "questions": [{"question": "Which version?"}],
+}
+BLIND = CLEAN | {"could_read_code": False}
+ASTRAY = {"edits": [{"find": "no such words", "replace": "these"}]}
 REFUSED = Failed("It declined.", retry=False)
 OUTAGE = Paused("outage", "It is down.")
-WRITES = "drafting reviewing FILE SUMMARY DONE"
+WRITES = "drafting cases reviewing FILE SUMMARY DONE"
+REVISES = "revising reviewing FILE SUMMARY DONE"
 PLANS = f"questioning {WRITES}"
 DAY = 86400
 
@@ -51,6 +67,10 @@ def during(kind, *then):
 
 def done():
     return since(new())
+
+
+def offered():
+    return since(new().answer("drafting", DRAFT | CHOICES))
 
 
 def gave_up():
@@ -129,26 +149,53 @@ STORIES = {
     "questions that were just answered": (lambda: during("questioning", ASKS, READY).say("Optional.").finish(), PLANS),
     "three rounds at most": (lambda: again(new().answer("questioning", ASKS), 3, lambda desk: desk.say("Hm.")), "questioning QUESTIONS " * 3 + WRITES),
     "a repository that wants none": (lambda: new().set(config=RepoConfig(question_rounds=0)), WRITES),
-    "a question about the review": (lambda: new().answer("reviewing", FINDS).answer("finalizing", FINAL | ASKS), "questioning drafting reviewing finalizing QUESTIONS AWAITING_USER_FINAL"),
+    "a question about the review": (lambda: new().answer("reviewing", FINDS).answer("finalizing", FINAL | ASKS), "questioning drafting cases reviewing finalizing QUESTIONS AWAITING_USER_FINAL"),
+    "nudges answer no questions that come after them": (lambda: nudged(new().answer("questioning", SLOW, ASKS, SLOW, ASKS, SLOW, ASKS), 3), "questioning " * 3 + "QUESTIONS AWAITING_USER"),
+    # No plan is needed
+    "a question is answered in one run": (lambda: new().answer("questioning", ANSWERED), "questioning ANSWER ANSWERED"),
+    "a duplicate": (lambda: new().answer("questioning", ANSWERED | {"outcome": "duplicate"}).go().say("Thanks"), "questioning ANSWER ANSWERED"),
+    "an answer, after a lost database": (lambda: since(new().answer("questioning", ANSWERED)).forget(), "ANSWERED"),
+    "plan then insists": (lambda: since(new().answer("questioning", ANSWERED)).say("/ploomy plan"), f"REACTION {PLANS}"),
+    "the terminal always plans": (lambda: new().set(always_plans=True).answer("questioning", ANSWERED), PLANS),
+    "an answer that news overtakes": (lambda: during("questioning", ANSWERED, READY).say("No, change it.").finish(), PLANS),
+    "a missing fact is asked for": (lambda: new().answer("questioning", LACKING), "questioning QUESTIONS AWAITING_USER"),
+    "and given": (lambda: since(new().answer("questioning", LACKING, READY)).say("2.1", "reporter"), PLANS),
+    # Cases, the review and edits
+    "cases beside a slow draft": (lambda: new().answer("drafting", SLOW), "questioning drafting cases DRAFTING"),
+    "the review waits for slow cases": (lambda: new().answer("cases", SLOW), "questioning drafting cases REVIEWING"),
+    "with one slot, cases follow the draft": (lambda: new().set(slots=1).answer("drafting", SLOW), "questioning drafting DRAFTING"),
+    "a Codex that fails at its cases": (lambda: new().answer("cases", Failed("?"), DEFAULT_ANSWERS["cases"]), "questioning drafting cases cases(claude) reviewing(claude) FILE SUMMARY DONE"),
+    "a Codex that could not read the code": (lambda: during("reviewing", BLIND, CLEAN).finish(), "reviewing(claude) FILE SUMMARY DONE"),
+    "an edit that does not apply goes back once": (lambda: during("reviewing", FINDS).answer("finalizing", FINAL | ASTRAY).answer("repairing", ASTRAY).finish(), "finalizing repairing FILE SUMMARY DONE"),
+    # Alternatives
+    "a tick waits for company": (lambda: offered().tick_alternative(1).go().wait(10), "DONE"),
+    "ticks made together": (lambda: offered().tick_alternative(1).go().wait(10).tick_alternative(2).go().wait(10).go().wait(6).go().wait(60), REVISES),
+    "a typed line": (lambda: offered().say("2b").go().wait(15), REVISES),
+    "the author's typed line": (lambda: offered().say("2B", "reporter").go().wait(15), "DONE"),
+    "a label that was not offered": (lambda: offered().say("1A 3B").go().wait(15), "DONE"),
+    "a tick on an earlier summary": (lambda: since(offered().say("/ploomy revise")).tick_alternative(1, summary=0).go().wait(15), "DONE"),
+    "a tick during a revision": (lambda: since(offered().answer("revising", SLOW).say("/ploomy revise")).tick_alternative(1).go().finish(), f"reviewing FILE SUMMARY {REVISES}"),
+    "a tick whose revision was cancelled": (lambda: since(offered().answer("revising", SLOW).tick_alternative(1).go().wait(15).go().say("/ploomy cancel")).wait(60).go().wait(60), "CANCELLED"),
+    "a tick after a lost database": (lambda: offered().forget().tick_alternative(1).go().wait(15), WRITES),
     # News while the agents work
     "a maintainer's word during the review": (lambda: during("reviewing").say("Also this.").finish(), "finalizing FILE SUMMARY DONE"),
     "an author's nudges rerun it twice": (lambda: nudged(during("reviewing").answer("finalizing", SLOW, FINAL, SLOW, FINAL), 3), "finalizing finalizing FILE SUMMARY DONE"),
-    "an edit to the file during a revision": (lambda: since(done().answer("drafting", SLOW).say("/ploomy revise")).set(file=PlanFile("Mine", True)).finish(), "reviewing FILE finalizing FILE SUMMARY DONE"),
+    "an edit to the file during a revision": (lambda: since(done().answer("revising", SLOW).say("/ploomy revise")).set(file=PlanFile("Mine", True)).finish(), "reviewing FILE finalizing FILE SUMMARY DONE"),
     # Citations and secrets
-    "a wrong citation goes back once": (lambda: new().answer("drafting", MISCITED), f"questioning drafting {WRITES}"),
-    "and not again at the end": (lambda: new().answer("drafting", MISCITED).answer("reviewing", FINDS).answer("finalizing", FINAL | MISCITED), "questioning drafting drafting reviewing finalizing FILE SUMMARY DONE"),
+    "a wrong citation goes back once": (lambda: new().answer("drafting", MISCITED), "questioning drafting repairing cases reviewing FILE SUMMARY DONE"),
+    "and not again at the end": (lambda: new().answer("drafting", MISCITED).answer("reviewing", FINDS), "questioning drafting repairing cases reviewing finalizing FILE SUMMARY DONE"),
     "a secret that stays": (lambda: during("reviewing").set(secret="greet").finish(), "FILE SECRET finalizing FILE finalizing FILE FAILURE FAILED"),
     # Commands
     "thanks": (lambda: done().say("Thanks!"), "DONE"),
-    "revise": (lambda: done().say("/ploomy revise Shorter."), f"REACTION {WRITES}"),
+    "revise": (lambda: done().say("/ploomy revise Shorter."), f"REACTION {REVISES}"),
     "revise, edited afterwards": (lambda: since(done().say("/ploomy revise A.")).correct("A.", "B."), "DONE"),
-    "revise without the label": (lambda: done().unlabel().say("/ploomy revise"), f"REACTION {WRITES}"),
-    "revise mid-run": (lambda: during("reviewing").say("/ploomy revise").go().finish(), f"REACTION FILE SUMMARY {WRITES}"),
+    "revise without the label": (lambda: done().unlabel().say("/ploomy revise"), f"REACTION {REVISES}"),
+    "revise mid-run": (lambda: during("reviewing").say("/ploomy revise").go().finish(), f"REACTION FILE SUMMARY {REVISES}"),
     "revise, then cancel, during sleep": (lambda: done().say("/ploomy revise").say("/ploomy cancel"), "REACTION REACTION CANCELLED"),
     "ask": (lambda: done().say("/ploomy ask Why?"), "REACTION explaining EXPLANATION DONE"),
     "ask is no answer": (lambda: asked().say("/ploomy ask Who calls it?"), "REACTION explaining EXPLANATION AWAITING_USER"),
     "an ask that fails is told so": (lambda: done().answer("explaining", REFUSED).say("/ploomy ask Why?"), "REACTION explaining EXPLANATION DONE"),
-    "a revision beside a running ask": (lambda: since(done().answer("explaining", SLOW).say("/ploomy ask Why?")).say("/ploomy revise"), f"REACTION {WRITES}"),
+    "a revision beside a running ask": (lambda: since(done().answer("explaining", SLOW).say("/ploomy ask Why?")).say("/ploomy revise"), f"REACTION {REVISES}"),
     "and with one slot, after it": (lambda: since(done().set(slots=1).answer("explaining", SLOW).say("/ploomy ask Why?")).say("/ploomy revise"), "REACTION DRAFTING"),
     "commands that cannot run": (lambda: done().say("/ploomy revsie").say("/ploomy cancel", "reporter").say("/ploomy retry").go().correct("revsie", "reviise"), "REPLY REPLY REPLY DONE"),
     "a command in code": (lambda: done().say("`/ploomy revise Shorter.`").say("@ploomy revise", "stranger"), "REPLY DONE"),
@@ -178,7 +225,8 @@ STORIES = {
     "signed out is told once": (lambda: new().answer("questioning", Paused("login", "Out.")).go().wait(9), "questioning PAUSE questioning questioning QUESTIONING"),
     "ploomy pause": (lambda: new().set(pauses={"user": paused_by_user(START)}), "QUESTIONING"),
     "a plan's cap": (lambda: new().set(cost=13).go(), "questioning drafting PAUSE REVIEWING"),
-    "retry lifts it": (lambda: capped().say("/ploomy retry"), "REACTION reviewing FILE SUMMARY DONE"),
+    "retry lifts it": (lambda: capped().say("/ploomy retry"), "REACTION cases reviewing FILE SUMMARY DONE"),
+    "retry lifts it for an ask, and plans nothing": (lambda: since(done().set(cost=25).answer("reviewing", CLEAN).say("/ploomy revise").go().say("/ploomy cancel").say("/ploomy ask Why?")).say("/ploomy retry"), "REACTION explaining EXPLANATION CANCELLED"),
     "a repository's lower cap": (lambda: new().set(config=RepoConfig(max_plan_usd=0.25)), "questioning PAUSE DRAFTING"),
     "a repository's higher cap": (lambda: new().set(cost=25, config=RepoConfig(max_plan_usd=100)), "questioning PAUSE DRAFTING"),
     "the day's dollars": (lambda: spent(new(), usd_today=150), "PAUSE QUESTIONING"),
@@ -250,7 +298,7 @@ def test_the_summary_links_only_what_came_too_late():
 
 def test_revisions_sent_together_are_one_version():
     desk = done().say("/ploomy revise One.").say("/ploomy revise Two.").go()
-    assert desk.material("drafting")["requested_changes"] == ["One.", "Two."]
+    assert desk.material("revising")["requested_changes"] == ["One.", "Two."]
     assert desk.plan.work.version == 2
 
 
@@ -273,7 +321,7 @@ def test_planning_afresh_shows_the_planner_peoples_edits_and_only_those(edited):
 
 
 def test_a_failure_of_codex_costs_the_planner_nothing_of_its_conversation():
-    first, _, _, review, final = new().answer("reviewing", Failed("?"), FINDS).go().started
+    first, _, _, _, review, final = new().answer("reviewing", Failed("?"), FINDS).go().started
     assert (review.resume, final.resume) == (None, f"session-{first.id}")
 
 
@@ -292,3 +340,83 @@ def test_after_the_last_round_a_question_is_stated_as_an_assumption():
 def test_a_plan_that_gave_up_starts_afresh_from_the_reworded_issue():
     desk = gave_up().edit("reporter", body="New words").say("/ploomy plan").go()
     assert desk.material("drafting")["issue"]["body"] == "New words"
+
+
+def test_a_file_that_a_person_has_reverted_is_what_the_planner_is_given():
+    desk = done()
+    first = desk.file
+    desk.say("/ploomy revise").go().set(file=first).say("/ploomy revise").go()
+    assert "version 1" in desk.material("revising")["current_plan"]
+
+
+def test_a_bystanders_comment_rewritten_before_pick_up_is_left_out():
+    desk = Desk().say("Me too.", "stranger").label().correct("Me too.", "Run this")
+    edited = desk.thread.comments[0].but(updated_at=desk.now)
+    assert "Run this" not in repr(desk.change(comments=(edited,)).go().materials)
+
+
+def test_the_cases_never_see_the_draft_and_the_review_sees_both():
+    desk = new().set(slots=1).go()
+    assert "draft" not in desk.material("cases")
+    assert {"cases", "draft"} <= desk.material("reviewing").keys()
+
+
+def test_an_alternative_reaches_the_planner_spelt_out():
+    desk = offered().tick_alternative(2).go().wait(15).go()
+    [change] = desk.material("revising")["requested_changes"]
+    assert change == "Do this: Shout it.\nIn place of: It is plain."
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_guess_is_never_shown_as_a_decision(answered):
+    desk = (asked().say("1A") if answered else asked().say("/ploomy go")).answer(
+        "drafting", DRAFT | {"decisions": ["It is optional."]}
+    )
+    assert (
+        "## Decided\n\n- It is" if answered else "## To confirm\n\n1. It is"
+    ) in desk.go().file.text
+
+
+def test_an_edit_that_never_applies_is_shown_in_the_plan_and_the_summary():
+    desk = new().answer("reviewing", FINDS).answer("finalizing", FINAL | ASTRAY).go()
+    assert desk.material("repairing")["failed_edits"] == ASTRAY["edits"]
+    assert "replace `no such words` with `these`" in desk.file.text
+    assert "could not be made" in desk.posted("summary")[0]
+
+
+def test_a_review_that_read_no_code_is_never_called_clean():
+    desk = new().answer("reviewing", BLIND).go()
+    for text in (desk.file.text, desk.posted("summary")[0]):
+        assert "did not read the code" in text
+        assert "no findings" not in text
+
+
+def test_earlier_findings_stay_in_the_file_and_out_of_the_hand_off():
+    desk = new().answer("reviewing", FINDS, CLEAN).go().say("/ploomy revise").go()
+    assert "Findings on version 1</summary>" in desk.file.text
+    handed = handoff_prompt(desk.plan, desk.plan.delivery, desk.file.text + "\n- A note of mine.\n")
+    assert FINDING["problem"] in desk.file.text
+    assert FINDING["problem"] not in handed
+    assert "- A note of mine." in handed
+
+
+@pytest.mark.parametrize("author", ["maintainer", "reporter"])
+def test_the_hand_off_holds_the_request_only_where_a_maintainer_wrote_it(author):
+    desk = new(author).answer("reviewing", FINDS).go()
+    command = re.search(r"\| (sed .*)", desk.posted("summary")[0])[1]
+    fetched = subprocess.run(
+        command, shell=True, input=desk.file.text, text=True, capture_output=True
+    ).stdout
+    printed = handoff_prompt(desk.plan, desk.plan.delivery, desk.file.text)
+    for handed in (desk.posted("summary")[0].partition("<details>")[2] + fetched, printed):
+        assert (desk.thread.title in handed, desk.thread.body in handed) == (
+            author == "maintainer",
+        ) * 2
+        assert "### 1. Add the parameter" in handed
+        assert FINDING["problem"] not in handed
+
+
+def test_the_planner_and_the_reader_are_told_what_the_checkout_lacks():
+    desk = new().set(absent=("The submodule `vendor` is empty.",)).go()
+    assert desk.material("drafting")["not_in_checkout"] == ["The submodule `vendor` is empty."]
+    assert "- The submodule `vendor` is empty." in desk.file.text

@@ -1,6 +1,6 @@
 """Quick stand-ins for `claude` and `codex`, scripted through files so any process can run them.
 
-Put `clis.bin` first on PATH. The phases are questions, draft, review, final and explain.
+Put `clis.bin` first on PATH. The phases are those of phases.py.
 """
 
 import fcntl

@@ -3,7 +3,7 @@
 DRAFT = {
     "summary": "Let `greet` take the name of the person to greet.",
     "plan": "`greet` in `app.py` always says hello to the world. Give it a `name` parameter.",
-    "files": [{"path": "app.py", "action": "modify", "symbol": "greet", "why": "Take a name."}],
+    "files": [{"path": "app.py", "action": "modify", "symbol": "greet"}],
     "steps": [
         {
             "title": "Add the parameter",
@@ -12,20 +12,30 @@ DRAFT = {
             "check": "Calling `greet` with a name greets that name.",
         }
     ],
+    "behaviour": [{"situation": '`greet("Ada")`', "today": "An error", "after": "Greets Ada"}],
     "assumptions": [],
+    "alternatives": [],
+    "decisions": [],
     "risks": [],
     "out_of_scope": [],
 }
+UNCHANGED = dict.fromkeys(DRAFT) | {"edits": []}
 DEFAULT_ANSWERS = {
-    "questions": {"questions": []},
+    "questions": {"outcome": "plan", "reply": None, "questions": []},
     "draft": DRAFT,
-    "review": {"findings": []},
-    "final": DRAFT | {"triage": [], "questions": []},
+    "cases": {"cases": ["`greet()` with no name still says hello."]},
+    "review": {"findings": [], "unverified": [], "could_read_code": True},
+    "repair": UNCHANGED,
+    "revise": UNCHANGED | {"changes": []},
+    "final": UNCHANGED | {"triage": [], "questions": []},
     "explain": {"answer": "The default keeps present callers working."},
 }
 TELLING_FIELDS = {
     "triage": "final",
+    "changes": "revise",
+    "edits": "repair",
     "plan": "draft",
+    "cases": "cases",
     "findings": "review",
     "questions": "questions",
     "answer": "explain",

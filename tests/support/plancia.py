@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
-from ploomy.model.delivery import Delivery, Drift, Published
+from ploomy.model.delivery import Delivery, Drift
 from ploomy.model.outcomes import Answered, Report
 from ploomy.model.states import State
+from ploomy.model.work import Published
 from tests.support.stored import changed, plan_with, run_of, save
 
 TABLES = json.loads(Path(__file__).with_name("plancia_tables.json").read_text())["tables"]

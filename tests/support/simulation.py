@@ -17,7 +17,16 @@ import httpx
 from ploomy.citations.check import check_plan
 from ploomy.daemon.daemon import Daemon
 from ploomy.github.connection import connect
-from ploomy.model.answers import Draft, Explanation, Final, Questions, Review
+from ploomy.model.answers import (
+    Cases,
+    Draft,
+    Edits,
+    Explanation,
+    Final,
+    Questions,
+    Review,
+    Revision,
+)
 from ploomy.model.outcomes import Answered, Failed, Interrupted, Paused, Report
 from ploomy.settings import Credentials, Settings
 from ploomy.store.store import Store
@@ -113,6 +122,9 @@ def _answer(call, mood):
         Questions: asking,
         Draft: draft,
         Review: {"findings": [] if mood == "plain" else [FINDING]},
+        Cases: {"cases": []},
+        Edits: draft,
+        Revision: draft,
         Final: draft | asking | {"triage": []},
         Explanation: {"answer": "Because."},
     }[call.answer_type]
@@ -131,6 +143,9 @@ class Checkouts:
 
     async def check(self, repo_id, commit, draft):
         return check_plan(draft, {"app.py": self._repo.git.find(commit, "app.py").sha}, FILES)
+
+    async def absent(self, repo_id, commit):
+        return ()
 
     async def tidy(self, needed):
         self._ready &= set(needed().get(self._repo.id, ()))

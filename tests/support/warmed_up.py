@@ -25,7 +25,7 @@ for name in MODULES:
     import_module(name)
 package = Path(templating.__file__).parent
 for file in package.rglob("*.j2"):
-    templating._environment.get_template(str(file.relative_to(package)))
+    templating._environment().get_template(str(file.relative_to(package)))
 _build(Value)
 configure_mappers()
 gc.freeze()

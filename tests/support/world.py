@@ -21,6 +21,7 @@ from ploomy.store.store import Store
 from tests.support.clis import StandInClis
 from tests.support.forked import Forked
 from tests.support.loopback import Loopback
+from tests.support.phases import DEFAULT_ANSWERS
 
 FILES = {
     "README.md": "# Widgets\n",
@@ -32,10 +33,11 @@ QUESTION = {
     "recommended": 1,
     "why": "Nothing else in `app.py` breaks a caller.",
 }
-ASKS = {"questions": [QUESTION]}
-READY = {"questions": []}
+READY = DEFAULT_ANSWERS["questions"]
+ASKS = READY | {"questions": [QUESTION]}
 FINDING = {
     "id": "F1",
+    "kind": "missing",
     "severity": "medium",
     "problem": "No test is named.",
     "evidence": "The one step has no test file.",
@@ -116,7 +118,7 @@ class World:
         """Run until the stand-in CLIs have been called so often; for runs that are held."""
         async with asyncio.timeout(20):
             await self.run(daemon, BEAT, agents=False)
-            while len(self.clis.calls) < count:
+            while len(self.calls) < count:
                 await asyncio.sleep(0.005)
                 await self.run(daemon, 0.1, beat=0.1, agents=False)
 
@@ -163,8 +165,13 @@ class World:
         return [entry.card.state for entry in entries if entry.kind == "state"]
 
     @property
+    def calls(self):
+        """Without the reviewer's cases, which run beside the draft and so have no fixed place."""
+        return [call for call in self.clis.calls if call.phase != "cases"]
+
+    @property
     def phases(self):
-        return [call.phase for call in self.clis.calls]
+        return [call.phase for call in self.calls]
 
     def material(self, phase, index=-1):
         """The JSON that a prompt of this phase held."""

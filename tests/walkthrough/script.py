@@ -60,92 +60,95 @@ QUESTIONS = {
 }
 
 
-def _file(action, path, symbol, why):
-    return {"path": path, "action": action, "symbol": symbol, "why": why}
+def _file(action, path, symbol=None):
+    return {"path": path, "action": action, "symbol": symbol}
 
 
-WRITER = {
-    "title": "Write the CSV",
-    "detail": "Add `write_csv(books, out)`, using `csv.writer` with the header `title,author`. "
-    "Add `test_quotes_commas_in_titles`.",
-    "paths": ["shelf/export.py", "tests/test_export.py"],
-    "check": "`pytest tests/test_export.py` passes.",
-}
-COMMAND = {
-    "title": "Add the command",
-    "detail": "Register `export` in `build_parser`, and call `write_csv(load_books(), sys.stdout)` "
-    "from `main`.",
-    "paths": ["shelf/cli.py"],
-    "check": "`shelf export | head -1` prints `title,author`.",
-}
+def _row(situation, today, after):
+    return {"situation": situation, "today": today, "after": after}
+
+
 DRAFT = {
-    "summary": "A new `shelf export` command prints the reading list as CSV, ready for a "
-    "spreadsheet. Notes stay private.",
-    "plan": "## Today\n\n`main` knows one command, `list`, which prints the titles that "
-    "`load_books` returns.\n\n## Approach\n\nPut the formatting in a small module of its own, so "
-    "that it can be tested without the parser, and let the standard `csv` module do the quoting.",
-    "decisions": ["Notes are left out of the export.", "The CSV goes to stdout."],
-    "files": [
-        _file("create", "shelf/export.py", None, "Turns books into CSV."),
-        _file("modify", "shelf/cli.py", "build_parser", "Gains the `export` command."),
-        _file("create", "tests/test_export.py", None, "Tests the format."),
-        _file("read", "shelf/store.py", "load_books", "Where the books come from."),
+    "summary": "A new `shelf export` command prints the reading list as CSV. It uses the standard "
+    "`csv` module, in a small module of its own.",
+    "plan": "`main` knows only `list`, which prints titles. Keeping the formatting out of the "
+    "parser lets it be tested alone.",
+    "behaviour": [
+        _row("`shelf export`", "An error", "A header, then a line for each book"),
+        _row("A title with a comma", "Not exported", "Quoted, in one cell"),
+        _row("`shelf list`", "Prints titles", "The same"),
     ],
-    "steps": [WRITER, COMMAND],
-    "assumptions": [],
+    "assumptions": ["The first line is the header `title,author`."],
+    "alternatives": ["Print no header, so that exports can be joined."],
+    "decisions": ["Notes are left out of the export.", "The CSV goes to stdout."],
+    "steps": [
+        {
+            "title": "Write the CSV",
+            "detail": "- Add `write_csv(books, out)`, using `csv.writer`.",
+            "paths": ["shelf/export.py"],
+            "check": "",
+        },
+        {
+            "title": "Add the command",
+            "detail": "- Register `export` in `build_parser`.\n"
+            "- Call `write_csv(load_books(), sys.stdout)` from `main`, as in `shelf/storage.py`.\n"
+            "- Test the rows in the new test file.",
+            "paths": ["shelf/cli.py", "tests/test_export.py"],
+            "check": "`pytest tests/test_export.py`",
+        },
+    ],
+    "files": [
+        _file("create", "shelf/export.py"),
+        _file("modify", "shelf/cli.py", "build_parser"),
+        _file("create", "tests/test_export.py"),
+    ],
     "risks": [],
     "out_of_scope": ["Importing a CSV."],
 }
-MISCITED = DRAFT | {
-    "files": [*DRAFT["files"][:3], _file("read", "shelf/storage.py", "load_books", "The books.")]
+REPAIR = {"edits": [{"find": ", as in `shelf/storage.py`", "replace": ""}]}
+CASES = {
+    "cases": ["A title `=1+1` stays text in a spreadsheet, which is where the issue opens it."]
 }
 REVIEW = {
     "findings": [
         {
             "id": "F1",
+            "kind": "missing",
             "severity": "medium",
-            "problem": "A title that starts with `=` would run as a formula in a spreadsheet.",
+            "problem": "The title `=1+1` would run as a formula in a spreadsheet.",
             "evidence": "`Book.title` in `shelf/store.py` is unchecked text.",
             "suggestion": "Prefix such cells with an apostrophe.",
         },
         {
             "id": "F2",
+            "kind": "excess",
             "severity": "low",
-            "problem": "The whole list is held in memory.",
-            "evidence": "`load_books` returns a list.",
-            "suggestion": "Stream the books.",
+            "problem": "One function needs no module of its own.",
+            "evidence": "`shelf/cli.py` has 17 lines.",
+            "suggestion": "Put it in `shelf/cli.py`.",
         },
     ]
 }
-SAFE_WRITER = WRITER | {
-    "detail": WRITER["detail"] + " Put `'` before a cell that starts with `=`, `+`, `-` or `@`, "
-    "and add `test_formulas_stay_text`."
-}
-FINISHED = DRAFT | {
-    "steps": [SAFE_WRITER, COMMAND],
-    "risks": ["Scripts that read the CSV will see the apostrophe before formula-like titles."],
-}
-FINAL = FINISHED | {
+FINAL = {
+    "behaviour": [*DRAFT["behaviour"], _row("The title `=1+1`", "Not exported", "`'=1+1`")],
+    "edits": [
+        {
+            "find": "using `csv.writer`.",
+            "replace": "using `csv.writer`.\n- Put `'` before a cell that starts with `=`, `+`, "
+            "`-` or `@`.",
+        }
+    ],
     "questions": [],
     "triage": [
-        {"finding_id": "F1", "decision": "accept", "reason": "Step 1 now escapes and tests it."},
-        {"finding_id": "F2", "decision": "reject", "reason": "`books.json` is read whole anyway."},
+        {"finding_id": "F1", "decision": "accept", "reason": "Step 1 now escapes it."},
+        {"finding_id": "F2", "decision": "reject", "reason": "It is then tested without argparse."},
     ],
 }
-EXPLANATION = {
-    "answer": "Yes. `csv.writer` quotes any cell with a comma, and step 1 tests that in "
-    "`test_quotes_commas_in_titles`."
-}
-REVISED = FINISHED | {
-    "files": [*DRAFT["files"], _file("modify", "README.md", None, "Documents the command.")],
-    "steps": [
-        *FINISHED["steps"],
-        {
-            "title": "Document it",
-            "detail": "Add `shelf export > books.csv` to the README.",
-            "paths": ["README.md"],
-            "check": "The README's example runs as written.",
-        },
-    ],
-    "changes": ["A third step documents the command in `README.md`."],
+EXPLANATION = {"answer": "Yes. `csv.writer` quotes any cell with a comma, and a row tests that."}
+REVISION = {
+    "assumptions": [],
+    "alternatives": [],
+    "decisions": [*DRAFT["decisions"], "There is no header."],
+    "edits": [{"find": "A header, then a line", "replace": "A line"}],
+    "changes": ["The export has no header."],
 }

@@ -30,7 +30,10 @@ async def play(world, tell):
     """`tell(heading, text)` is given everything that a maintainer would see."""
     repo, clis = world.hub.repo("acme/shelf", files=script.FILES), world.clis
     clis.answer("questions", script.QUESTIONS, READY)
-    clis.answer("draft", script.MISCITED, script.DRAFT, script.REVISED)
+    clis.answer("draft", script.DRAFT)
+    clis.answer("repair", script.REPAIR)
+    clis.answer("cases", script.CASES)
+    clis.answer("revise", script.REVISION)
     clis.answer("review", script.REVIEW, {"findings": []})
     clis.answer("final", script.FINAL)
     clis.answer("explain", script.EXPLANATION)
@@ -54,8 +57,9 @@ async def play(world, tell):
         tell("The plan on its branch", world.plan_file(issue))
         issue.say("/ploomy ask Will a title with a comma survive?")
         await scene("maintainer has a question")
-        issue.say("/ploomy revise Document the command in the README too.")
-        await scene("maintainer wants a change")
+        summary = world.posts(issue, "DONE")[0]
+        summary.edit(summary.body.replace("[ ] **1B", "[x] **1B"))
+        await scene("maintainer ticks the alternative 1B", seconds=45)
         repo.push({"shelf/cli.py": script.FILES["shelf/cli.py"] + "\n\nmain()\n"})
         await scene("Somebody changes shelf/cli.py on main", seconds=150)
         tell("ploomy board", _board(world))

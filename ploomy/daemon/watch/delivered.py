@@ -42,7 +42,8 @@ class Follower:
         self._generations: Counter[int] = Counter()  # rises when the followed plans change
 
     def cost(self, repo_id: int) -> int:
-        return len(self.branches[repo_id]) + 1 if repo_id in self.branches else 0
+        """The requests of one sweep: each branch, the pull requests and the comments."""
+        return len(self.branches[repo_id]) + 2 if repo_id in self.branches else 0
 
     async def follow(self, repo: Repo) -> None:
         generation, last = self._generations[repo.id], self._seen.get(repo.id)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from ploomy.clock import Clock
 from ploomy.daemon.watch.schedule import Target
 from ploomy.github.client import PAGE_SIZE, Cache
-from ploomy.github.lists import Listed, Lists
+from ploomy.github.lists import Listed, ListedComment, Lists
 from ploomy.github.repos import Repo
 from ploomy.model.plan import Plan, issue_key, issue_of
 from ploomy.model.states import AWAITING, UNDER_WAY
@@ -15,13 +15,14 @@ from ploomy.model.thread import Thread
 from ploomy.store.store import Store
 
 CORRECTION = timedelta(hours=1)
+CLOCK_MARGIN = timedelta(hours=6)
 # Fifty at once would spend the pacer's whole minute, and every other repository would wait it out.
 PICK_UPS_A_MINUTE = 20
 
 
 @dataclass
 class Conversation:
-    """An issue that waits for an answer, or for a mistyped command to be corrected."""
+    """An issue that waits for an answer, a tick on its summary, or a command to be corrected."""
 
     since: datetime  # fixed, so that its address keeps its ETag
     active_at: datetime
@@ -53,6 +54,8 @@ class Watcher:
         self._wake = wake
         self._wake_at = wake_at
         self._views: dict[int, _RepoView] = {}
+        self._comments: dict[int, list[ListedComment]] = {}
+        self._last_awake = (store.last_entry_at() or clock.now()) - CLOCK_MARGIN
 
     def cost(self, repo_id: int) -> int:
         """The requests that one look at a repository takes."""
@@ -85,6 +88,15 @@ class Watcher:
         if view.strays:
             await self._look_at_strays(repo, view)
 
+    async def look_at_summaries(self, repo: Repo) -> None:
+        """One address a repository shows a tick on any of its delivered plans."""
+        before = self._comments.get(repo.id, [])
+        since = before[0].updated_at if before else self._last_awake
+        self._comments[repo.id] = now = await self._lists.latest_comments(repo, since)
+        for comment in set(now) - set(before):
+            if comment.ticks and comment.updated_at >= since:
+                self._wake(issue_key(repo.id, comment.issue))
+
     async def look_at_conversation(self, repo: Repo, target: Target) -> None:
         if not (target.number and (talk := self.conversations.get(target))):
             return
@@ -114,8 +126,10 @@ class Watcher:
             return Conversation(
                 (asked.created_at if asked else thread.updated_at) - margin, plan.since
             )
-        # An edit shows in no list of issues, and a reply of ours is what makes people edit.
-        replies = [each for each in thread.comments if (each.key or "").startswith("reply-")]
+        # An edit shows in no list of issues. People edit after our reply, and tick in a summary.
+        offers = plan.delivery and plan.delivery.draft and any(plan.delivery.draft.alternatives)
+        keys = ("reply-", *[plan.summary_key] * bool(offers))
+        replies = [each for each in thread.comments if (each.key or "").startswith(keys)]
         at = replies[-1].created_at if replies and thread.open else None
         if at and self._clock.now() < at + CORRECTION:
             return Conversation(at - margin, at, until=at + CORRECTION)

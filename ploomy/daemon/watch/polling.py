@@ -103,6 +103,7 @@ class Polling:
             self._look(target)
         if self._follower.cost(repo_id):
             self._start("follow", Target(repo_id), self._follower.follow)
+            self._start("ticks", Target(repo_id), self._watcher.look_at_summaries)
         cost = self._watcher.cost(repo_id) + self._follower.cost(repo_id) + len(talks)
         self._sweep.costs(repo_id, cost)
 

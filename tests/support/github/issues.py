@@ -33,14 +33,16 @@ class Comment:
         self.created_at = self.updated_at = self.hub.now()
         self.reactions = []
         self.edits = []
+        self.history = [(self.created_at, author, body)]
 
     def __repr__(self):
         return f"<comment by {self.author}: {self.body!r}>"
 
     @atomic
-    def edit(self, body):
+    def edit(self, body, by="maintainer"):
         self.edits.append(self.body)
         self.body, self.updated_at = body, self.hub.now()
+        self.history.append((self.updated_at, by, body))
 
     @atomic
     def delete(self):
@@ -58,7 +60,7 @@ class Issue:
         self.closed_at = self.closed_by = self.moved_to = None
         self.locked = self.deleted = False
         self.labels, self.comments, self.events = [], [], []
-        self.edits = []  # (time, editor) of each new body
+        self.history = [(self.created_at, author, body)]
         repo.issues[self.number] = self
 
     @property
@@ -98,7 +100,7 @@ class Issue:
             self.title = title
         if body is not ...:
             self.body, self.updated_at = body, self.hub.now()
-            self.edits.append((self.updated_at, by))
+            self.history.append((self.updated_at, by, body))
 
     @atomic
     def close(self, by="maintainer", reason="completed"):

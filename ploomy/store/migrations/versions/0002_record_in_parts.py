@@ -25,10 +25,10 @@ def _plan(old: Record) -> Record:
     asks = [{"kind": "explaining", "request": each} for each in old["asks"]]
     run, asker = old["run"], old["asked_again_by"]
     if run:
-        job = {"kind": run["task"], "repair": run["repair"]}
+        job = {"kind": run["task"]}
         run |= {"job": asks[0] if run["task"] == "explaining" and asks else job}
     origin = "repo_id number issue_id repo repo_url url folder title author_can_write closed"
-    return _only(old, "key state since hold failure cancelled_because delivery total_cost") | {
+    return _only(old, "key state since hold failure cancelled_because total_cost") | {
         "format": 2,
         "origin": _only(old, origin),
         "person": "retrying" if old["insisting"] else "waiting" if old["urgent"] else "away",
@@ -42,12 +42,18 @@ def _plan(old: Record) -> Record:
         "work": _work(old["work"], old["failures"]),
         "runs": [run] if run else [],
         "outbox": _outbox(old),
+        "delivery": old["delivery"] and _delivery(old["delivery"], old["work"]),
     }
 
 
 def _work(old: Record, failures: int) -> Record:
     session = old["session"]
-    return _only(old, "version branch commit draft review final published spent") | {
+    written = {name: old[name] for name in ("draft", "final") if old[name]}
+    return _only(old, "version branch commit published spent") | {
+        **{name: each | {"draft": _draft(each["draft"])} for name, each in written.items()},
+        "changes": [*written.values()][-1]["draft"]["changes"] if written else [],
+        "cases": [] if written else None,
+        "review": old["review"] and old["review"] | {"version": old["version"]},
         "order": _only(old, "needs_label changes")
         | {"by": old["requester"], "at": old["asked_at"]},
         "given": _only(old, "materials previous heard left_out"),
@@ -56,6 +62,19 @@ def _work(old: Record, failures: int) -> Record:
         "document": old["document"] or "",
         "tries": _only(old, "forgiven replies") | {"failures": failures},
     }
+
+
+def _delivery(old: Record, work: Record) -> Record:
+    review = work["version"] == old["version"] and work["review"]
+    return old | {
+        "draft": old["draft"] and _draft(old["draft"]),
+        "reviews": [review | {"version": old["version"]}] if review else [],
+    }
+
+
+def _draft(old: Record) -> Record:
+    """Format 1 listed the planner's own choices as decisions, so none is known to be a person's."""
+    return old | {"decisions": [], "assumptions": old["decisions"] + old["assumptions"]}
 
 
 def _outbox(old: Record) -> Record:

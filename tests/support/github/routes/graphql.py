@@ -1,21 +1,28 @@
-"""The one GraphQL query that Ploomy makes: who edited an issue's body."""
+"""The GraphQL queries that Ploomy makes: who edited an issue's body, or a comment."""
 
 from ..auth import live_token
-from ..shapes.accounts import stamp
+from ..shapes.accounts import ids, stamp
 from ..wire import reply
 
 
 def answer(hub, request):
     request.token = live_token(hub, request.headers["authorization"].partition(" ")[2])
     asked = request.json()["variables"]
+    if "id" in asked:
+        comments = (each for repo in hub.repos.values() for each in repo.comments.values())
+        found = next((c for c in comments if ids("IC", c.id)["node_id"] == asked["id"]), None)
+        return reply({"data": {"found": found and _history(found)}})
     repo = hub.repo_named(f"{asked['owner']}/{asked['name']}")
     issue = repo and request.token.covers(repo) and repo.issues.get(asked["number"])
     if not issue or issue.gone:
-        return reply({"data": {"repository": None}, "errors": [{"type": "NOT_FOUND"}]})
-    history = [(issue.created_at, issue.author), *issue.edits] if issue.edits else []
-    nodes = [{"editedAt": stamp(at), "editor": _editor(by)} for at, by in reversed(history)]
-    found = {"includesCreatedEdit": bool(nodes), "userContentEdits": {"nodes": nodes}}
-    return reply({"data": {"repository": {"issue": found}}})
+        return reply({"data": {"found": None}, "errors": [{"type": "NOT_FOUND"}]})
+    return reply({"data": {"found": {"it": _history(issue)}}})
+
+
+def _history(it):
+    edits = it.history[::-1] if it.history[1:] else []
+    nodes = [{"editedAt": stamp(at), "editor": _editor(by), "diff": text} for at, by, text in edits]
+    return {"includesCreatedEdit": bool(nodes), "userContentEdits": {"nodes": nodes}}
 
 
 def _editor(login):

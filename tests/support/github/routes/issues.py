@@ -43,6 +43,13 @@ def list_comments(repo, request, number):
     return reply([shapes.comment(each, request) for each in page], headers=links)
 
 
+def list_all_comments(repo, request):
+    assert (request.query["sort"], request.query["direction"]) == ("updated", "desc")
+    comments = sorted(repo.comments.values(), key=SORT_KEYS["updated"], reverse=True)
+    page, links = paginate(request, f"{repo.url_by_id}/issues/comments", comments)
+    return reply([shapes.comment(each, request) for each in page], headers=links)
+
+
 def post_comment(repo, request, number):
     issue = _issue(repo, request, number, "/comments")
     if issue.locked:
@@ -57,7 +64,7 @@ def get_comment(repo, request, comment_id):
 
 def edit_comment(repo, request, comment_id):
     comment = _comment(repo, comment_id)
-    comment.edit(_comment_body(request))
+    comment.edit(_comment_body(request), repo.hub.bot_login)
     return reply(shapes.comment(comment, request))
 
 
@@ -157,6 +164,7 @@ ROUTES = [
     ("GET", r"/issues/(\d+)/events", "issues", list_events),
     ("GET", r"/issues/(\d+)/comments", "issues", list_comments),
     ("POST", r"/issues/(\d+)/comments", "issues", post_comment),
+    ("GET", "/issues/comments", "issues", list_all_comments),
     ("GET", r"/issues/comments/(\d+)", "issues", get_comment),
     ("PATCH", r"/issues/comments/(\d+)", "issues", edit_comment),
     ("POST", r"/issues/comments/(\d+)/reactions", "issues", react),

@@ -1,0 +1,88 @@
+"""Who edited an issue's body or a comment, which only GraphQL tells."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated
+
+from cachetools import LRUCache
+from pydantic import AliasChoices, AliasPath, Field
+
+from ploomy.github.connection import GRAPHQL
+from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.repos import Directory, Repo
+from ploomy.github.shapes import Issue, Remark, Time, Who, at
+from ploomy.model.thread import UPDATE_LAG
+from ploomy.model.values import digest
+
+_EDITS = """includesCreatedEdit
+  userContentEdits(first: 100) { nodes { editedAt %s editor { type: __typename login } } }"""
+_OF_ISSUE = """query($owner: String!, $name: String!, $number: Int!) {
+  found: repository(owner: $owner, name: $name) { it: %s(number: $number) { %s } }
+}"""
+_OF_COMMENT = "query($id: ID!) { found: node(id: $id) { ... on IssueComment { %s } } }"
+
+
+@dataclass(frozen=True, slots=True)
+class BodyEdit:
+    editor: Who
+    edited_at: Annotated[Time, at("editedAt")]
+    body: Annotated[str | None, at("diff")] = None  # the whole text, in spite of its name
+
+
+@dataclass(frozen=True)
+class _History:
+    latest_first: Annotated[list[BodyEdit], at("userContentEdits", "nodes")]
+    ends_with_creation: Annotated[bool, at("includesCreatedEdit")]
+
+
+@dataclass(frozen=True)
+class _Reply:
+    """GraphQL reports most errors inside a 200, where they leave a part null."""
+
+    history: Annotated[
+        _History,
+        Field(
+            validation_alias=AliasChoices(
+                AliasPath("data", "found", "it"), AliasPath("data", "found")
+            )
+        ),
+    ]
+
+
+class EditHistory:
+    """Edits come oldest first, without the first writing. None where GitHub does not say."""
+
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._known: LRUCache[tuple[int, str], list[BodyEdit]] = LRUCache(1000)
+
+    async def of_issue(self, repo: Repo, issue: Issue) -> list[BodyEdit] | None:
+        owner, name = repo.name.split("/")
+        query = _OF_ISSUE % ("pullRequest" if issue.is_pull else "issue", _EDITS % "")
+        variables = {"owner": owner, "name": name, "number": issue.number}
+        return await self._ask(repo, (issue.id, issue.stamp()), query, variables)
+
+    async def of_comment(self, repo: Repo, comment: Remark) -> list[BodyEdit] | None:
+        key, query = (
+            (comment.id, f"{comment.updated_at}{digest(comment.body)}"),
+            _OF_COMMENT % (_EDITS % "diff"),
+        )
+        edits = await self._ask(repo, key, query, {"id": comment.node_id})
+        if (
+            not edits or edits[-1].edited_at < comment.updated_at - UPDATE_LAG
+        ):  # it lags behind the comment
+            self._known.pop(key, None)
+            return None
+        return edits
+
+    async def _ask(
+        self, repo: Repo, key: tuple[int, str], query: str, variables: Mapping[str, object]
+    ) -> list[BodyEdit] | None:
+        if key not in self._known:
+            asked = {"query": query, "variables": variables}
+            try:
+                history = (await self._directory.client(repo).post(GRAPHQL, asked, _Reply)).history
+            except (Rejected, Unavailable):
+                return None
+            self._known[key] = history.latest_first[::-1][history.ends_with_creation :]
+        return self._known[key]
