@@ -12,7 +12,16 @@ class PloomyError(Exception):
         self.remedy = remedy
 
 
+class StorageTrouble(PloomyError):
+    """The database is locked, or its disk is full."""
+
+
+def may_pass(error: Exception) -> bool:
+    full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return full or isinstance(error, StorageTrouble)
+
+
 def stops_everything(error: Exception) -> bool:
     """Whether no plan can go on, rather than just the one that met this."""
-    disk = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
-    return disk or isinstance(error, PloomyError)
+    read_only = isinstance(error, OSError) and error.errno == errno.EROFS
+    return may_pass(error) or read_only or isinstance(error, PloomyError)

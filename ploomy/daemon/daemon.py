@@ -14,6 +14,7 @@ from ploomy.daemon.channel import BURST_SECONDS, GitHub, IssueChannel
 from ploomy.daemon.housekeeping import Housekeeping
 from ploomy.daemon.log import log_entry
 from ploomy.daemon.scheduler import Scheduler
+from ploomy.daemon.stall import Stall
 from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.tasks import Tasks
 from ploomy.daemon.watch.delivered import Follower
@@ -62,13 +63,14 @@ class Daemon:
         self._store = store
         self._clock = clock = store.clock
         self._tasks = Tasks()
+        self._stall = Stall(settings.db_path, clock)
         self._directory = directory = Directory(
             App(connection, credentials, clock), settings.allowed_owners
         )
         label = settings.issue_label
         code, issues, lists = Code(directory), Issues(directory, label), Lists(directory, label)
         status = StatusEditor(directory, issues, label, clock)
-        readings: TTLCache[str, Snapshot] = TTLCache(100, BURST_SECONDS, clock.timestamp)
+        readings: TTLCache[str, Snapshot] = TTLCache(100, BURST_SECONDS, clock.elapsed)
         github = GitHub(
             directory, issues, code, PlanBranch(directory, code), status, readings, self._note_read
         )
@@ -129,7 +131,10 @@ class Daemon:
         for repo_id in self._directory.repos:
             self._polling.sweep(repo_id)
         while True:
-            if not await self.wait_for_work():
+            working = await self.wait_for_work()
+            if self._stall.error:
+                raise self._stall.error
+            if not working:
                 if not (timer := self._scheduler.next_brief_timer()):
                     return
                 await self._clock.sleep(min((timer - self._clock.now()).total_seconds(), BEAT))
@@ -142,8 +147,7 @@ class Daemon:
         if now < self._last_beat - SLEPT:
             self._scheduler.wake_waiting()
         self._last_beat = now
-        self._polling.start_due()
-        self._chores()
+        self._chores(self._polling.start_due)
 
     async def wait_for_work(self, *, agents: bool = True) -> bool:
         """Wait until some of the work under way is done. False if there was none."""
@@ -158,14 +162,18 @@ class Daemon:
         await self.driver.stop()
         self._read_journal()
 
-    def _chores(self) -> None:
-        self._tasks.raise_error()
-        self._take_requests()
-        self._read_journal()
-        self._scheduler.wake_due()
-        self._show_github_pause()
-        if self._housekeeping.is_due:
-            self._tasks.start("housekeeping", self._housekeeping.tidy)
+    def _chores(self, first: Callable[[], None] = lambda: None) -> None:
+        with self._stall.caught():
+            self._tasks.raise_error()
+            if self._stall.holds:
+                return
+            first()
+            self._take_requests()
+            self._read_journal()
+            self._scheduler.wake_due()
+            self._show_github_pause()
+            if self._housekeeping.is_due:
+                self._tasks.start("housekeeping", self._housekeeping.tidy)
 
     def _wake(self, key: str) -> None:
         if is_issue_key(key):
@@ -227,8 +235,8 @@ class Daemon:
         limits = (each.limit for each in app.clients.values() if each.limit)
         pause = app.connection.offline or next((p for p in limits if p.retry_at > now), None)
         if pause != self._github_pause:
-            was, self._github_pause = self._github_pause, pause
             self._store.set_pause("github", pause)
+            was, self._github_pause = self._github_pause, pause
             if pause and not was and app.connection.offline:
                 log.warning("%s Ploomy keeps trying.", pause.hold.cause)
             elif was and not pause:

@@ -2,11 +2,12 @@
 
 import asyncio
 import shutil
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 from ploomy.checkouts import Checkouts
 from ploomy.clock import Clock
 from ploomy.daemon.daemon import Daemon
+from ploomy.daemon.stall import RETRY_SECONDS, Stall
 from ploomy.errors import PloomyError
 from ploomy.github.connection import connect
 from ploomy.pipeline.plancia_feed import feeding_plancia
@@ -23,10 +24,16 @@ async def serve(settings: Settings, credentials: Credentials, *, once: bool) -> 
         raise PloomyError("git is not installed, or is not on PATH.", "Install git 2.31 or later.")
     cancel_on_signals()
     clock = Clock()
-    with (
-        closing(Store(settings.db_path, clock, as_daemon=True)) as store,
-        suppress(asyncio.CancelledError),
-    ):
+    starting = Stall(settings.db_path, clock)
+    with suppress(asyncio.CancelledError):
+        while True:
+            with nullcontext() if once else starting.caught():
+                return await _serve(settings, credentials, clock, once=once)
+            await clock.sleep(RETRY_SECONDS)
+
+
+async def _serve(settings: Settings, credentials: Credentials, clock: Clock, *, once: bool) -> None:
+    with closing(Store(settings.db_path, clock, as_daemon=True)) as store:
         async with (
             connect(settings, clock) as connection,
             feeding_plancia(settings, store),

@@ -40,7 +40,7 @@ class Scheduler:
         # One at a time: fifty paused plans need not all read their issues to learn the same thing.
         if probes and ("plan", self._last_probe) not in self._tasks.running:
             pause = self._store.pauses().get("claude")
-            if not (pause and now < pause.retry_at):
+            if not (pause and pause.holds(now)):
                 self._last_probe = probes[0]
                 self.wake(probes[0])
 
@@ -56,7 +56,12 @@ class Scheduler:
         while key in self._woken:
             self._woken.discard(key)
             self._waits.pop(key, None)
-            if timed := [wait for wait in await self._advance(key) if wait.until]:
+            try:
+                waits = await self._advance(key)
+            except Exception:
+                self.wake_at(key, self._store.clock.now())  # if the daemon goes on
+                raise
+            if timed := [wait for wait in waits if wait.until]:
                 self._waits.setdefault(key, []).extend(timed)
 
 

@@ -10,6 +10,7 @@ from ploomy.github.errors import Rejected
 from ploomy.github.issues import Issues
 from ploomy.github.repos import Directory, Repo
 from ploomy.model.outbox import Write
+from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
 from ploomy.model.states import WORKING
 from ploomy.model.thread import STATUS_KEY, Thread
@@ -24,7 +25,7 @@ class StatusEditor:
         self._issues = issues
         self._label = label
         self._clock = clock
-        self._edited: TTLCache[str, tuple[datetime, str]] = TTLCache(1000, 60, clock.timestamp)
+        self._edited: TTLCache[str, tuple[datetime, str]] = TTLCache(1000, 60, clock.elapsed)
 
     async def update(
         self, repo: Repo, plan: Plan, thread: Thread, clean: Filter
@@ -41,10 +42,10 @@ class StatusEditor:
         if body == written:
             return None
         crowded = self._directory.client(repo).pacer.until_quiet(now.timestamp())
-        due = max(edited_at + EDIT_EVERY, now + timedelta(seconds=crowded))
+        due = max(after(edited_at, EDIT_EVERY, now), now + timedelta(seconds=crowded))
         if plan.state in WORKING and not plan.hold and plan.runs:
             # A phase that is over in moments should not use the turn of the news that follows it.
-            due = max(due, plan.since + timedelta(seconds=2))
+            due = max(due, after(plan.since, timedelta(seconds=2), now))
         if due > now:
             return due
         self._edited[plan.key] = now, ""  # unknown, until GitHub has confirmed it

@@ -1,4 +1,4 @@
-"""The daemon's background tasks: one for each name, and an error in any ends the daemon."""
+"""The daemon's background tasks: one for each name. The first error is kept for the daemon."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
@@ -16,8 +16,9 @@ class Tasks:
             self.running[name] = asyncio.create_task(self._run(name, job))
 
     def raise_error(self) -> None:
-        if self._error:
-            raise self._error
+        error, self._error = self._error, None
+        if error:
+            raise error
 
     async def close(self) -> None:
         self._closed = True

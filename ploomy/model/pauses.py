@@ -36,6 +36,16 @@ class Pause(Value):
     retry_at: datetime
     attempts: int = 0
 
+    def holds(self, now: datetime) -> bool:
+        """No backoff is longer than the longest, unless the clock has been set back."""
+        left = (self.retry_at - now).total_seconds()
+        return left > 0 and (self.hold.until is not None or left <= LONGEST_BACKOFF)
+
+
+def after(moment: datetime, delay: timedelta, now: datetime) -> datetime:
+    """When a short delay ends. It is over if the clock has since been set further back."""
+    return moment + delay if moment <= now + delay else now
+
 
 def backoff(attempts: int) -> timedelta:
     """1, 2, 4… seconds, up to five minutes."""

@@ -5,6 +5,7 @@ from functools import reduce
 
 from ploomy.model.answers import Draft
 from ploomy.model.jobs import Request
+from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
 from ploomy.model.states import AWAITING, FINISHED, State
 from ploomy.model.thread import Comment, Role, Thread
@@ -46,7 +47,7 @@ def take(plan: Plan, thread: Thread, now: datetime) -> Plan:
     ticked = plan.inbox.ticked
     if plan.state in FINISHED and not (ticked and ticked[0] == new.keys()):
         return plan.but(inbox__ticked=(frozenset(new), now))
-    if plan.state in FINISHED and ticked and now < ticked[1] + LAST_TICK:
+    if plan.state in FINISHED and ticked and now < after(ticked[1], LAST_TICK, now):
         return plan
     plan = plan.but(inbox__obeyed=plan.inbox.obeyed.union(new), inbox__ticked=None)
     return reduce(ask_for_revision, new.values(), plan)

@@ -52,7 +52,7 @@ def held_back(
         return Wait(cap.until, cap)
     paid = pauses.get("extra-usage") if agent == "claude" else None
     for pause in (paid, None if plan.person == "retrying" else pauses.get(agent)):
-        if pause and now < pause.retry_at:
+        if pause and pause.holds(now):
             return Wait(pause.retry_at, pause.hold)
     return None
 
@@ -80,7 +80,7 @@ def why_not_codex(plan: Plan, conditions: Conditions) -> str:
     if pause is None or now > pause.retry_at + timedelta(minutes=1):
         return ""
     since = min(pause.since, trouble.since) if trouble else pause.since
-    too_long = pause.retry_at - since > patience and now < pause.retry_at
+    too_long = pause.retry_at - since > patience and pause.holds(now)
     return pause.hold.cause if pause.hold.needs_person or too_long else ""
 
 

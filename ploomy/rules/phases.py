@@ -32,7 +32,7 @@ def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     if plan.state not in QUEUED_OR_WORKING:
         if job := jobs.requested(plan):
             return starting.meet([job], plan, hear(plan, seen.thread), seen, conditions)
-        settle = questions.ticks_settle_at(plan.open_round) if plan.open_round else None
+        settle = plan.open_round and questions.ticks_settle_at(plan.open_round, conditions.now)
         if plan.state in AWAITING and settle:
             return Wait(settle, brief=True)
         if plan.inbox.ticked:

@@ -8,6 +8,7 @@ from ploomy.model.conversation import Heard
 from ploomy.model.inbox import Round
 from ploomy.model.jobs import Run
 from ploomy.model.outbox import Write
+from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.states import AWAITING, QUEUED_OR_WORKING, UNDER_WAY, State
@@ -55,12 +56,12 @@ def takes_recommended(each: Round) -> bool:
     return each.go or GO_AHEAD in each.ticks
 
 
-def ticks_settle_at(each: Round) -> datetime | None:
+def ticks_settle_at(each: Round, now: datetime) -> datetime | None:
     """When the ticks will count as the answer; None while they are not a whole one."""
     numbers = range(1, (len(each.questions) or len(_FIRST_OPTION.findall(each.text))) + 1)
     one_each = bool(numbers) and all(len(ticked(each, number)) == 1 for number in numbers)
     whole = one_each or GO_AHEAD in each.ticks
-    return each.ticked_at + LAST_TICK if whole and each.ticked_at else None
+    return after(each.ticked_at, LAST_TICK, now) if whole and each.ticked_at else None
 
 
 def reminder_at(plan: Plan) -> datetime | None:
@@ -90,7 +91,7 @@ def take_answer(plan: Plan, heard: Heard, source: Source | None, now: datetime) 
     each = plan.open_round
     if each is None or plan.state not in AWAITING:
         return plan
-    settled = ticks_settle_at(each)
+    settled = ticks_settle_at(each, now)
     if not (each.go or heard.answered or (settled and settled <= now)):
         due = reminder_at(plan)
         return plan.owing(_reminder(each)) if due and due <= now else plan

@@ -19,7 +19,9 @@ REVISION = "0002"
 def open_database(path: Path, *, as_daemon: bool = False) -> Engine:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
-    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30})
+    # Waiting for a lock blocks the event loop, and the daemon can try again later.
+    waiting = {"timeout": 1 if as_daemon else 30}
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=waiting)
     event.listen(engine, "connect", _configure)
     event.listen(engine, "handle_error", partial(_explain, path))
     with FileLock(f"{path}.migrating"):

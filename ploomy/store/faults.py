@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from ploomy.errors import PloomyError
+from ploomy.errors import PloomyError, StorageTrouble
 
 
 def unusable(path: Path, error: Exception) -> PloomyError:
     code = getattr(error, "sqlite_errorname", "")
     if code == "SQLITE_FULL" or code.startswith("SQLITE_IOERR"):
         cause = f"The database {path} cannot be written: {error}."
-        return PloomyError(cause, "Free some disk space and start Ploomy again; nothing is lost.")
+        return StorageTrouble(cause, "Free some disk space; nothing is lost.")
     if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-        return PloomyError(f"The database {path} is locked.", "Close the program that holds it.")
+        return StorageTrouble(f"The database {path} is locked.", "Close the program that holds it.")
     if code.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
         cause = f"The database {path} cannot be opened: {error}."
         return PloomyError(cause, "Check PLANNER_DB_PATH, and the file's permissions.")

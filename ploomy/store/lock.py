@@ -38,5 +38,10 @@ def daemon_is_running(db_path: Path) -> bool:
         return True
 
 
+def trouble_file(db_path: Path) -> Path:
+    """Where the running daemon says why it cannot write to the database."""
+    return Path(f"{db_path.resolve()}.trouble")
+
+
 def _lock(db_path: Path) -> FileLock:
     return FileLock(f"{db_path.resolve()}.lock")

@@ -128,7 +128,7 @@ class Reader:
 
     def open_cards(self) -> list[Card]:
         """Unfinished plans (held issues too), and delivered ones whose issue is still open."""
-        return self._cards(f"NOT {_FINISHED} OR followed ORDER BY since")
+        return self._cards(f"(NOT {_FINISHED} OR followed) ORDER BY since")
 
     def unfinished_cards(self) -> list[Card]:
         return self._cards(f"NOT {_FINISHED} ORDER BY since")
@@ -143,6 +143,11 @@ class Reader:
 
     def finished_count(self) -> int:
         return self._number(f"SELECT count(*) FROM plans WHERE {_FINISHED}")
+
+    def set_aside(self, since: datetime) -> list[str]:
+        """The names of the plans that could not be read."""
+        query = "SELECT DISTINCT coalesce(repo || '#' || number, key) FROM set_aside WHERE at >= ?"
+        return self._read(lambda row: str(row[0]), query, _stored(since), table="set_aside")
 
     def runs_of(self, key: str) -> list[Run]:
         return self._runs("plan_key = ?", key)
@@ -199,7 +204,7 @@ class Reader:
         )
 
     def _cards(self, where: str, *values: object) -> list[Card]:
-        query = f"SELECT card FROM plans WHERE {where}"
+        query = f"SELECT card FROM plans WHERE json_valid(card) AND {where}"
         return self._read(lambda row: Card.model_validate_json(row[0]), query, *values)
 
     def _entries(self, where: str, *values: object) -> list[Entry]:
@@ -213,13 +218,15 @@ class Reader:
     def _number(self, query: str) -> int:
         return sum(self._read(lambda row: int(row[0] or 0), query))
 
-    def _read(self, parse: Callable[[sqlite3.Row], T], query: str, *values: object) -> list[T]:
+    def _read(
+        self, parse: Callable[[sqlite3.Row], T], query: str, *values: object, table: str = "journal"
+    ) -> list[T]:
         try:
             if not self.path.exists():
                 return []
             with closing(self._connect()) as db:
                 db.execute("PRAGMA query_only = ON")
-                ours = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'journal'").fetchall()
+                ours = db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchall()
                 return [parse(row) for row in db.execute(query, values)] if ours else []
         except (sqlite3.DatabaseError, ValidationError) as error:
             raise unusable(self.path, error) from error

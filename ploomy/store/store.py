@@ -1,5 +1,6 @@
 """The database as the pipeline uses it, from one thread. Plans are changed by writer.py."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, Executable, bindparam
+from sqlalchemy import Cast, Connection, Executable, LargeBinary, bindparam
 from sqlmodel import col, delete, func, insert, select
 
 from ploomy.clock import Clock
@@ -16,17 +17,20 @@ from ploomy.model.pauses import Pause, Service
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
 from ploomy.store.database import open_database
-from ploomy.store.faults import unusable
 from ploomy.store.tables import JournalRow, PauseRow, PlanRow, RequestRow, RunRow
 
 Action = Literal["retry", "cancel", "resume"]
 
+log = logging.getLogger(__name__)
+
 # Asked at every step or beat. Building a query takes longer than running it.
-_RECORD = select(PlanRow.record).where(PlanRow.key == bindparam("key"))
+_RECORDS = select(PlanRow.key, Cast(col(PlanRow.record), LargeBinary))
+_RECORD = _RECORDS.where(PlanRow.key == bindparam("key"))
 _FAILED = select(PlanRow.key).where(
     PlanRow.repo_id == bindparam("repo_id"),
-    func.json_extract(PlanRow.card, "$.failure.sweeps_left") > 0,
     PlanRow.state == State.FAILED,
+    func.json_valid(PlanRow.card),
+    func.json_extract(PlanRow.card, "$.failure.sweeps_left") > 0,
 )
 _LAST_ENTRY = select(func.max(JournalRow.id))
 _PAUSES = select(PauseRow.record)
@@ -48,7 +52,7 @@ class Store:
     def __init__(self, path: Path, clock: Clock, *, as_daemon: bool = False) -> None:
         self._engine = open_database(path, as_daemon=as_daemon)
         self._db = self._engine.connect()
-        self._path = path
+        self._in_transaction = False
         self.clock = clock
 
     def close(self) -> None:
@@ -56,12 +60,11 @@ class Store:
         self._engine.dispose()
 
     def plan(self, key: str) -> Plan | None:
-        return next((self._parse(record) for (record,) in self._rows(_RECORD, key=key)), None)
+        return next(iter(self._plans(_RECORD, key=key)), None)
 
     def busy(self) -> list[Plan]:
         """The plans that are unfinished or owe something."""
-        query = select(PlanRow.record).where(col(PlanRow.busy))
-        return [self._parse(record) for (record,) in self._rows(query)]
+        return self._plans(_RECORDS.where(col(PlanRow.busy)))
 
     def failed(self, repo_id: int) -> list[str]:
         return [key for (key,) in self._rows(_FAILED, repo_id=repo_id)]
@@ -125,17 +128,37 @@ class Store:
     def _rows(self, query: Executable, **values: object) -> Sequence[Any]:
         return self._db.execute(query, values).all()
 
-    def _parse(self, record: str) -> Plan:
-        try:
-            return Plan.model_validate_json(record)
-        except ValidationError as error:
-            raise unusable(self._path, error) from error
+    def _plans(self, query: Executable, **values: object) -> list[Plan]:
+        plans = []
+        for key, record in self._rows(query, **values):
+            try:
+                plans.append(Plan.model_validate_json(record))
+            except ValidationError:
+                self._set_aside(key)
+        return plans
+
+    def _set_aside(self, key: str) -> None:
+        """Its issue is then taken up where it stands, as after the loss of the database."""
+        with self.transaction() as db:
+            db.exec_driver_sql(
+                "INSERT INTO set_aside (at, key, repo, number, record) "
+                "SELECT ?, key, repo, number, record FROM plans WHERE key = ?",
+                (f"{self.clock.now():%Y-%m-%d %H:%M:%S.%f}", key),
+            )
+            db.execute(delete(PlanRow).where(col(PlanRow.key) == key))
+        log.warning("The stored plan %s cannot be read. It is kept in the table set_aside.", key)
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        self._db.exec_driver_sql("BEGIN IMMEDIATE")
+        """One that is begun inside another is part of it."""
+        if self._in_transaction:
+            yield self._db
+            return
         try:
+            self._db.exec_driver_sql("BEGIN IMMEDIATE")
+            self._in_transaction = True
             yield self._db
             self._db.commit()
         finally:
+            self._in_transaction = False
             self._db.rollback()

@@ -72,3 +72,16 @@ class RequestRow(SQLModel, table=True):
     id: int | None = Field(default=None, primary_key=True)
     action: str
     plan_key: str | None
+
+
+class SetAsideRow(SQLModel, table=True):
+    """A plan's record that could not be read, as it was."""
+
+    __tablename__ = "set_aside"
+
+    id: int | None = Field(default=None, primary_key=True)
+    at: datetime
+    key: str
+    repo: str
+    number: int | None
+    record: str

@@ -89,7 +89,7 @@ class World:
         for cli, agent in agents.items():
             agent.check = partial(self._check, cli, agent.check)
         checkouts = Checkouts(settings.work_dir, settings.environment)
-        with closing(Store(settings.db_path, clock)) as store:
+        with closing(Store(settings.db_path, clock, as_daemon=True)) as store:
             async with connect(settings, clock, Loopback()) as connection:
                 daemon = Daemon(settings, credentials, store, connection, agents, checkouts)
                 try:

@@ -1,8 +1,9 @@
 """`ploomy board`: the plans in groups, those that need the user first."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,12 @@ from ploomy.cli.views.text import dollars, plain, span
 from ploomy.clock import Clock
 from ploomy.model.pauses import Pause
 from ploomy.model.states import FINISHED, State
-from ploomy.store.lock import daemon_is_running
+from ploomy.store.lock import daemon_is_running, trouble_file
 from ploomy.store.reader import Card, Reader
 from ploomy.templating import counted
 
 LATEST_FINISHED = 20
+SET_ASIDE_SHOWN = timedelta(days=14)
 _SHORTEST_TITLE = 16
 _INDENT = " " * 4
 _GROUPS = {
@@ -33,6 +35,7 @@ _GROUPS = {
 class Board:
     daemon_running: bool
     pauses: list[Pause]
+    troubles: list[str]
     groups: dict[str, list[Card]]
     not_listed: int
 
@@ -85,8 +88,17 @@ def _read(reader: Reader, everything: bool, now: datetime) -> Board:
     for card in cards.values():
         groups[_group(card)].append(card)
     listed = sum(card.state in FINISHED for card in cards.values())
+    running = reader.exists() and daemon_is_running(reader.path)
+    troubles = [
+        f"The stored plan for {name} could not be read. It is kept whole in the table set_aside of "
+        f"{reader.path}, and its issue is taken up where it stands on GitHub."
+        for name in reader.set_aside(now - SET_ASIDE_SHOWN)
+    ]
+    with suppress(FileNotFoundError):
+        troubles += [f"Paused: {trouble_file(reader.path).read_text('utf-8')}"] if running else []
     return Board(
-        daemon_running=reader.exists() and daemon_is_running(reader.path),
+        daemon_running=running,
+        troubles=troubles,
         pauses=reader.pauses(now),
         groups=groups,
         not_listed=0 if everything else max(0, reader.finished_count() - listed),
@@ -107,6 +119,7 @@ def _json(board: Board, now: datetime) -> dict[str, Any]:
     return {
         "daemon_running": board.daemon_running,
         "pauses": [status.pause_json(pause) for pause in board.pauses],
+        "troubles": board.troubles,
         "plans": [
             status.plan_json(card, now) | {"group": name}
             for name, cards in board.groups.items()
@@ -125,6 +138,8 @@ def _lines(board: Board, now: datetime, columns: int) -> Iterator[Line]:
     for pause in board.pauses:
         lead = "Paused: " if pause.hold.kind == "user" else f"Paused ({pause.hold.kind}): "
         yield from wrapped(lead + str(status.held_by(pause.hold, now)), columns, style="yellow")
+    for trouble in board.troubles:
+        yield from wrapped(trouble, columns, style="yellow")
     if not any(board.groups.values()):
         yield Line()
         hint = 'No plans yet. Label an issue, or run `ploomy plan "your request"` in a checkout.'

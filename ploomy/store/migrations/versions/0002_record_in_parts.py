@@ -1,10 +1,11 @@
-"""Plan records go from format 1, which was flat, to format 2. The tables stay as they are."""
+"""Plan records go from format 1, which was flat, to format 2."""
 
 import hashlib
 import json
 from contextlib import suppress
 from typing import Any
 
+import sqlalchemy as sa
 from alembic import op
 
 revision = "0002"
@@ -14,9 +15,18 @@ Record = dict[str, Any]
 
 
 def upgrade() -> None:
+    op.create_table(
+        "set_aside",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("at", sa.DateTime, nullable=False),
+        sa.Column("key", sa.String, nullable=False),
+        sa.Column("repo", sa.String, nullable=False),
+        sa.Column("number", sa.Integer),
+        sa.Column("record", sa.String, nullable=False),
+    )
     db = op.get_bind()
-    for key, record in db.exec_driver_sql("SELECT key, record FROM plans").all():
-        with suppress(ValueError, KeyError, TypeError):  # a damaged record stays as it is
+    for key, record in db.exec_driver_sql("SELECT key, CAST(record AS BLOB) FROM plans").all():
+        with suppress(ValueError, LookupError, TypeError):  # a damaged record stays as it is
             changed = json.dumps(_plan(json.loads(record)))
             db.exec_driver_sql("UPDATE plans SET record = ? WHERE key = ?", (changed, key))
 
