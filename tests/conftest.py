@@ -26,11 +26,22 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+@pytest.fixture(scope="session")
+def inert_tools(tmp_path_factory):
+    """In place of those that would act on the desktop of whoever runs the tests."""
+    folder = tmp_path_factory.mktemp("inert")
+    for name in ("caffeinate", "systemd-inhibit"):
+        (folder / name).write_text("#!/bin/sh\n")
+        (folder / name).chmod(0o755)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(tmp_path_factory, monkeypatch, inert_tools):
     """A scratch HOME, and none of the user's settings or credentials."""
     scratch = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(scratch))
+    monkeypatch.setenv("PATH", str(inert_tools), prepend=":")
     # No test speaks TLS, and loading the usual certificates takes 0.1 s for each connection.
     monkeypatch.setenv("SSL_CERT_DIR", str(scratch))
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)

@@ -17,6 +17,8 @@ class Request:
     folder: Path
     """This run's private folder, for its input and output. The caller makes and deletes it."""
     timeout: float
+    name: str = "Ploomy"
+    """The title of Claude's conversation. Without one, Plancia shows the start of the prompt."""
     resume: str | None = None
     """The Claude conversation to continue."""
     max_usd: float | None = None

@@ -89,7 +89,7 @@ class Claude(CliAgent):
 
     async def _status(self, variables: dict[str, str], settings: dict[str, Any]) -> dict[str, Any]:
         with self._scratch() as folder:
-            argv = (*self._program_with(settings, folder), "--restricted", "auth", "status")
+            argv = (*await self._program_with(settings, folder), "--restricted", "auth", "status")
             probe = await self._probe(Command(argv, variables, folder))
         if (status := json_object(probe.output)) is None:
             raise Unavailable(FAULTS.broken(last_line(probe.errors)))
@@ -100,6 +100,7 @@ class Claude(CliAgent):
         # Only these tell a reply's true length, should Claude die before it reports its cost.
         arguments += ["--include-partial-messages"]
         arguments += ["--json-schema", schema_of(request.answer_type)]
+        arguments += ["--name", request.name]
         if self._model:
             arguments += ["--model", self._model]
         if request.resume:
@@ -114,14 +115,14 @@ class Claude(CliAgent):
             arguments += ["--effort", self._effort]
             for overriding in (variables, settings["env"]):
                 overriding.pop("CLAUDE_CODE_EFFORT_LEVEL", None)
-        argv = (*self._program_with(settings, request.folder), *arguments)
+        argv = (*await self._program_with(settings, request.folder), *arguments)
         return Call(Command(argv, variables, request.checkout, interrupt=True), self._model)
 
-    def _program_with(self, settings: dict[str, Any], folder: Path) -> tuple[str, ...]:
+    async def _program_with(self, settings: dict[str, Any], folder: Path) -> tuple[str, ...]:
         file = folder.absolute() / "settings.json"
         file.touch(0o600)
         file.write_text(json.dumps(settings), encoding="utf-8")
-        return self._executable(), "--settings", str(file)
+        return await self._executable(), "--settings", str(file)
 
     def _setup(self) -> tuple[dict[str, str], dict[str, Any]]:
         """The environment to give Claude, and the harmless part of the user's settings."""

@@ -4,7 +4,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ from ploomy.agents.agent import Request
 from ploomy.agents.environment import allowed
 from ploomy.agents.faults import CANNOT_EXECUTE, Faults, last_line, one_line
 from ploomy.agents.process import Command, run_process
+from ploomy.agents.shims import MANAGERS_VARIABLES, manager_of
 from ploomy.agents.spool import Event, EventReader, Spool
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
@@ -24,6 +25,8 @@ from ploomy.model.outcomes import Interrupted, Outcome, Paused, Report
 from ploomy.model.values import Value
 
 PROBE_TIMEOUT = 20.0
+# Both CLIs print an event as they start, before they ask any model.
+LONGEST_SILENCE = 120.0
 START_FILE = "start.json"
 # Left to themselves, Claude reasons at `medium` and Codex at `low`.
 USUAL_EFFORT = "high"
@@ -100,8 +103,8 @@ class CliAgent(ABC):
     async def check(self) -> Paused | None:
         try:
             with self._scratch() as folder:
-                argv, variables = (self._executable(), "--version"), allowed(self._environment, ())
-                version = await self._probe(Command(argv, variables, folder))
+                argv = (await self._executable(), "--version")
+                version = await self._probe(Command(argv, allowed(self._environment, ()), folder))
                 if paused := self.dialect.FAULTS.too_old(version.output):
                     return paused
                 # Given no prompt, a CLI checks all its arguments and then gives up.
@@ -120,14 +123,20 @@ class CliAgent(ABC):
         (request.folder / START_FILE).write_text(start.model_dump_json(), encoding="utf-8")
         spool = Spool(request.folder)
         spool.stdin.write_text(request.prompt, encoding="utf-8", errors="replace")
+        silent = True
 
         def watch(event: Event) -> bool:
+            nonlocal silent
+            silent = False
             if request.on_activity:
                 for activity in self.dialect.activities(event, request.checkout):
                     request.on_activity(one_line(activity))
             return self.dialect.is_final(event)
 
-        code = await run_process(call.command, spool, request.timeout, watch)
+        command = replace(call.command, stay_awake=True)
+        code = await run_process(command, spool, request.timeout, watch, LONGEST_SILENCE)
+        if code is None and silent and request.timeout >= LONGEST_SILENCE:
+            return Report(self.dialect.FAULTS.silent(LONGEST_SILENCE))
         otherwise = self.dialect.FAULTS.unexplained(code, spool.errors(), request.timeout)
         return self._judge(spool, request.answer_type, start, otherwise)
 
@@ -154,10 +163,16 @@ class CliAgent(ABC):
         events = EventReader(spool.stdout).new_events()
         return self.dialect.judge(events, stderr, answer_type, start, self._clock.now(), otherwise)
 
-    def _executable(self) -> str:
-        path = allowed(self._environment, ()).get("PATH", "")
-        if not (found := shutil.which(self.program, path=path)):
+    async def _executable(self) -> str:
+        variables = allowed(self._environment, MANAGERS_VARIABLES)
+        if not (found := shutil.which(self.program, path=variables.get("PATH", ""))):
             raise Unavailable(self.dialect.FAULTS.missing())
+        if not (manager := manager_of(Path(found))):
+            return found
+        with self._scratch() as folder:
+            probe = await self._probe(Command((manager, "which", self.program), variables, folder))
+        if probe.code or not (found := last_line(probe.output)).startswith("/"):
+            raise Unavailable(self.dialect.FAULTS.broken(last_line(probe.errors)))
         return found
 
     async def _probe(self, command: Command) -> Probe:

@@ -9,17 +9,19 @@ import jwt
 from ploomy.agents import codex_events
 from ploomy.agents.accounts import LOST_RACE
 from ploomy.agents.agent import Request
-from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Unavailable
+from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Probe, Unavailable
 from ploomy.agents.codex_config import Config, toml, users_config
 from ploomy.agents.codex_events import FAULTS
 from ploomy.agents.environment import allowed, secrets_in, settings_file
 from ploomy.agents.faults import last_line
 from ploomy.agents.process import Command
 from ploomy.agents.schema import schema_of
+from ploomy.agents.shims import unwrapped
 from ploomy.agents.spool import json_object
 from ploomy.model.outcomes import Paused, Report
 
 PROFILE = "ploomy"
+MANIFEST = "codex-package.json"
 EFFORT = "model_reasoning_effort"
 # Never add `--sandbox read-only`: it overrides the profile, and the whole disk is readable again.
 GUARDS = ("--ephemeral", "--ignore-user-config", "--ignore-rules")
@@ -70,12 +72,12 @@ class Codex(CliAgent):
         return frozenset(found)
 
     async def _call(self, request: Request) -> Call:
-        executable = self._executable()
+        executable = await self._executable()
         config = users_config(self._environment)
         schema = request.folder.absolute() / "schema.json"
         schema.write_text(schema_of(request.answer_type), encoding="utf-8")
         argv = [executable, "exec", "--json", "--output-schema", str(schema), *GUARDS]
-        argv += ["--skip-git-repo-check", "-c", self._readable_folders()]
+        argv += ["--skip-git-repo-check", "-c", _readable_folders(executable)]
         effort = self._effort or config.settings.get(EFFORT, USUAL_EFFORT)
         for name, value in (config.settings | {EFFORT: effort} | GUARD_SETTINGS).items():
             argv += ["-c", f"{name}={toml(value)}"]
@@ -95,8 +97,9 @@ class Codex(CliAgent):
             return FAULTS.signed_out()
         with self._scratch() as folder:
             (folder / "file").write_text("readable", encoding="utf-8")
-            sandbox = ("sandbox", "-c", self._readable_folders(), "-P", PROFILE, "-C", str(folder))
-            probe = await self._probe(self._plain(folder, *sandbox, "--", "cat", "file"))
+            readable = _readable_folders(await self._executable())
+            sandbox = ("sandbox", "-c", readable, "-P", PROFILE, "-C", str(folder))
+            probe = await self._ask(folder, *sandbox, "--", "cat", "file")
         if probe.output == "readable":
             return None
         return FAULTS.rejected_call(probe.errors) or FAULTS.no_sandbox(last_line(probe.errors))
@@ -113,22 +116,30 @@ class Codex(CliAgent):
 
     async def _has_login(self) -> bool:
         with self._scratch() as folder:
-            return (await self._probe(self._plain(folder, "login", "status"))).code == 0
+            return (await self._ask(folder, "login", "status")).code == 0
 
-    def _plain(self, cwd: Path, *arguments: str) -> Command:
+    async def _ask(self, cwd: Path, *arguments: str) -> Probe:
         variables = allowed(self._environment, ("CODEX_HOME",))
-        return Command((self._executable(), *arguments), variables, cwd)
+        return await self._probe(Command((await self._executable(), *arguments), variables, cwd))
 
-    def _readable_folders(self) -> str:
-        installed = _installed_files(Path(self._executable()).resolve())
-        readable = dict.fromkeys((":minimal", ":workspace_roots", *map(str, installed)), "read")
-        return f"permissions.{PROFILE}.filesystem={toml(readable)}"
+    async def _executable(self) -> str:
+        """Not npm's launcher, if it can be helped: that calls `node`, which may be a shim too."""
+        found = await super()._executable()
+        installed = _installed_files(unwrapped(Path(found)))
+        packages = {each.resolve() for at in installed for each in at.glob(f"*/{MANIFEST}")}
+        return str(packages.pop().parent / "bin/codex") if len(packages) == 1 else found
+
+
+def _readable_folders(executable: str) -> str:
+    installed = _installed_files(unwrapped(Path(executable)))
+    readable = dict.fromkeys((":minimal", ":workspace_roots", *map(str, installed)), "read")
+    return f"permissions.{PROFILE}.filesystem={toml(readable)}"
 
 
 def _installed_files(executable: Path) -> list[Path]:
     """Codex starts itself inside the sandbox, so its own files must be readable there."""
     package = executable.parent.parent
-    if (package / "codex-package.json").exists():
+    if (package / MANIFEST).exists():
         return [package]
     if executable.suffix == ".js":
         return [

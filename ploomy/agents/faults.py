@@ -12,6 +12,10 @@ from ploomy.model.outcomes import Answered, Failed, Paused
 
 LONGEST_LINE = 160
 CANNOT_EXECUTE = (126, 127)
+UNSEEN_PROMPT = (
+    "If it keeps happening, look for a Keychain or privacy prompt on that machine's screen, "
+    "or use `ploomy run` in a terminal in place of the service."
+)
 VERSION = re.compile(r"\d+\.\d+\.\d+")
 REJECTED_CALL = re.compile(
     r"^error(:? (unknown (option|command|configuration field|feature flag)|unexpected argument"
@@ -112,7 +116,11 @@ class Faults:
         return Paused("outage", f"{self.name}'s service is overloaded, down or out of reach.")
 
     def unresponsive(self) -> Paused:
-        return Paused("outage", f"{self.name} does not respond.")
+        return Paused("outage", f"{self.name} does not respond.", UNSEEN_PROMPT)
+
+    def silent(self, seconds: float) -> Paused:
+        cause = f"{self.name} printed nothing in its first {seconds:g} seconds, and was ended."
+        return Paused("outage", cause, UNSEEN_PROMPT)
 
     def unknown_model(self) -> Failed:
         return Failed(

@@ -1,8 +1,10 @@
 """Runs one CLI in a process group that ends with the run, and with the daemon."""
 
 import asyncio
+import math
 import os
 import signal
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -13,10 +15,16 @@ from ploomy.agents.spool import Event, EventReader, Spool
 GRACE = 2.0
 """Seconds that a CLI has to save its transcript and exit, after its final event or SIGINT."""
 LOOK_EVERY = 0.1
+# Holds off idle sleep for as long as `cat` runs. A closed lid still puts the machine to sleep.
+STAY_AWAKE = (
+    "caffeinate -i /bin/cat"
+    if sys.platform == "darwin"
+    else "systemd-inhibit --what=idle --who=Ploomy --why=Planning /bin/cat"
+)
 
 # Standard input is a pipe that only the daemon can write to. However the daemon dies, the pipe
 # closes, `read` returns, and the group has $2 seconds to heed SIGINT before it is killed. The CLI
-# replaces the shell, reading the file $1.
+# replaces the shell, reading the file $1. The command $3 runs beside it, and may fail.
 LIFELINE = """
 exec 3<&0 <"$1"
 (
@@ -25,7 +33,8 @@ exec 3<&0 <"$1"
   [ "$2" = 0 ] || { kill -s INT 0; command -p sleep "$2"; }
   kill -s KILL 0
 ) >/dev/null 2>&1 &
-shift 2
+[ -z "$3" ] || $3 <&3 >/dev/null 2>&1 &
+shift 3
 exec "$@" 3<&-
 """
 
@@ -37,6 +46,7 @@ class Command:
     cwd: Path
     interrupt: bool = False
     """Whether to end it with SIGINT first, so that it can say what it used."""
+    stay_awake: bool = False
 
 
 async def run_process(
@@ -44,6 +54,7 @@ async def run_process(
     spool: Spool,
     timeout: float,
     is_final: Callable[[Event], bool] = lambda _: False,
+    first_event_within: float = math.inf,
 ) -> int | None:
     """The exit code, or None if we ended it. `is_final` sees each event soon after it is printed.
 
@@ -52,10 +63,11 @@ async def run_process(
     now = asyncio.get_running_loop().time
     events = EventReader(spool.stdout)
     async with _started(command, spool) as exited:
-        deadline = now() + timeout
-        while not exited.done() and now() < deadline:
-            await asyncio.wait([exited], timeout=min(LOOK_EVERY, deadline - now()))
+        deadline, silence = now() + timeout, now() + first_event_within
+        while not exited.done() and (left := min(deadline, silence) - now()) > 0:
+            await asyncio.wait([exited], timeout=min(LOOK_EVERY, left))
             for event in events.new_events():
+                silence = math.inf
                 if is_final(event):
                     deadline = min(deadline, now() + GRACE)
         return exited.result() if exited.done() else None
@@ -74,6 +86,7 @@ async def _started(command: Command, spool: Spool) -> AsyncIterator[asyncio.Task
         ):
             process = await asyncio.create_subprocess_exec(
                 *("/bin/sh", "-c", LIFELINE, "ploomy-agent", spool.stdin.absolute(), str(grace)),
+                STAY_AWAKE if command.stay_awake else "",
                 *command.argv,
                 stdin=lifeline,
                 stdout=stdout,

@@ -76,7 +76,7 @@ class Effects:
                     prompt = build_prompt(plan, step, images)
                     yield results.RunStarted(run)
                     shown = any(plan.work.given.materials.images.values())
-                    self.runs.start(plan.key, run, prompt, checkout, images if shown else None)
+                    self.runs.start(plan, run, prompt, checkout, images if shown else None)
             case _:
                 if result := await self._result(step, plan, channel):
                     yield result

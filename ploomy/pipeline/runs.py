@@ -16,6 +16,7 @@ from ploomy.errors import stops_everything
 from ploomy.model.jobs import Run
 from ploomy.model.outcomes import AgentName, Failed, Paused, Report
 from ploomy.model.pauses import Pause, Service, extend, until_reset
+from ploomy.model.plan import Plan
 from ploomy.model.results import RunEnded
 from ploomy.rules.jobs import KINDS
 from ploomy.settings import Settings
@@ -87,13 +88,15 @@ class Runs:
             self._preflights[name] = asyncio.create_task(self._preflight(name))
         return await self._preflights[name]
 
-    def start(self, key: str, run: Run, prompt: str, checkout: Path, images: Path | None) -> None:
+    def start(self, plan: Plan, run: Run, prompt: str, checkout: Path, images: Path | None) -> None:
+        key, origin = plan.key, plan.origin
         request = Request(
             prompt=prompt,
             answer_type=KINDS[run.job.kind].answer,
             checkout=checkout,
             folder=self._folder(run),
             timeout=self.settings.agent_timeout,
+            name=f"Ploomy: {origin.repo}" + (f" issue {origin.number}" if origin.number else ""),
             resume=run.resume,
             max_usd=run.max_usd,
             images=images,

@@ -38,6 +38,8 @@ class Launchd(Manager):
             "KeepAlive": {"SuccessfulExit": False},
             "ThrottleInterval": RESTART_SECONDS,
             "ExitTimeOut": STOP_SECONDS,
+            # Any other type has launchd throttle the CPU and disk of the agents, which are timed.
+            "ProcessType": "Interactive",
             "Umask": 0o077,
         }
         self._unload(LABEL)

@@ -15,6 +15,7 @@ from dotenv.parser import parse_stream
 from pydantic import BaseModel, Field, ValidationError
 
 from ploomy.agents.environment import COMMON, settings_file
+from ploomy.agents.shims import MANAGERS_VARIABLES
 from ploomy.errors import PloomyError
 from ploomy.service.private import write_private
 from ploomy.settings import Settings, load_settings, ploomy_home
@@ -26,9 +27,8 @@ _CARRIED = (
     *("PLANNER_*", "PLANCIA_HOME", "OPENAI_API_KEY", "TZ"),
     *COMMON,
     *("GIT_SSL_*", "GIT_PROXY_SSL_*", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_*SYSTEM", "GIT_EXEC_PATH"),
-    *("CURL_CA_BUNDLE", "DEVELOPER_DIR", "XDG_CONFIG_HOME"),
-    # A version manager's shims find the real tools through these.
-    *("ASDF_*DIR", "MISE_*_DIR", "VOLTA_HOME", "NODENV_ROOT", "XDG_DATA_HOME"),
+    *("CURL_CA_BUNDLE", "DEVELOPER_DIR"),
+    *MANAGERS_VARIABLES,
 )
 _NAMES_A_PATH = (
     *("*_PATH", "*_DIR", "*_HOME", "*_FILE", "*_CA_*", "*_CAINFO", "*_CAPATH"),

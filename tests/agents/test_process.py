@@ -8,13 +8,13 @@ import tracemalloc
 
 import pytest
 
-from ploomy.agents import process
+from ploomy.agents import cli_agent, process
 from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
 from ploomy.agents.spool import LONGEST_EVENT, EventReader
 from ploomy.clock import Clock
 from ploomy.model.answers import Draft, Review
-from ploomy.model.outcomes import Answered, Failed, Interrupted
+from ploomy.model.outcomes import Answered, Failed, Interrupted, Paused
 from tests.support.phases import DRAFT
 
 STARTED = """echo '{"type":"system","session_id":"one"}'"""
@@ -62,6 +62,39 @@ async def test_a_cli_that_hangs_is_ended_at_the_deadline(claude_that, ask):
     assert isinstance(report.outcome, Failed) and report.outcome.retry
     assert "PLANNER_AGENT_TIMEOUT" in report.outcome.remedy
     assert report.session == "one"
+    assert claude_that.left_nothing()
+
+
+async def test_a_cli_that_prints_nothing_is_ended_early_and_paused(claude_that, ask, monkeypatch):
+    monkeypatch.setattr(cli_agent, "LONGEST_SILENCE", 0.5)
+    report = await asyncio.wait_for(claude_that("wait").run(ask(timeout=60)), 20)
+    assert isinstance(report.outcome, Paused) and report.only_met_a_pause
+    assert "Claude printed nothing in its first 0.5 seconds" in report.outcome.cause
+    assert claude_that.left_nothing()
+
+
+async def test_a_cli_that_has_spoken_may_think_in_silence(claude_that, ask, monkeypatch):
+    monkeypatch.setattr(cli_agent, "LONGEST_SILENCE", 0.5)
+    assert (await claude_that(STARTED, "sleep 0.7", ANSWER).run(ask())).outcome == NO_FINDINGS
+
+
+async def test_idle_sleep_is_held_off_during_a_run_and_only_then(
+    claude_that, clis, environment, ask, tmp_path
+):
+    os.mkfifo(holding := tmp_path / "holding")
+    tool = clis.bin / process.STAY_AWAKE.split()[0]
+    tool.write_text(
+        f"#!/bin/sh\nexec 4>'{tmp_path}/alive'\necho \"$*\" >>'{tmp_path}/calls'\n"
+        f"echo >'{holding}'\nexec /bin/cat"
+    )
+    tool.chmod(0o755)
+    assert await Claude(environment, None, Clock()).check() is None
+
+    report = await claude_that(f"read -r _ <'{holding}'", ANSWER).run(ask(timeout=20))
+
+    assert report.outcome == NO_FINDINGS
+    [call] = (tmp_path / "calls").read_text().splitlines()
+    assert call.split()[0] in ("-i", "--what=idle")
     assert claude_that.left_nothing()
 
 

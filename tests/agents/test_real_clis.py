@@ -157,6 +157,15 @@ async def test_codex_works_without_npms_launcher(real, home):
     assert await Codex(real, None, Clock()).check() is None
 
 
+async def test_claudes_transcript_has_our_title_for_plancia(real, home, ask):
+    agent, name = Claude(real, None, Clock()), "Ploomy: acme/widgets issue 42"
+    first = await agent.run(ask(name=name))
+    assert isinstance((await agent.run(ask(name=name, resume=first.session))).outcome, Answered)
+    [transcript] = home.glob(f".claude/projects/*/{first.session}.jsonl")
+    records = map(json.loads, transcript.read_bytes().splitlines())
+    assert {each["customTitle"] for each in records if each["type"] == "custom-title"} == {name}
+
+
 async def test_claude_sees_screenshots_but_not_what_lies_beside_them(real, models, ask, tmp_path):
     images = tmp_path / "images"
     images.mkdir()
