@@ -102,7 +102,8 @@ class Bridge:
         _fill(batch, config, entries, cards)
         if db.total_changes:
             # The recap's cache would not notice a new run, or two edits in one second.
-            db.execute("DELETE FROM meta WHERE key = 'recap_impronta'")
+            # Each compartment has one, with `@` and its name.
+            db.execute("DELETE FROM meta WHERE key GLOB 'recap_impronta*'")
         db.execute("REPLACE INTO meta (key, value) VALUES (?, ?)", (self._mark_key, memory.mark))
         self._file.stage(memory)
         db.execute("COMMIT")

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from unicodedata import normalize
 
 from pydantic import BaseModel, ValidationError
 
@@ -19,7 +20,7 @@ _COLUMNS = {
     "created_at updated_at done_at",
     "agenda": "fonte chiave titolo dettaglio stato stato_origine agente sessione project_id "
     "task_id creato_at aggiornato_at visto_at",
-    "runs": "id agente modo prompt stato inizio fine esito token costo",
+    "runs": "id agente modo prompt stato inizio fine esito token costo task_id",
     "sessions": "session_id project_id bytes_scanned title first_prompt started_at ended_at "
     "models tools in_tokens out_tokens agent updated_at",
     "events": "ts kind title project_id source",
@@ -54,8 +55,13 @@ class Config(BaseModel):
         return (self.lingua or "it").lower().startswith("it")
 
     def keeps_private(self, folder: Path) -> bool:
-        private = (each.expanduser().resolve() for each in self.cartelle_escluse or ())
-        return any(folder.resolve().is_relative_to(each) for each in private)
+        private = self.cartelle_escluse or ()
+        return any(_folded(folder).is_relative_to(_folded(each)) for each in private)
+
+
+def _folded(folder: Path) -> Path:
+    """Plancia finds an excluded folder in any letter case, and a Mac however accents are stored."""
+    return Path(normalize("NFD", str(folder.expanduser().resolve())).casefold())
 
 
 def inspect(home: Path) -> Absent | Usable | Unusable:

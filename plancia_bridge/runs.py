@@ -4,7 +4,8 @@ import json
 from datetime import datetime
 
 from plancia_bridge.batch import Batch, naming
-from plancia_bridge.home import insert, stamp
+from plancia_bridge.home import insert, meta, stamp
+from plancia_bridge.rows import PLAN_TAG
 from plancia_bridge.values import Card, Ending, Run
 from plancia_bridge.wording import signed
 
@@ -91,6 +92,7 @@ def _record(batch: Batch, card: Card, run: Run, ending: Ending, at: datetime, re
         agente=run.agent,
         modo="ploomy",
         prompt=label,
+        task_id=_task_for_compartment(batch, card),
         stato=status,
         inizio=stamp(run.started_at),
         # Plancia offers to relaunch a failed run that has an end time, with the label as prompt.
@@ -99,6 +101,15 @@ def _record(batch: Batch, card: Card, run: Run, ending: Ending, at: datetime, re
         token=ending.output_tokens,
         costo=ending.cost or 0,
     )
+
+
+def _task_for_compartment(batch: Batch, card: Card) -> int | None:
+    """A run is in its task's compartment, and is listed under its task's title, not our label.
+
+    Schema 5 has no compartments, so there it keeps the label.
+    """
+    task = batch.task(PLAN_TAG + card.key)
+    return task["id"] if task and meta(batch.db, "schema_version") != "5" else None
 
 
 def _label(batch: Batch, card: Card, run: Run) -> str:

@@ -14,7 +14,7 @@ def test_each_run_is_listed_and_a_shared_conversation_is_one_session(plancia, pl
     plan.run(task="questioning", session="s1", output_tokens=100, cost=0.25)
     plan.run(session="s1", output_tokens=900, cost=1.5)
     plan.run(task="reviewing", agent="codex", session="thread", output_tokens=40)
-    plancia.sql("INSERT INTO meta VALUES ('recap_impronta', 'cached')")
+    plancia.sql("INSERT INTO meta VALUES ('recap_impronta', 'a'), ('recap_impronta@work', 'b')")
     drain()
     assert [(r["agente"], r["stato"], r["token"], r["costo"]) for r in plancia.rows("runs")] == [
         ("claude", "riuscito", 100, 0.25),
@@ -32,7 +32,27 @@ def test_each_run_is_listed_and_a_shared_conversation_is_one_session(plancia, pl
         1.5,
         30,
     ]
-    assert not plancia.sql("SELECT * FROM meta WHERE key = 'recap_impronta'")
+    assert not plancia.sql("SELECT * FROM meta WHERE key LIKE 'recap_impronta%'")
+
+
+@pytest.mark.parametrize(("plancia", "linked"), [(5, False), (6, True)], indirect=["plancia"])
+def test_where_there_are_compartments_a_run_is_in_its_tasks(plancia, plan, drain, linked):
+    plan.run()
+    drain()
+    [run] = plancia.rows("runs")
+    assert run["task_id"] == (plancia.task()["id"] if linked else None)
+
+
+@pytest.mark.parametrize(
+    ("excluded", "runs"), [("~/priv\u00e9", 0), ("~/PRIVE\u0301/", 0), ("~/Priv", 1)]
+)
+def test_an_excluded_folder_is_private_however_it_is_spelt(
+    plancia, issue, drain, home, excluded, runs
+):
+    plancia.configure(cartelle_escluse=[excluded])
+    issue(None, key="local", folder=str(home / "Priv\u00e9/app")).enter("PENDING", "DRAFTING").run()
+    drain()
+    assert len(plancia.rows("runs")) == len(plancia.rows("tasks")) == runs
 
 
 def test_a_transcript_that_plancia_has_read_is_not_counted_again(plancia, plan, drain):
