@@ -5,18 +5,18 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ploomy.errors import PloomyError
+from ploomy.settings_file import QUOTES, SettingsFile, as_it_looks, misnamed, read
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
-_UNQUOTED_KEY = re.compile(r"(?<==)[ \t]*(-----BEGIN [A-Z ]+-----[\w\s+/=]+-----END [A-Z ]+-----)")
+# `docker --env-file` leaves quotes in a value, and a shell leaves curly ones.
+_QUOTED = re.compile(f"(?s)^[{QUOTES}](.*)[{QUOTES}]$")
 _KEY_REMEDY = (
     "Generate a private key on the App's settings page on GitHub, "
     "and set PLANNER_PRIVATE_KEY_PATH to the .pem file."
@@ -49,11 +49,32 @@ def _not_a_key(path: Path) -> Path:
     return path
 
 
+def _expanded(path: Path) -> Path:
+    if any(re.match(r"[$~]|%\w+%", part) for part in path.parts):
+        raise ValueError("a variable, which would become a folder's name")
+    return path
+
+
+def _one_reading(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"\$?[1-9]\d{0,2}\.\d{3}s?", value):
+        raise ValueError("a decimal point, or a thousands separator")
+    return value
+
+
+def _unquoted(label: str) -> str:
+    if label != label.strip(QUOTES):
+        raise ValueError("half a pair of quotes")
+    return label
+
+
 def _spelt(respell: Callable[[str], str]) -> BeforeValidator:
     return BeforeValidator(lambda value: respell(value) if isinstance(value, str) else value)
 
 
-_Amount = Annotated[float, Field(gt=0, le=1e9)]
+_Path = Annotated[Path, AfterValidator(_expanded)]
+_Label = Annotated[str, Field(pattern=r"^[^,\n]{1,50}$"), AfterValidator(_unquoted)]
+_Count = Annotated[int, Field(gt=0), BeforeValidator(_one_reading)]
+_Amount = Annotated[float, Field(gt=0, le=1e9), BeforeValidator(_one_reading)]
 _Seconds = Annotated[_Amount, _spelt(lambda text: text.removesuffix("s"))]
 _Dollars = Annotated[_Amount, _spelt(lambda text: text.removeprefix("$"))]
 _Level = Annotated[
@@ -81,28 +102,28 @@ class Settings(BaseModel):
     )
 
     app_id: Annotated[str, Field(pattern=r"^([1-9][0-9]*|Iv[\w.]+)$")] | None = None
-    private_key_path: Annotated[Path, AfterValidator(_not_a_key)] | None = None
+    private_key_path: Annotated[_Path, AfterValidator(_not_a_key)] | None = None
     private_key: str | None = Field(default=None, repr=False)
-    issue_label: str = Field(default="plan-request", pattern=r"^[^,\n]{1,50}$")
+    issue_label: _Label = "plan-request"
     poll_interval: _Seconds = 120
     claude_model: _Model | None = None
     codex_model: _Model | None = None
     effort: _Effort | None = None
-    work_dir: Path = Field(default_factory=lambda: ploomy_home() / "repos")
-    db_path: Path = Field(default_factory=lambda: ploomy_home() / "state.db")
-    plans_dir: Path = Field(default_factory=lambda: ploomy_home() / "plans")
+    work_dir: _Path = Field(default_factory=lambda: ploomy_home() / "repos")
+    db_path: _Path = Field(default_factory=lambda: ploomy_home() / "state.db")
+    plans_dir: _Path = Field(default_factory=lambda: ploomy_home() / "plans")
     log_level: _Level = "info"
     github_api_url: Annotated[str, AfterValidator(_api_url)] = "https://api.github.com"
-    concurrency: int = Field(default=3, gt=0)
+    concurrency: _Count = 3
     fast_poll: bool = True
     agent_timeout: _Seconds = 1200
     allowed_owners: _Owners = frozenset()
     max_plan_usd: _Dollars = 25
     max_daily_usd: _Dollars = 150
-    max_daily_runs: int = Field(default=150, gt=0)
+    max_daily_runs: _Count = 150
     extra_usage: bool = False
     plancia: bool = True  # which does nothing until Plancia is installed
-    plancia_home: Path = Field(default_factory=lambda: Path.home() / ".plancia")
+    plancia_home: _Path = Field(default_factory=lambda: Path.home() / ".plancia")
 
     home: Path = Field(default_factory=ploomy_home)
     file: Path | None = None
@@ -146,7 +167,7 @@ class Settings(BaseModel):
 
     def _unset(self, name: str) -> PloomyError:
         return PloomyError(
-            f"{name} is not set.",
+            "\n".join([*self.warnings, f"{name} is not set."]),
             f"Run `ploomy setup`, or set it in {self.file or self.home / '.env'}.",
         )
 
@@ -156,7 +177,7 @@ VARIABLES = {
     "PLANNER_APP_ID": "the App ID on the App's settings page, such as 123456",
     "PLANNER_PRIVATE_KEY_PATH": "the path of a .pem file (a key's text is PLANNER_PRIVATE_KEY)",
     "PLANNER_PRIVATE_KEY": "the text of a .pem file",
-    "PLANNER_ISSUE_LABEL": "one label of up to 50 characters, with no comma",
+    "PLANNER_ISSUE_LABEL": "one label of up to 50 characters, with no comma or stray quote",
     "PLANNER_POLL_INTERVAL": "a number of seconds above 0, such as 120",
     "PLANNER_CLAUDE_MODEL": "a model's name as `claude --model` takes it, with no spaces",
     "PLANNER_CODEX_MODEL": "a model's name as `codex --model` takes it, with no spaces",
@@ -181,14 +202,12 @@ VARIABLES = {
     "PLANCIA_HOME": "the path of a folder",
 }
 _FIELDS = {name: name.removeprefix("PLANNER_").lower() for name in VARIABLES}
+_KEYS = {
+    "anthropic": "ANTHROPIC_API_KEY",
+    "claude": "ANTHROPIC_API_KEY",
+    "openai": "OPENAI_API_KEY",
+}
 _PATHS = {"private_key_path", "work_dir", "db_path", "plans_dir", "plancia_home"}
-
-
-@dataclass
-class _File:
-    path: Path | None = None
-    values: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
 
 
 def load_settings(env_file: Path | None = None, *, use_local_file: bool = True) -> Settings:
@@ -204,9 +223,12 @@ def load_settings(env_file: Path | None = None, *, use_local_file: bool = True) 
 
     values: dict[str, Any] = {}
     for name in environment.keys() & _FIELDS:
-        key, text = _FIELDS[name], environment[name].strip()
+        key, text = (
+            _FIELDS[name],
+            _QUOTED.sub(r"\1", as_it_looks(environment[name]).strip()).strip(),
+        )
         values[key] = _absolute(text, source(name)) if key in _PATHS else text
-    warnings = (*file.warnings, *_unknown_names(environment, where))
+    warnings = (*file.warnings, *_unknown_names(file, process))
     try:
         return Settings(**values, file=file.path, environment=environment, warnings=warnings)
     except ValidationError as error:
@@ -214,62 +236,67 @@ def load_settings(env_file: Path | None = None, *, use_local_file: bool = True) 
         wrong = {problem["loc"][0] for problem in error.errors()}
         causes = [f"{where(n)} must be {VARIABLES[n]}." for n in VARIABLES if _FIELDS[n] in wrong]
         remedy = "Correct it" if len(causes) == 1 else "Correct them"
-        raise PloomyError("\n".join(causes), f"{remedy} and run Ploomy again.") from None
+        hint = " In a path, only a leading ~ or $HOME is expanded." if wrong & _PATHS else ""
+        raise PloomyError("\n".join(causes), f"{remedy} and run Ploomy again.{hint}") from None
 
 
-def _choose_file(given: Path | None, use_local_file: bool) -> _File:
+def _choose_file(given: Path | None, use_local_file: bool) -> SettingsFile:
     if given:
-        return _read(_absolute(str(given), None))
-    if (ploomy_home() / ".env").exists():
-        return _read(ploomy_home() / ".env")
-    return _local_file() if use_local_file and Path(".env").is_file() else _File()
+        return read(_absolute(str(given), None))
+    if os.path.lexists(usual := ploomy_home() / ".env"):
+        file = read(usual)
+    else:
+        file = _local_file() if use_local_file and Path(".env").is_file() else SettingsFile()
+    file.warnings += misnamed(usual)
+    return file
 
 
-def _local_file() -> _File:
+def _local_file() -> SettingsFile:
     """./.env often belongs to another project, so it counts only if it names a whole App."""
     try:
-        file = _read(Path.cwd() / ".env")
+        file = read(Path.cwd() / ".env")
     except PloomyError as error:
-        return _File(warnings=[str(error)])
+        return SettingsFile(warnings=[str(error)])
     names = file.values.keys()
     if "PLANNER_APP_ID" in names and names & {"PLANNER_PRIVATE_KEY_PATH", "PLANNER_PRIVATE_KEY"}:
         return file
     if names & _FIELDS:
         reason = "it counts only if it holds both PLANNER_APP_ID and a private key"
-        return _File(warnings=[f"{file.path} is not used: {reason}."])
-    return _File()
-
-
-def _read(path: Path) -> _File:
-    try:
-        text = path.read_text("utf-8-sig")
-    except OSError as error:
-        cause = f"The settings file {path} cannot be read: {error.strerror}."
-        raise PloomyError(cause, "Check its path and its permissions.") from None
-    except UnicodeDecodeError:
-        raise PloomyError(f"The settings file {path} is not UTF-8.", "Save it as UTF-8.") from None
-    file = _File(path)
-    for entry in parse_stream(StringIO(_UNQUOTED_KEY.sub(r'"\1"', text))):
-        if entry.key and entry.value is not None:
-            file.values[entry.key] = entry.value
-        elif entry.error or entry.key:
-            # The parser counts the blank lines above an entry as its start.
-            written, line = entry.original
-            line += written.count("\n") - written.lstrip().count("\n")
-            file.warnings.append(f"Line {line} of {path} is ignored: write it as NAME=value.")
-    file.values = {name: value for name, value in file.values.items() if value.strip()}
-    return file
+        return SettingsFile(warnings=[f"{file.path} is not used: {reason}."])
+    return SettingsFile()
 
 
 def _absolute(text: str, source: Path | None) -> Path:
+    text = text.replace("\\ ", " ")  # as a terminal writes a file that is dropped on it
     path = os.path.expanduser(re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", text))  # noqa: PTH111
     return (source.parent / path if source else Path(path)).absolute()
 
 
-def _unknown_names(environment: Mapping[str, str], where: Callable[[str], str]) -> Iterator[str]:
+def _unknown_names(file: SettingsFile, process: Mapping[str, str]) -> Iterator[str]:
+    for name in sorted((file.values.keys() | process.keys()) - VARIABLES.keys()):
+        in_file = name in file.values
+        if (meant := _meant_by(name, in_file=in_file)) and meant != name:
+            place = file.path if in_file else "the environment"
+            yield f"{name} in {place} is not a setting and is ignored. The nearest is {meant}."
+
+
+def _meant_by(name: str, *, in_file: bool) -> str | None:
+    """The environment is every program's, so a name there must begin much as ours do."""
     real = {key: name for name, key in _FIELDS.items()}
-    for name in sorted(environment.keys() - VARIABLES.keys()):
-        prefix, _, rest = name.lower().partition("_")
-        if prefix == "planner" or (prefix in ("planer", "ploomy") and rest in real):
-            nearest = real[get_close_matches(rest, real, n=1, cutoff=0)[0]]
-            yield f"{where(name)} is not a setting and is ignored. The nearest is {nearest}."
+
+    def nearest(key: str, cutoff: float) -> str | None:
+        return next((real[each] for each in get_close_matches(key, real, 1, cutoff)), None)
+
+    words = "_".join(re.findall(r"[a-z0-9]+", name.lower().removeprefix("$env:")))
+    prefix, _, rest = words.partition("_")
+    if prefix.startswith("planner"):
+        return nearest(words.removeprefix("planner"), 0)
+    if get_close_matches(prefix, ("planner", "ploomy"), cutoff=0.8):
+        return nearest(rest, 0 if in_file else 0.8)
+    if not in_file:
+        return None
+    if (cli := get_close_matches(prefix, _KEYS, 1, 0.8)) and rest in ("key", "apikey", "api_key"):
+        return _KEYS[cli[0]]
+    if re.fullmatch(r"claude(_code)?(_o?auth)?_token", words):
+        return "CLAUDE_CODE_OAUTH_TOKEN"
+    return nearest(re.sub(r"^(ploomy|github_(?=app|private))", "", words), 0.85)

@@ -102,6 +102,18 @@ def test_another_projects_env_is_not_used(cwd, content, warnings):
         ("PLANNER_CLAUDE_MODEL= # the default", "claude_model", None),
         ("PLANNER_ISSUE_LABEL=  # the default", "issue_label", "plan-request"),
         ("PLANNER_ISSUE_LABEL='#plan'", "issue_label", "#plan"),
+        ("PLANNER_ISSUE_LABEL=\u201cplan me\u201d", "issue_label", "plan me"),
+        ("PLANNER_ISSUE_LABEL=\u2018plan #1\u2019 # ours", "issue_label", "plan #1"),
+        ('PLANNER_ISSUE_LABEL="plan\u201d\r\nA="b"', "issue_label", "plan"),
+        ('PLANNER_ISSUE_LABEL=\u201dplan"', "issue_label", "plan"),
+        ("PLANNER_ISSUE_LABEL=\u00ab\u00a0plan\u00a0\u00bb", "issue_label", "plan"),
+        ("PLANNER_ISSUE_LABEL=`plan`", "issue_label", "plan"),
+        ('PLANNER_ISSUE_LABEL="it\u2019s due"', "issue_label", "it\u2019s due"),
+        ("\u200bPLANNER_ISSUE_LABEL=plan\u00a0me\u200b", "issue_label", "plan me"),
+        ("PLANNER_ISSUE_LABEL=\u201c\u201d", "issue_label", "plan-request"),
+        ("PLANNER_APP_ID=\nPLANNER_APP_ID=7\nPLANNER_APP_ID=7", "app_id", "7"),
+        ("PLANNER_WORK_DIR=\u201c/my repos\u201d", "work_dir", Path("/my repos")),
+        ("PLANNER_WORK_DIR=/my\\ repos", "work_dir", Path("/my repos")),
         ("PLANNER_CLAUDE_MODEL=opus[1m]", "claude_model", "opus[1m]"),
         ("PLANNER_EFFORT=XHigh", "effort", "xhigh"),
         ("PLANNER_EFFORT=minimal", "effort", "low"),
@@ -128,7 +140,7 @@ def test_a_relative_path_starts_where_it_was_written(load, home, cwd, tmp_path, 
     assert (settings.work_dir, settings.plans_dir) == (home / "my repos", home / "plans")
 
 
-@pytest.mark.parametrize("quote", ["", "'", '"'])
+@pytest.mark.parametrize("quote", ["", "'", '"', "\u201d"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\\n"])
 def test_a_key_written_in_the_file(load, quote, newline):
     written = KEY.strip().replace("\n", newline)
@@ -136,6 +148,13 @@ def test_a_key_written_in_the_file(load, quote, newline):
     assert settings.credentials().private_key == KEY.strip()
     assert settings.warnings == ()
     assert KEY.splitlines()[1] not in f"{settings!r} {settings} {settings.credentials()}"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\\n"])
+def test_a_quoted_key_may_end_in_a_line_break(load, newline):
+    written = KEY.replace("\n", newline)
+    settings = load(f'PLANNER_PRIVATE_KEY="{written}"\nPLANNER_APP_ID="7"')
+    assert (settings.credentials().private_key, settings.warnings) == (KEY.strip(), ())
 
 
 def test_the_key_file_wins(load, tmp_path):
@@ -178,6 +197,12 @@ def test_what_is_missing_is_named(load, text, message):
     [
         "PLANNER_APP_ID=0",
         "PLANNER_ISSUE_LABEL=a,b",
+        "PLANNER_ISSUE_LABEL=\u201cplan",
+        "PLANNER_WORK_DIR=$XDG_DATA_HOME/ploomy",
+        "PLANNER_DB_PATH=/Users/${USER}/state.db",
+        "PLANNER_PLANS_DIR=~plans-of-nobody",
+        "PLANNER_MAX_DAILY_USD=1.500",
+        "PLANNER_MAX_DAILY_RUNS=1.000",
         "PLANNER_POLL_INTERVAL=2m",
         "PLANNER_MAX_PLAN_USD=nan",
         "PLANNER_MAX_DAILY_USD=1,500",
@@ -214,7 +239,70 @@ def test_slips_are_pointed_out(load, tmp_path):
     assert settings.concurrency == 2
 
 
-def test_a_file_that_cannot_be_read_says_why(tmp_path):
+def test_quotes_leave_a_key_for_a_cli_and_a_value_from_the_environment(load, monkeypatch):
+    monkeypatch.setenv("PLANNER_ISSUE_LABEL", "\u201cplan\u00a0me\u201d")
+    settings = load("ANTHROPIC_API_KEY=\u201csk-dummy\u201d")
+    assert settings.issue_label == "plan me"
+    assert settings.environment["ANTHROPIC_API_KEY"] == "sk-dummy"
+
+
+@pytest.mark.parametrize(
+    ("name", "meant", "in_environment_too"),
+    [
+        ("planner_issue_label", "PLANNER_ISSUE_LABEL", True),
+        ("PLANNER-ISSUE-LABEL", "PLANNER_ISSUE_LABEL", True),
+        ("PLANNR_MAX_DAILY_USD", "PLANNER_MAX_DAILY_USD", True),
+        ("PLOOMY_MAX_DAYLY_USD", "PLANNER_MAX_DAILY_USD", True),
+        ("PLANNER_PLANCIA_HOME", "PLANCIA_HOME", True),
+        ("PLOOMY_LABEL", "PLANNER_ISSUE_LABEL", False),
+        ("PLANNERAPP_ID", "PLANNER_APP_ID", True),
+        ("LOG_LEVEL", "PLANNER_LOG_LEVEL", False),
+        ("GITHUB_APP_ID", "PLANNER_APP_ID", False),
+        ("ANTROPIC_API_KEY", "ANTHROPIC_API_KEY", False),
+        ("CLAUDE_API_KEY", "ANTHROPIC_API_KEY", False),
+        ("openai_key", "OPENAI_API_KEY", False),
+        ("CLAUDE_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", False),
+    ],
+)
+def test_a_nearly_right_name_is_pointed_out(load, monkeypatch, name, meant, in_environment_too):
+    [warning] = load(f"{name}=1").warnings
+    assert warning.endswith(f"The nearest is {meant}.")
+    monkeypatch.setenv(name, "1")
+    assert len(load("").warnings) == in_environment_too
+
+
+def test_the_names_that_other_programs_read_pass_in_silence(load):
+    names = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_MODEL CLAUDE_CODE_OAUTH_TOKEN"
+    names += " CLAUDE_CONFIG_DIR CODEX_HOME CODEX_API_KEY AZURE_OPENAI_API_KEY HTTPS_PROXY TZ"
+    assert load("".join(f"{name}=1\n" for name in names.split())).warnings == ()
+
+
+def test_a_setting_that_a_later_line_undoes_is_pointed_out(load):
+    [warning] = load("PLANNER_MAX_DAILY_USD=5\nPLANNER_MAX_DAILY_USD=\n").warnings
+    assert re.match(r"Line 2 of .* sets PLANNER_MAX_DAILY_USD again", warning)
+
+
+@pytest.mark.parametrize(
+    "name", [".env.txt", ".env.rtf", "env", "ploomy.env", "config.toml", "../.ploomy.env"]
+)
+def test_a_file_under_a_nearly_right_name_is_pointed_out(home, name):
+    (folder := home / ".ploomy").mkdir()
+    for each in (name, ".env.example", ".env.bak", "service.json"):
+        (folder / each).write_text(APP)
+    with pytest.raises(PloomyError, match=rf"{Path(name).name} is not read: .*\nPLANNER_APP_ID"):
+        load_settings().credentials()
+    (folder / ".env").touch()
+    assert len(load_settings().warnings) == 1
+
+
+def test_a_file_that_cannot_be_read_says_why(tmp_path, home, load):
+    (home / ".ploomy").mkdir()
+    (home / ".ploomy/.env").symlink_to("gone")
+    with pytest.raises(PloomyError, match="No such file"):
+        load_settings()
+    with pytest.raises(PloomyError, match="Make Plain Text"):
+        load("{\\rtf1\\ansi\nPLANNER_APP_ID=7\\\n}")
+    (tmp_path / "my.env").unlink()
     with pytest.raises(PloomyError, match="No such file"):
         load_settings(tmp_path / "my.env")
     (tmp_path / "my.env").write_text(APP, "utf-16")

@@ -61,6 +61,8 @@ def restart() -> None:
     manager = control.installed_manager()
     settings = control.installed_record().adopt()
     settings.credentials()  # a mistake must not stop a daemon that works
+    for warning in settings.warnings:
+        say(warning)
     control.restart(manager)
     _await_start(manager, settings)
 
