@@ -61,7 +61,7 @@ def _set_up_and_run(env_file: Path | None) -> None:
         return
     from ploomy.cli.setup_session import Wishes
 
-    if ready := setup.set_up_and_offer_service(settings, Wishes()):
+    if ready := setup.set_up_and_offer_service(settings, Wishes(undecided=True)):
         run.run_daemon(ready)
 
 

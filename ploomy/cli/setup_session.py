@@ -6,12 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import typer
+
 from ploomy.cli import setup_app
 from ploomy.cli.asking import confirm, say, say_checks
 from ploomy.cli.views.text import listed
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.github.errors import Rejected, Unavailable
+from ploomy.service.checks import claude_checks
 from ploomy.service.doctor import installation_checks
 from ploomy.service.manifest import unfinished_attempt
 from ploomy.service.private import can_write_in
@@ -38,6 +41,8 @@ class Wishes:
     app_id: str | None = None
     key: Path | None = None
     browser: bool = True
+    undecided: bool = False
+    """Whether the user only typed `ploomy`, and may not want an App at all."""
 
 
 def set_up(settings: Settings, wishes: Wishes) -> tuple[Settings, str]:
@@ -98,7 +103,22 @@ def _get_app(settings: Settings, wishes: Wishes) -> bool:
         return False
     if not can_write_in(folder := settings_path(settings).resolve().parent):
         raise PloomyError(f"{folder} cannot be written.", "Name another file with --env-file.")
+    if not (settings.has_app or unfinished_attempt(settings, Clock().now())):
+        _before_first_app(settings, wishes)
     return setup_app.create_app(settings, wishes.organisation, wishes.public, wishes.browser)
+
+
+def _before_first_app(settings: Settings, wishes: Wishes) -> None:
+    troubles = [check for check in asyncio.run(claude_checks(settings)) if check.status != "ok"]
+    say_checks(troubles)
+    say("To just try Ploomy, with no App, run this in a git checkout:")
+    say('\n  ploomy plan "what to build"\n')
+    if any(check.status == "fail" for check in troubles):
+        if not confirm("No plan can be made without Claude. Create the App anyway?", default=False):
+            raise PloomyError("No App was created.", "Run `ploomy setup` once Claude works.")
+    elif wishes.undecided and not confirm("Set up a GitHub App, to plan issues?", default=True):
+        say("`ploomy setup` does that whenever you like.")
+        raise typer.Exit
 
 
 async def _wait_for_installation(settings: Settings, open_page: bool) -> None:

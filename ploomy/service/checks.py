@@ -14,7 +14,8 @@ from ploomy.checkouts.git import Git, GitFailed
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.service import control
-from ploomy.service.launchd import TYPESCRIPT_LABEL, plist_of
+from ploomy.service.closed_folders import out_of_reach
+from ploomy.service.launchd import TYPESCRIPT_LABEL, Launchd, plist_of
 from ploomy.service.private import can_write_in, is_open, nearest_existing
 from ploomy.service.record import record_of, tools_on
 from ploomy.settings import Settings
@@ -57,7 +58,9 @@ def settings_checks(settings: Settings) -> list[Check]:
 
 
 async def tool_checks(settings: Settings) -> list[Check]:
-    git, claude, codex = await asyncio.gather(_git(settings), _claude(settings), _codex(settings))
+    git, claude, codex = await asyncio.gather(
+        _git(settings), claude_checks(settings), _codex(settings)
+    )
     return [git, *claude, codex]
 
 
@@ -90,6 +93,13 @@ def _folder_check(setting: str, folder: Path) -> Check | None:
     else:
         return None
     return Check("folders", "fail", cause, f"{remedy}, or change {setting}.")
+
+
+def reach_checks(settings: Settings, *, installing: bool = False) -> list[Check]:
+    if not isinstance(manager := control.this_manager(), Launchd):
+        return []
+    vital = installing or manager.file.exists()
+    return [Check("reach", "fail" if vital else "warn", *each) for each in out_of_reach(settings)]
 
 
 def plancia_check(settings: Settings) -> Check:
@@ -159,7 +169,7 @@ async def _git(settings: Settings) -> Check:
     return Check("git", "ok", f"{git.program}, {said}.")
 
 
-async def _claude(settings: Settings) -> list[Check]:
+async def claude_checks(settings: Settings) -> list[Check]:
     claude = Claude(settings.environment, settings.claude_model, Clock())
     if paused := await claude.check():
         name = "claude" if paused.kind == "unusable" else "sign-in"

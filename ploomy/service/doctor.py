@@ -20,6 +20,7 @@ async def examine(settings: Settings) -> list[Check]:
         *github,
         *tools,
         *checks.storage_checks(settings),
+        *checks.reach_checks(settings),
         checks.plancia_check(settings),
         *checks.service_checks(settings),
     ]
@@ -29,16 +30,17 @@ async def before_service(settings: Settings, credentials: Credentials) -> list[C
     """Raises for what would stop the daemon. Returns what it would run in spite of."""
     tools = asyncio.create_task(checks.tool_checks(settings))
     found = [*checks.settings_checks(settings), *checks.storage_checks(settings)]
+    found += checks.reach_checks(settings, installing=True)
     try:
         await identify(settings, credentials)
     except Unanswered as error:
         found.append(Check("github", "warn", error.cause, error.remedy))
     finally:
         found += await tools
-    for check in found:
-        if check.status == "fail" and check.name != "sign-in":  # the daemon waits for a login
-            remedy = f"{check.remedy} Then run `ploomy service install`."
-            raise PloomyError(check.detail, remedy)
+    # The daemon waits for a login.
+    if faults := [each for each in found if each.status == "fail" and each.name != "sign-in"]:
+        cause = "\n".join(f"{each.detail} {each.remedy}" for each in faults)
+        raise PloomyError(cause, "Then run `ploomy service install`.")
     return [check for check in found if check.status != "ok"]
 
 

@@ -42,6 +42,9 @@ class Machine:
         os.environ.clear()
         os.environ.update(world.environment, HOME=str(self.home), USER="maintainer")
         os.environ["PLANNER_GITHUB_API_URL"] = self.hub.api_url
+        # On a Mac, Python would open the real one.
+        self.tool("browser", f'echo "$1" >>{shlex.quote(str(world.root / "browsed"))}')
+        os.environ["BROWSER"] = str(world.clis.bin / "browser")
         monkeypatch.chdir(world.root)
         monkeypatch.setattr(control, "START_SECONDS", 0)
         self.become("Linux")

@@ -138,6 +138,36 @@ def test_nothing_is_installed_that_could_not_run(machine):
     assert "ploomy service install" in machine.ploomy("service", "status").text
 
 
+def test_what_macos_closes_to_a_launch_agent_is_named_before_it_is_installed(machine, monkeypatch):
+    for name in ("Downloads", "Documents", "Desktop"):
+        (machine.home / name).mkdir()
+    (machine.folder / "key.pem").rename(machine.home / "Downloads/key.pem")
+    (machine.folder / "key.pem").symlink_to(machine.home / "Downloads/key.pem")
+    claude = machine.world.clis.bin / "claude"
+    claude.symlink_to(claude.rename(machine.home / "Desktop/claude"))
+    os.environ.update(PLANNER_WORK_DIR="~/documents/repos", PLANNER_PLANS_DIR="~/Documents2")
+    monkeypatch.setattr("sys.executable", str(machine.home / "Documents/ploomy/.venv/bin/python"))
+
+    def doctors():
+        checks = json.loads(machine.ploomy("doctor", "--json").text)["checks"]
+        return [check["status"] for check in checks if check["name"] == "reach"]
+
+    assert doctors() == []
+    machine.become("Darwin")
+    done = machine.ploomy("service", "install")
+
+    assert done.code == 1 and not plist_of(LABEL).exists()
+    python, tool, key, work, _ = done.text.splitlines()
+    assert "~/Documents" in python and "install-daemon.sh" in python
+    assert "~/Desktop" in tool and "Install claude in another folder" in tool
+    assert "~/Downloads" in key and "set PLANNER_PRIVATE_KEY_PATH" in key
+    assert "~/Documents" in work and "set PLANNER_WORK_DIR" in work
+    assert doctors() == ["warn"] * 4
+    plist_of(LABEL).parent.mkdir(parents=True)
+    plist_of(LABEL).touch()
+    assert doctors() == ["fail"] * 4
+
+
 def test_a_dot_env_in_the_clone_is_still_used_from_another_folder(machine, monkeypatch):
     clone = machine.folder.rename(machine.home / "clone")
     monkeypatch.chdir(clone)

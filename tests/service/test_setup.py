@@ -94,7 +94,7 @@ def test_two_confirmations_leave_a_private_key_a_label_and_a_service(machine, br
 def test_over_ssh_the_address_is_pasted(machine, monkeypatch):
     printed = []
     monkeypatch.setattr(setup_app, "say", printed.append)
-    os.environ.update(SSH_CONNECTION="yes", DISPLAY=":0")
+    os.environ.update(SSH_CONNECTION="yes", DISPLAY=":0", BROWSER="")
 
     def person():
         [url] = machine.until(lambda: [each for each in printed if "data:text/html" in each])
@@ -203,6 +203,28 @@ def test_a_variable_that_would_hide_the_new_app_stops_set_up_first(machine):
     assert "PLANNER_APP_ID is set in the environment" in machine.ploomy("setup").text
 
 
+@pytest.mark.parametrize(
+    ("trouble", "words"), [("logged_out", "Claude is signed out"), ("remove", "not installed")]
+)
+def test_without_a_working_claude_an_app_is_created_only_on_request(
+    machine, browse, trouble, words
+):
+    getattr(machine.world.clis, trouble)("claude")
+
+    done = machine.ploomy("setup", typed="\n")
+
+    assert done.code == 1 and words in done.text and "No App was created" in done.text
+    assert not machine.hub.requests
+    assert machine.ploomy("setup", typed="y\n").code == 0 and load_settings().has_app
+
+
+def test_someone_who_only_wants_to_try_it_is_shown_ploomy_plan(machine, monkeypatch):
+    monkeypatch.setattr("os.isatty", lambda descriptor: descriptor == 0)
+    done = machine.ploomy(typed="n\n")
+    assert done.code == 0 and 'ploomy plan "what to build"' in done.text
+    assert not machine.hub.requests and not machine.folder.exists()
+
+
 def test_bare_ploomy_with_no_terminal_says_what_is_missing(machine):
     done = machine.ploomy()
     assert done.code == 1 and "PLANNER_APP_ID is not set" in done.text and "setup" in done.text
@@ -221,6 +243,8 @@ def test_bare_ploomy_in_a_terminal_goes_from_nothing_to_a_first_plan(machine):
 
     process = subprocess.Popen([sys.executable, "-m", "ploomy"], stdin=its, stdout=its, stderr=its)
     try:
+        shown("Set up a GitHub App")
+        os.write(ours, b"\n")
         shown("Which organisation")
         os.write(ours, b"acme\n")
         page = httpx.get(shown(r"http://127.0.0.1:\d+/\S{24}")).text
@@ -230,6 +254,7 @@ def test_bare_ploomy_in_a_terminal_goes_from_nothing_to_a_first_plan(machine):
         machine.until(lambda: machine.world.posts(issue, "DONE"))
         process.terminate()
         assert process.wait(20) == 0
+        assert (machine.world.root / "browsed").read_text().startswith("http://127.0.0.1:")
     finally:
         print(screen.decode(errors="replace"))
         process.kill()
