@@ -10,10 +10,10 @@ from typing import Any, BinaryIO
 
 import typer
 
-from ploomy.checkouts.local import LocalCheckout, file_at_head, local_checkout
+from ploomy.checkouts.local import LocalCheckout, local_checkout
+from ploomy.checkouts.preferences import preferences_of
 from ploomy.cli.keyboard import Keyboard
 from ploomy.clock import Clock
-from ploomy.errors import PloomyError
 from ploomy.model.plan import Plan
 from ploomy.pipeline.plancia_feed import feeding_plancia
 from ploomy.pipeline.signals import cancel_on_signals
@@ -23,7 +23,6 @@ from ploomy.store.store import Store
 from ploomy.terminal.channel import TerminalChannel, terminal_key
 from ploomy.terminal.session import RESUME, TerminalSession
 from ploomy.text.filter import Filter
-from ploomy.text.repo_config import CONFIG_PATH, Mistake, read_config
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,7 @@ async def _make(
 ) -> Made:
     cancel_on_signals()
     checkout = await local_checkout(Path.cwd(), settings.environment)
-    config = read_config(await file_at_head(checkout, CONFIG_PATH, settings.environment))
-    if isinstance(config, Mistake):
-        raise PloomyError(config.hold().cause, f"{config.problem} Then commit it.")
+    config = await preferences_of(checkout, settings.environment)
     if checkout.has_changes:
         keyboard.tell(
             f"There are uncommitted changes. The plan sees only HEAD, {checkout.commit[:7]}."

@@ -17,7 +17,9 @@ from ploomy.model.thread import Source
 from ploomy.text.repo_config import (
     CONFIG_PATH,
     MAX_BYTES,
+    NEAR_FOLDERS,
     Mistake,
+    misnamed,
     missing_base_branch,
     read_config,
 )
@@ -60,7 +62,7 @@ class Code:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._cache = Cache(CACHE_BYTES)
-        self._configs: LRUCache[tuple[int, str], bytes] = LRUCache(MAX_REMEMBERED_CONFIGS)
+        self._configs: LRUCache[tuple[int, str], bytes | Mistake] = LRUCache(MAX_REMEMBERED_CONFIGS)
 
     async def head(self, repo: Repo, branch: str) -> str | None:
         path = f"{repo.path}/git/ref/heads/{quote(branch)}"
@@ -97,6 +99,8 @@ class Code:
         if default is None:
             return _blocked("The default branch has no commits.", "Push the code to plan against.")
         content = await self._config_file(repo, default)
+        if isinstance(content, Mistake):
+            return content.hold()
         config = read_config(content)
         if isinstance(config, Mistake):
             return config.hold()
@@ -106,11 +110,23 @@ class Code:
             return missing_base_branch(content).hold()
         return Source(branch=branch, commit=commit, config=config)
 
-    async def _config_file(self, repo: Repo, commit: str) -> bytes:
+    async def _config_file(self, repo: Repo, commit: str) -> bytes | Mistake:
         if (key := (repo.id, commit)) not in self._configs:
             file = await self.file(repo, CONFIG_PATH, commit)
-            self._configs[key] = file.content[: MAX_BYTES + 1] if file else b""
+            if file:
+                self._configs[key] = file.content[: MAX_BYTES + 1]
+            else:
+                self._configs[key] = misnamed(await self._near_files(repo, commit)) or b""
         return self._configs[key]
+
+    async def _near_files(self, repo: Repo, tree: str, folder: str = "") -> list[str]:
+        address = f"{repo.path}/git/trees/{tree}"
+        entries = (await self._directory.client(repo).get(address, _Folder, self._cache)).tree
+        files = [folder + each.path for each in entries if each.type == "blob"]
+        for each in entries:
+            if each.type == "tree" and folder + each.path in NEAR_FOLDERS:
+                files += await self._near_files(repo, each.sha, f"{each.path}/")
+        return files
 
     async def blobs(self, repo: Repo, commit: str, paths: Iterable[str]) -> dict[str, str | None]:
         """The object at each path. Only the folders on the way are listed, whatever the size."""

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Collection
 from difflib import get_close_matches
 
 from pydantic import ValidationError
@@ -12,6 +13,13 @@ from ploomy.model.values import Value
 
 CONFIG_PATH = ".github/ploomy.toml"
 MAX_BYTES = 65_536
+# Where it may have been put by mistake, besides the top of the repository.
+NEAR_FOLDERS = (".github", ".Github", ".GitHub", "github", ".ploomy")
+
+_SETTINGS_FILE = re.compile(
+    r"(?i)\.?(\w+?)(?:[._-]config)?(\.(?:toml?|tml|ya?ml|json|ini))(\.txt)? ?"
+)
+_CURLY_QUOTE = re.compile("[\u2018-\u201e\u00ab\u00bb]")
 
 
 class Mistake(Value):
@@ -56,6 +64,21 @@ def read_config(content: bytes) -> RepoConfig | Mistake:
         return _in_the_file("A value is too long or too deeply nested to read. Remove it.")
 
 
+def misnamed(paths: Collection[str]) -> Mistake | None:
+    """Whether one of these files, at the top or in NEAR_FOLDERS, was meant to be ours."""
+    for path in () if CONFIG_PATH in paths else sorted(paths):
+        folder, _, name = path.rpartition("/")
+        if not (parts := _SETTINGS_FILE.fullmatch(name)):
+            continue
+        stem, is_toml = parts[1].lower(), parts[2].lower().startswith(".t")
+        # A mistake holds every plan, and at the top `ploomy.yml` may well be another tool's.
+        near = get_close_matches(stem, ["ploomy"], cutoff=0.8) if folder else stem == "ploomy"
+        if (near and (folder or is_toml)) or (folder, stem) == (".ploomy", "config"):
+            how = "Rename it" if is_toml else "Rewrite it as TOML, and rename it"
+            return _in_the_file(f"The file is named `{path}`, so it is not read. {how}.")
+    return None
+
+
 def missing_base_branch(content: bytes) -> Mistake:
     line = _line_of("base_branch", content.decode("utf-8-sig"))
     return Mistake(
@@ -80,9 +103,16 @@ def _syntax_mistake(text: str, message: str) -> Mistake:
     # Before Python 3.14 the position is only in the message.
     at = re.search(r"\(at line (\d+), column \d+\)$", message)
     line = int(at[1]) if at else text.rstrip().count("\n") + 1
-    named = re.match(r"\s*([\w-]{1,80})\s*[=:]", text.split("\n")[line - 1])
+    written = text.split("\n")[line - 1]
+    named = re.match(r"\s*([\w-]{1,80})\s*[=:]", written)
     cause = message.rpartition(" (at ")[0][:80]
     remedy = 'Write each key once, as `key = "text"` or `key = 2`; put """ around longer text.'
+    if _CURLY_QUOTE.search(written):
+        remedy = f'Quotes round a value must be straight ("), not curly. {remedy}'
+    elif odd := next(
+        (each for each in written.strip("\r") if not each.isprintable() and each != "\t"), None
+    ):
+        remedy = f"The line holds an invisible character, U+{ord(odd):04X}. Type it again."
     problem = f"This is not valid TOML ({cause}). {remedy}"
     return Mistake(line=line, key=named[1] if named else None, problem=problem)
 

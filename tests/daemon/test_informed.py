@@ -99,7 +99,10 @@ async def test_a_mistake_in_the_file_is_reported_once_and_nothing_runs_until_it_
         world.repo.push({CONFIG: '\nbase_branch = "trunk"\n'})
         await world.run(daemon, 35, beat=5)
         assert "line 2, key `base_branch`" in world.posts(issue)[1].body
-        world.repo.push({CONFIG: None})
+        world.repo.push({CONFIG: None, ".github/ploomy.yml": "language: Italian"})
+        await world.run(daemon, 35, beat=5)
+        assert "named `.github/ploomy.yml`" in world.posts(issue)[2].body
+        world.repo.push({".github/ploomy.yml": None})
         await world.run(daemon, 35, beat=5)
     assert world.plan_file(issue)
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ploomy.model.repo_config import RepoConfig
-from ploomy.text.repo_config import MAX_BYTES, Mistake, read_config
+from ploomy.text.repo_config import MAX_BYTES, Mistake, misnamed, read_config
 
 
 def test_an_empty_file_means_the_defaults():
@@ -47,6 +47,10 @@ def test_a_language_by_any_name(language):
         ('instructions = """\nlanguage = x\n"""\nlanguage = 3', 4, "language", "in quotes"),
         ("\nlanguage = Italian\n", 2, "language", "not valid TOML"),
         ('language = "a"\nlanguage = "b"', 2, "language", "each key once"),
+        ("language = \u201cItalian\u201d", 1, "language", "not curly"),
+        ('\nlanguage = "Italian\u201d\n', 2, "language", "not curly"),
+        ('language =\u00a0"Italian"', 1, "language", "invisible character, U+00A0"),
+        ('language = "it"\rquestion_rounds = 1', 1, "language", "U+000D"),
         pytest.param(f'instructions = "{"x" * 10_001}"', 1, "instructions", "10,000", id="long"),
         pytest.param("#" * (MAX_BYTES + 1), None, None, "64 KiB", id="large"),
         pytest.param("a = " + "[" * 5000, None, None, "nested", id="deep"),
@@ -56,6 +60,30 @@ def test_a_mistake_has_its_line_key_and_remedy(text, line, key, says):
     mistake = read_config(text.encode())
     assert (mistake.line, mistake.key) == (line, key)
     assert says in mistake.problem
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(
+            ".github/Ploomy.TOML",
+            ".github/ploomy.yml",
+            ".github/plomy.toml",
+            ".github/.ploomy.toml",
+        ),
+        *(".github/ploomy.toml.txt", ".github/ploomy.config.json", ".GitHub/ploomy.toml"),
+        *("ploomy.toml", ".ploomy.toml", ".ploomy/config.toml"),
+    ],
+)
+def test_a_file_under_a_nearly_right_name_is_a_mistake_unless_the_right_one_is_there(path):
+    assert f"named `{path}`" in misnamed(["README.md", path]).problem
+    assert misnamed([path, ".github/ploomy.toml"]) is None
+
+
+def test_other_tools_files_are_left_alone():
+    top = ["pyproject.toml", "gloomy.toml", "ploomy.yml", "ploomy.py", "config.toml"]
+    near = [".github/dependabot.yml", ".github/ploomy.md", ".github/ploomy.toml.example"]
+    assert misnamed([*top, *near, ".github/policy.yml", ".github/deploy.yml"]) is None
 
 
 def test_another_encoding_is_named():
