@@ -14,16 +14,17 @@ from ploomy.clock import Clock
 from ploomy.model.answers import Draft, Explanation, Final, Questions, Review
 from ploomy.model.outcomes import Answered, Interrupted
 from tests.support.models import CLAUDE_KEY, CODEX_KEY, Refused, Tool, Unfinished, shell
-from tests.support.phases import DRAFT
+from tests.support.phases import DEFAULT_ANSWERS, DRAFT
 
 QUESTION = {"question": "Which?", "options": ["This", "That"], "recommended": 2, "why": "Small."}
-FINDING = {"id": "1", "severity": "low", "problem": "é\u2028", "evidence": "e", "suggestion": "s"}
+FINDING = {"id": "1", "kind": "missing", "severity": "low", "problem": "é\u2028"}
+FINDING |= {"evidence": "e", "suggestion": "s"}
 VERDICT = {"finding_id": "1", "decision": "accept", "reason": "True."}
 ANSWERS = {
-    "questions": (Questions, {"questions": [QUESTION]}),
+    "questions": (Questions, DEFAULT_ANSWERS["questions"] | {"questions": [QUESTION]}),
     "draft": (Draft, DRAFT),
-    "review": (Review, {"findings": [FINDING]}),
-    "final": (Final, DRAFT | {"triage": [VERDICT], "questions": [], "decisions": ["That."]}),
+    "review": (Review, DEFAULT_ANSWERS["review"] | {"findings": [FINDING]}),
+    "final": (Final, DEFAULT_ANSWERS["final"] | {"triage": [VERDICT], "decisions": ["That."]}),
     "explain": (Explanation, {"answer": "Because."}),
 }
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501
@@ -72,7 +73,7 @@ async def test_a_lost_conversation_starts_afresh(real, ask):
 
 async def test_a_stopped_run_is_counted_once_and_resumed_with_what_it_read(real, models, ask):
     models.use_tools("review", READ)
-    models.answer("review", Unfinished({"findings": []}), {"findings": []})
+    models.answer("review", Unfinished({"findings": []}), DEFAULT_ANSWERS["review"])
     agent, request = Claude(real, None, Clock()), ask()
     run = asyncio.create_task(agent.run(request))
     async with asyncio.timeout(30):

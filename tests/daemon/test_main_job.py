@@ -213,7 +213,7 @@ def test_the_real_clis_take_an_issue_from_label_to_branch(real_time_world):
             timeout=120,
         )
     assert result.returncode == 0, result.stderr
-    assert "Reviewed by Codex." in world.plan_file(issue)
+    assert "Reviewed by Codex" in world.plan_file(issue)
     assert "**Accepted:** Added it." in world.plan_file(issue)
     for cli in ("claude", "codex"):
         assert any("def greet" in each.text for each in models.requests if each.cli == cli)
