@@ -61,9 +61,9 @@ def _one_reading(value: Any) -> Any:
     return value
 
 
-def _unquoted(label: str) -> str:
-    if label != label.strip(QUOTES):
-        raise ValueError("half a pair of quotes")
+def _only_a_label(label: str) -> str:
+    if label != label.strip(f"{QUOTES}=") or re.search(r"\s[A-Z_]+=", label):
+        raise ValueError("a stray quote or =, or the next setting on the same line")
     return label
 
 
@@ -72,7 +72,7 @@ def _spelt(respell: Callable[[str], str]) -> BeforeValidator:
 
 
 _Path = Annotated[Path, AfterValidator(_expanded)]
-_Label = Annotated[str, Field(pattern=r"^[^,\n]{1,50}$"), AfterValidator(_unquoted)]
+_Label = Annotated[str, Field(pattern=r"^[^,\n]{1,50}$"), AfterValidator(_only_a_label)]
 _Count = Annotated[int, Field(gt=0), BeforeValidator(_one_reading)]
 _Amount = Annotated[float, Field(gt=0, le=1e9), BeforeValidator(_one_reading)]
 _Seconds = Annotated[_Amount, _spelt(lambda text: text.removesuffix("s"))]
@@ -177,7 +177,7 @@ VARIABLES = {
     "PLANNER_APP_ID": "the App ID on the App's settings page, such as 123456",
     "PLANNER_PRIVATE_KEY_PATH": "the path of a .pem file (a key's text is PLANNER_PRIVATE_KEY)",
     "PLANNER_PRIVATE_KEY": "the text of a .pem file",
-    "PLANNER_ISSUE_LABEL": "one label of up to 50 characters, with no comma or stray quote",
+    "PLANNER_ISSUE_LABEL": "one label of up to 50 characters, with no comma, or stray quote or =",
     "PLANNER_POLL_INTERVAL": "a number of seconds above 0, such as 120",
     "PLANNER_CLAUDE_MODEL": "a model's name as `claude --model` takes it, with no spaces",
     "PLANNER_CODEX_MODEL": "a model's name as `codex --model` takes it, with no spaces",

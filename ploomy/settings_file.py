@@ -44,6 +44,9 @@ def read(path: Path) -> SettingsFile:
             if file.values.get(entry.key, "").strip() not in ("", entry.value.strip()):
                 file.warnings.append(f"{where} sets {entry.key} again, and wins. Remove one.")
             file.values[entry.key] = entry.value
+        elif entry.error and (swallowed := written.strip().count("\n")):
+            lines = f"Lines {line} to {line + swallowed} of {path}"
+            file.warnings.append(f"{lines} are ignored: close the quote on the first.")
         elif entry.error or entry.key:
             file.warnings.append(f"{where} is ignored: write it as NAME=value.")
     file.values = {name: value for name, value in file.values.items() if value.strip()}

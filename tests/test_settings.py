@@ -198,6 +198,8 @@ def test_what_is_missing_is_named(load, text, message):
         "PLANNER_APP_ID=0",
         "PLANNER_ISSUE_LABEL=a,b",
         "PLANNER_ISSUE_LABEL=\u201cplan",
+        "PLANNER_ISSUE_LABEL==plan",
+        "PLANNER_ISSUE_LABEL=plan PLANNER_FAST_POLL=off",
         "PLANNER_WORK_DIR=$XDG_DATA_HOME/ploomy",
         "PLANNER_DB_PATH=/Users/${USER}/state.db",
         "PLANNER_PLANS_DIR=~plans-of-nobody",
@@ -275,6 +277,11 @@ def test_the_names_that_other_programs_read_pass_in_silence(load):
     names = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_MODEL CLAUDE_CODE_OAUTH_TOKEN"
     names += " CLAUDE_CONFIG_DIR CODEX_HOME CODEX_API_KEY AZURE_OPENAI_API_KEY HTTPS_PROXY TZ"
     assert load("".join(f"{name}=1\n" for name in names.split())).warnings == ()
+
+
+def test_the_lines_that_an_open_quote_swallows_are_named(load):
+    [warning] = load('A="x\nPLANNER_MAX_DAILY_USD=5\nB="y"\n').warnings
+    assert re.match(r"Lines 1 to 3 of .* are ignored: close the quote", warning)
 
 
 def test_a_setting_that_a_later_line_undoes_is_pointed_out(load):
