@@ -39,6 +39,7 @@ _GONE = re.compile(r"not our ref|unadvertised object|couldn't find remote ref")
 _UNREACHABLE = re.compile(
     r"unable to access|Authentication failed|could not read (Username|Password)|RPC failed"
     r"|early EOF|unexpected disconnect|hung up unexpectedly|expected flush|is this a git repos"
+    r"|[Rr]epository ('.*' )?not found|dumb http|invalid server response|protocol error"
 )
 
 

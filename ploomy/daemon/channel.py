@@ -95,9 +95,7 @@ class IssueChannel:
 
     async def remote(self) -> Remote:
         repo = self.repo
-        token = await self._github.directory.app.mint(
-            repo.installation_id, repository_ids=[repo.id], permissions={"contents": "read"}
-        )
+        token = await self._github.directory.app.clone_token(repo.installation_id, repo.id)
         return Remote(repo.clone_url, token)
 
     async def gather(self, wanted: Gather, images: Path) -> Materials:

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Iterator
 
-from ploomy.github.repos import Directory
+from ploomy.github.errors import Offline, RateLimited
+from ploomy.github.repos import Directory, not_listed
 from ploomy.model.states import AWAITING, State
 from ploomy.settings import Settings
 from ploomy.store.reader import Card, Entry
@@ -31,6 +32,9 @@ def discovered(
             logging.INFO,
             f"To stay under GitHub's limits, a sweep takes {round(period, -1):.0f} s.",
         )
+    for account, error in directory.unlisted.items():
+        if not isinstance(error, Offline | RateLimited):  # these have a line of their own
+            yield logging.WARNING, not_listed(account, error)
     for installation in directory.installations:
         if trouble := installation.permission_trouble():
             yield logging.WARNING, " ".join(trouble)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any
 
 import jwt
+from cachetools import TTLCache
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import AliasChoices, AliasPath, Field
 
@@ -21,6 +22,9 @@ PERMISSIONS = {"metadata": "read", "issues": "write", "contents": "write", "pull
 _LEVELS = {"read": 1, "write": 2, "admin": 3}
 # ETags belong to a token, so each renewal costs one paid request for every address we watch.
 TOKEN_LIFE = timedelta(minutes=55)
+# GitHub can refuse a token for its first seconds, and would refuse a newer one too.
+TOKEN_SETTLES = timedelta(seconds=5)
+CLONE_TOKEN_KEPT = timedelta(minutes=1)
 JWT_LIFE = timedelta(minutes=8)
 
 
@@ -83,6 +87,7 @@ class App:
         self._signature = Credential(self._sign, JWT_LIFE, clock)
         self._client = Client(connection, self._signature, clock)
         self._cache = Cache()
+        self._clone_tokens = TTLCache[int, str](100, CLONE_TOKEN_KEPT.seconds, clock.elapsed)
 
     async def identity(self) -> Identity:
         try:
@@ -101,11 +106,20 @@ class App:
 
     def client(self, installation_id: int) -> Client:
         if installation_id not in self.clients:
-            token = Credential(lambda: self.mint(installation_id), TOKEN_LIFE, self._clock)
+            mint = partial(self._mint, installation_id)
+            token = Credential(mint, TOKEN_LIFE, self._clock, TOKEN_SETTLES)
             self.clients[installation_id] = Client(self.connection, token, self._clock)
         return self.clients[installation_id]
 
-    async def mint(self, installation_id: int, **narrowing: Any) -> str:
+    async def clone_token(self, installation_id: int, repo_id: int) -> str:
+        """It reads one repository. A fetch that is tried again gets the same, settled by then."""
+        if not (token := self._clone_tokens.get(repo_id)):
+            token = self._clone_tokens[repo_id] = await self._mint(
+                installation_id, repository_ids=[repo_id], permissions={"contents": "read"}
+            )
+        return token
+
+    async def _mint(self, installation_id: int, **narrowing: Any) -> str:
         path = f"/app/installations/{installation_id}/access_tokens"
         try:
             return (await self._client.post(path, narrowing, _Minted)).token

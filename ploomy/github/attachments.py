@@ -94,7 +94,8 @@ def _is_attachment(address: str, repo: Repo) -> bool:
     if url.userinfo or url.port != site.port or url.scheme != site.scheme:
         return False
     stored = url.path.startswith(_ENTERPRISE_PATHS) or _OLDER_FILE.fullmatch(url.path)
-    return bool(url.host == site.host and stored) or url.host in (*_HOSTS, f"media.{site.host}")
+    hosts = (*_HOSTS, f"media.{site.host}", f"objects-origin.{site.host}")  # the last is GHE.com's
+    return bool(url.host == site.host and stored) or url.host in hosts
 
 
 def _save(url: str, content: bytes, folder: Path) -> str | None:

@@ -2,18 +2,39 @@
 
 import base64
 import re
+from dataclasses import dataclass
+from typing import Annotated
 
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
+from ploomy.github.shapes import at, parse
 from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, Standing
 from ploomy.model.steps import PlanFile
 from ploomy.model.work import Published
 from ploomy.rules.committing import may_replace
 
-_RACE = re.compile(r"already exists|does not match|but expected|\"sha\" wasn't supplied")
-_LOCKED_OUT = re.compile(r"archived|suspended", re.IGNORECASE)
+_RACE = re.compile(
+    r"already exists|does not match|but expected|\"sha\" wasn't supplied"
+    r"|Branch .*not found|(Object|SHA) does not exist|not a valid blob"
+)
+_LOCKED_OUT = re.compile(r"archived|suspended|allow list", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Made:
+    sha: str
+
+
+@dataclass(frozen=True)
+class _Commit:
+    tree: Annotated[str, at("tree", "sha")]
+
+
+@dataclass(frozen=True)
+class _Written:
+    commit: _Made
 
 
 class PlanBranch:
@@ -37,7 +58,7 @@ class PlanBranch:
                 raise Unavailable("The plan's branch changed while it was being written.") from None
             if error.status not in (403, 404, 409, 422) or _LOCKED_OUT.search(error.message):
                 raise
-            return Published(refusal=error.message)
+            return Published(refusal=error.message, remedy=await self._remedy(repo, plan, error))
         if isinstance(commit, Standing):
             return commit
         return Published(
@@ -45,31 +66,58 @@ class PlanBranch:
         )
 
     async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str | Standing:
-        client, code = self._directory.client(repo), self._code
-        head = await code.head(repo, plan.origin.branch)
-        is_new = head is None
-        if head is None:
-            # A branch from an older commit can need the permission to write workflows.
-            base = plan.work.branch and await code.head(repo, plan.work.branch)
-            head = base or await code.head(repo, repo.default_branch) or plan.work.commit or ""
-            ref = {"ref": f"refs/heads/{plan.origin.branch}", "sha": head}
-            await client.write("POST", f"{repo.path}/git/refs", ref)
-        file = await code.file(repo, plan.origin.path, plan.origin.branch)
-        if file and file.content == content:
-            return head
-        if file and not may_replace(plan, standing := file.content.decode(errors="replace")):
+        """One push. The commit names no author, so GitHub signs it."""
+        client, code, origin = self._directory.client(repo), self._code, plan.origin
+        head = await code.head(repo, origin.branch)
+        commit = head or await self._base(repo, plan)
+        file = await code.file(repo, origin.path, commit)
+        is_there = file and file.content == content
+        standing = file.content.decode(errors="replace") if file else ""
+        if not (is_there or may_replace(plan, standing)):
             return Standing(standing)
-        change = {
-            # Neither the title, which could say [skip ci], nor "#42", which links every commit.
-            "message": f"Plan for issue {plan.origin.number}, version {plan.work.version}",
-            "content": base64.b64encode(content).decode(),
-            "branch": plan.origin.branch,  # without it, GitHub writes to the default branch
-            **({"sha": file.blob} if file else {}),
-        }
-        try:
-            written = await client.write("PUT", f"{repo.path}/contents/{plan.origin.path}", change)
-        except Rejected as error:
-            if is_new and error.status == 404:
-                raise Unavailable("GitHub does not show the new branch yet.") from None
-            raise
-        return str(written["commit"]["sha"])
+        if head is None:
+            commit = commit if is_there else await self._commit_on(commit, repo, plan, content)
+            ref = {"ref": f"refs/heads/{origin.branch}", "sha": commit}
+            await client.write("POST", f"{repo.path}/git/refs", ref)
+        elif not is_there:
+            change = {
+                "message": _message(plan),
+                "content": base64.b64encode(content).decode(),
+                "branch": origin.branch,  # without it, GitHub writes to the default branch
+                **({"sha": file.blob} if file else {}),
+            }
+            written = await client.write("PUT", f"{repo.path}/contents/{origin.path}", change)
+            commit = parse(_Written, written).commit.sha
+        return commit
+
+    async def _base(self, repo: Repo, plan: Plan) -> str:
+        """A branch from an older commit can need the permission to write workflows."""
+        base = plan.work.branch and await self._code.head(repo, plan.work.branch)
+        return base or await self._code.head(repo, repo.default_branch) or plan.work.commit or ""
+
+    async def _commit_on(self, parent: str, repo: Repo, plan: Plan, content: bytes) -> str:
+        """A commit on no branch yet. The blob goes by itself, for push protection to see it."""
+        client = self._directory.client(repo)
+
+        async def make(kind: str, **fields: object) -> str:
+            return (await client.post(f"{repo.path}/git/{kind}", fields, _Made)).sha
+
+        base = await client.get(f"{repo.path}/git/commits/{parent}", _Commit)
+        blob = await make("blobs", content=base64.b64encode(content).decode(), encoding="base64")
+        entry = {"path": plan.origin.path, "mode": "100644", "type": "blob", "sha": blob}
+        # Without `base_tree`, the commit would delete every other file.
+        tree = await make("trees", base_tree=base.tree, tree=[entry])
+        return await make("commits", message=_message(plan), tree=tree, parents=[parent])
+
+    async def _remedy(self, repo: Repo, plan: Plan, refusal: Rejected) -> str:
+        folder = plan.origin.branch.partition("/")[0]
+        if refusal.lacks_permission:
+            return "give the App the permission Contents: read and write"
+        if await self._code.head(repo, folder):
+            return f"rename or delete the branch `{folder}`: git cannot have both"
+        return f"let your rulesets allow `{folder}/*`"
+
+
+def _message(plan: Plan) -> str:
+    """Neither the title, which could say [skip ci], nor "#42", which links every commit."""
+    return f"Plan for issue {plan.origin.number}, version {plan.work.version}"

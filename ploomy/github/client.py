@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -14,7 +14,7 @@ from cachetools import LRUCache, TTLCache
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from ploomy.clock import Clock
-from ploomy.github.connection import GRAPHQL, Connection
+from ploomy.github.connection import GRAPHQL, Connection, http_date
 from ploomy.github.errors import RateLimited, Rejected, Unavailable
 from ploomy.github.pacer import Pacer
 from ploomy.github.shapes import Text, at, parse
@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 PAGE_SIZE = 100
 MAX_IN_FLIGHT = 20
+LONGEST_LIMIT = 24 * 3600
 LIMITED = "GitHub's rate limit has been reached."
 
 log = logging.getLogger(__name__)
@@ -33,17 +34,28 @@ log = logging.getLogger(__name__)
 class Credential:
     """A token, made again when it is old or has been refused."""
 
-    def __init__(self, make: Callable[[], Awaitable[str]], life: timedelta, clock: Clock) -> None:
+    def __init__(
+        self,
+        make: Callable[[], Awaitable[str]],
+        life: timedelta,
+        clock: Clock,
+        settles: timedelta = timedelta(),
+    ) -> None:
         self.skew = timedelta()  # how far GitHub's clock was ahead of ours at the last refusal
         self._make = make
         self._making = asyncio.Lock()
-        self._kept = TTLCache[str, str](1, life.total_seconds(), lambda: clock.now().timestamp())
+        self._kept = TTLCache[str, str](1, life.total_seconds(), clock.timestamp)
+        self._new = TTLCache[str, bool](1, settles.total_seconds(), clock.elapsed)
 
     async def token(self) -> str:
         async with self._making:
             if not (token := self._kept.get("token")):
                 token = self._kept["token"] = await self._make()
+                self._new[token] = True
             return token
+
+    def is_new(self, token: str) -> bool:
+        return token in self._new
 
     def refused(self, token: str, skew: timedelta) -> None:
         self.skew = skew
@@ -70,6 +82,13 @@ class Cache(LRUCache[str, _Remembered]):
 class _Refusal:
     message: Text = ""
     scan: Annotated[dict[str, Any] | None, at("metadata", "secret_scanning")] = None
+    errors: Any = None
+
+    def reason(self) -> str:
+        """Only its details tell one "Validation Failed" from another."""
+        errors = self.errors if isinstance(self.errors, list) else [self.errors]
+        details = "; ".join(filter(None, map(_detail, errors)))
+        return ": ".join(filter(None, (self.message, details)))
 
     def secrets(self) -> tuple[str, ...]:
         if self.scan is None and "secret detected" not in self.message.lower():
@@ -130,16 +149,23 @@ class Client:
     async def send(
         self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None
     ) -> httpx.Response:
-        for _ in range(2):
+        renewed = False
+        while True:
             # Paced last, so that a request is counted when it leaves and not when it joins a queue.
             async with self._in_flight:
                 token = await self._credential.token()
                 await self._take_turn(write=method != "GET" and path != GRAPHQL)
+                is_new = self._credential.is_new(token)
                 response = await self.connection.send(method, path, token, body, headers or {})
             if response.status_code != 401:
-                break
+                return self._judge(response)
+            if is_new:
+                await self._clock.sleep(1)
+                continue
             self._credential.refused(token, self.connection.skew(response))
-        return self._judge(response)
+            if renewed:
+                return self._judge(response)
+            renewed = True
 
     async def _read(
         self, path: str, keep: Callable[[object], Any], cache: Cache | None, accept: str = ""
@@ -170,7 +196,7 @@ class Client:
     async def _take_turn(self, *, write: bool) -> None:
         while True:
             now = self._clock.now()
-            if self.limit and now < self.limit.retry_at:
+            if self.limit and self.limit.holds(now):
                 raise RateLimited(LIMITED, self.limit.retry_at)
             if not (delay := self.pacer.admit(now.timestamp(), write=write)):
                 return
@@ -190,15 +216,13 @@ class Client:
         said = parse(_Refusal, json_of(response) if is_json else {})
         if status == 429 or (status == 403 and _is_a_limit(response, said.message)):
             raise self._limited(response)
-        raise Rejected(status, said.message or response.reason_phrase, said.secrets())
+        raise Rejected(status, said.reason() or response.reason_phrase, said.secrets())
 
     def _limited(self, response: httpx.Response) -> RateLimited:
-        now, headers = self._clock.now(), response.headers
-        if "retry-after" in headers:
-            until = now + timedelta(seconds=int(headers["retry-after"]))
-        elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
-            reset = datetime.fromtimestamp(int(headers["x-ratelimit-reset"]) + 1, UTC)
-            until = reset - self.connection.skew(response)
+        now = self._clock.now()
+        seconds = _seconds_to_wait(response.headers, now + self.connection.skew(response))
+        if 0 < seconds <= LONGEST_LIMIT:
+            until = now + timedelta(seconds=seconds)
         else:
             # GitHub asks for a minute, and for longer each time it has to say so again.
             again = extend(self.limit, "github", Paused("limit", LIMITED), now).attempts
@@ -207,6 +231,25 @@ class Client:
             log.warning("%s Waiting until %s.", LIMITED, f"{until.astimezone():%H:%M:%S}")
         self.limit = extend(self.limit, "github", Paused("limit", LIMITED, until=until), now)
         return RateLimited(LIMITED, self.limit.retry_at)
+
+
+def _detail(error: object) -> str:
+    if not isinstance(error, dict):
+        return str(error or "")
+    return str(error.get("message") or f"{error.get('field', '')} {error.get('code', '')}").strip()
+
+
+def _seconds_to_wait(headers: httpx.Headers, githubs_time: datetime) -> float:
+    """0 where the answer does not say."""
+    retry_after = headers.get("retry-after", "")
+    if date := http_date(retry_after):
+        return (date - githubs_time).total_seconds()
+    with suppress(ValueError):
+        return float(retry_after)
+    if headers.get("x-ratelimit-remaining") == "0":
+        with suppress(ValueError):
+            return float(headers.get("x-ratelimit-reset", "")) + 1 - githubs_time.timestamp()
+    return 0
 
 
 def _is_a_blip(error: BaseException) -> bool:

@@ -92,7 +92,7 @@ class Code:
         try:
             default = await self.head(repo, repo.default_branch)
         except Rejected as error:
-            if error.status != 403:
+            if not error.lacks_permission:
                 raise
             cause = "Ploomy may not read this repository's code."
             return _blocked(cause, "Give its GitHub App the permission Contents: read and write.")

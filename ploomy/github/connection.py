@@ -1,26 +1,36 @@
 """The one seam to the network: githubkit, with its unsafe defaults turned off."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.request import getproxies
 
 import httpx
 from githubkit import GitHubCore
-from githubkit.exception import RequestError, RequestFailed
-from githubkit.throttling import LocalThrottler
 
 from ploomy.clock import Clock
 from ploomy.github.errors import Offline, Unavailable
+from ploomy.github.proxy import ByProxy
 from ploomy.model.outcomes import Paused
 from ploomy.model.pauses import Pause, extend
 from ploomy.settings import Settings
 
 API_VERSION = "2022-11-28"
 GRAPHQL = "/graphql"
+DEADLINE_SECONDS = 60  # httpx's own timeouts start again with each byte
 _OFFLINE = Paused("outage", "GitHub cannot be reached.", "Check the machine's connection.")
+_NO_PROXY = Paused(
+    "outage", "GitHub cannot be reached through the proxy.", "Check HTTPS_PROXY and ALL_PROXY."
+)
+_FOREIGN = Paused(
+    "outage",
+    "Something other than GitHub's API answered.",
+    "Sign in to this network if it asks you to, or check the proxy and PLANNER_GITHUB_API_URL.",
+)
 
 
 class Connection:
@@ -28,6 +38,7 @@ class Connection:
         self._github = github
         self._api_url = api_url  # httpx parses a relative address three times
         self._clock = clock
+        self._in_flight = asyncio.Semaphore(60)  # GitHub allows 100
         self.offline: Pause | None = None
 
     async def send(
@@ -38,24 +49,31 @@ class Connection:
         body: Any = None,
         headers: Mapping[str, str] = {},
     ) -> httpx.Response:
-        """Any answer, whatever its status. Sent once: a repeated POST could post twice."""
-        if self.offline and self._clock.now() < self.offline.retry_at:
-            raise Offline(_OFFLINE.cause, self.offline.retry_at)
+        """GitHub's answer, whatever its status. Sent once: a repeated POST could post twice."""
+        if self.offline and self.offline.holds(self._clock.now()):
+            raise Offline(self.offline.hold.cause, self.offline.retry_at)
         sent = {"X-GitHub-Api-Version": API_VERSION, **headers}
         if token:
             sent["Authorization"] = f"Bearer {token}"
         # Enterprise Server has REST at /api/v3, and GraphQL at /api/graphql.
         base = self._api_url.removesuffix("/v3") if path == GRAPHQL else self._api_url
         try:
-            answer = await self._github.arequest(method, base + path, json=body, headers=sent)
-            response = answer.raw_response
-        except RequestFailed as error:
-            response = error.response.raw_response
-        except RequestError as error:
-            if isinstance(error.exc, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-                self.offline = extend(self.offline, "github", _OFFLINE, self._clock.now())
-                raise Offline(_OFFLINE.cause, self.offline.retry_at) from None
+            # Not githubkit's `arequest`, which raises on a Retry-After that is no whole number.
+            async with (
+                self._in_flight,
+                asyncio.timeout(DEADLINE_SECONDS),
+                self._github.get_async_client() as client,
+            ):
+                response = await client.request(method, base + path, json=body, headers=sent)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            fault = _NO_PROXY if isinstance(error, httpx.ProxyError) else _OFFLINE
+            self.offline = extend(self.offline, "github", fault, self._clock.now())
+            raise Offline(fault.cause, self.offline.retry_at) from None
+        except Exception:  # httpx lets some errors of TLS and of SOCKS through as they are
             raise Unavailable("GitHub did not answer.") from None
+        if not _may_be_githubs(response):
+            self.offline = extend(self.offline, "github", _FOREIGN, self._clock.now())
+            raise Unavailable(_FOREIGN.cause)
         self.offline = None
         return response
 
@@ -66,6 +84,7 @@ class Connection:
         content = b""
         try:
             async with (
+                asyncio.timeout(DEADLINE_SECONDS),
                 self._github.get_async_client() as client,
                 client.stream("GET", url, headers={"Accept": "*/*"}) as response,
             ):
@@ -77,32 +96,49 @@ class Connection:
                     content += chunk
                     if len(content) > limit:
                         return None
-        except httpx.HTTPError:
+        except (httpx.HTTPError, TimeoutError):
             return None
         return content
 
     def skew(self, response: httpx.Response) -> timedelta:
         """How far GitHub's clock is ahead of ours."""
-        date = response.headers.get("date")
-        return parsedate_to_datetime(date) - self._clock.now() if date else timedelta()
+        date = http_date(response.headers.get("date", ""))
+        return date - self._clock.now() if date else timedelta()
+
+
+def http_date(text: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(text)
+    except ValueError:
+        return None
+    return date.replace(tzinfo=date.tzinfo or UTC)
+
+
+def _may_be_githubs(response: httpx.Response) -> bool:
+    """A portal or a proxy can answer with any status, and that is no verdict of GitHub's."""
+    status = response.status_code
+    if status in (204, 304, 429) or 500 <= status < 511:  # GitHub, too, sends these without JSON
+        return True
+    if "json" not in response.headers.get("content-type", ""):
+        return False
+    signed = "x-github-request-id" in response.headers or b"documentation_url" in response.content
+    return status < 300 or signed
 
 
 @asynccontextmanager
 async def connect(
     settings: Settings, clock: Clock, transport: httpx.AsyncBaseTransport | None = None
 ) -> AsyncIterator[Connection]:
-    # httpx takes its proxy and its certificates from the environment, never from our file.
+    # Libraries look for the proxy and the certificates in the environment, never in our file.
     for name, value in settings.environment.items():
         if name.lower().endswith("_proxy") or name.startswith("SSL_CERT_"):
             os.environ[name] = value
     github: GitHubCore[Any] = GitHubCore(
         user_agent="ploomy",
         http_cache=False,  # it hides 304s, grows without bound and pays thrice for a change
-        auto_retry=False,  # it repeats POSTs
         follow_redirects=False,  # a redirected POST becomes a GET that posts nothing
         timeout=httpx.Timeout(30, connect=10),
-        throttler=LocalThrottler(60),
-        async_transport=transport,
+        async_transport=transport or ByProxy(getproxies()),
     )
     async with github:
         yield Connection(github, settings.github_api_url, clock)

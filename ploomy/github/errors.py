@@ -30,5 +30,10 @@ class Rejected(Exception):
         self.secrets = secrets  # the kinds that push protection found
 
     @property
+    def lacks_permission(self) -> bool:
+        """An IP allow list, a suspension and an archive answer 403 too."""
+        return self.status == 403 and "not accessible" in self.message
+
+    @property
     def moved(self) -> bool:
         return self.status in (301, 302, 307, 404, 410)

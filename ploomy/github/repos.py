@@ -1,7 +1,6 @@
 """Every repository that the App is installed on, and which of them it serves."""
 
 import asyncio
-import logging
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -13,8 +12,6 @@ from ploomy.github.shapes import Flag, Text, at
 from ploomy.model.thread import Role
 
 _REPOSITORIES = "/installation/repositories"
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +62,7 @@ class Directory:
         self.repos: dict[int, Repo] = {}
         self.installations: list[Installation] = []
         self.is_whole = False  # whether every installation answered last time
+        self.unlisted: dict[str, Unavailable | Rejected] = {}  # why not, by account
         self._allowed_owners = allowed_owners
         self._identity: Identity | None = None
         self._listed: dict[int, list[Repo]] = {}
@@ -133,17 +131,22 @@ class Directory:
         self._identity = self._identity or await self.app.identity()
         self.installations = await self.app.installations()
         active = [each for each in self.installations if not each.suspended]
-        self.is_whole = all(await asyncio.gather(*map(self._list, active)))
+        errors = zip(active, await asyncio.gather(*map(self._list, active)), strict=True)
+        self.unlisted = {each.account: error for each, error in errors if error}
+        self.is_whole = not self.unlisted
         listed = (repo for each in active for repo in self._listed.get(each.id, ()))
         self.repos = {repo.id: repo for repo in listed if not repo.unusable}
 
-    async def _list(self, installation: Installation) -> bool:
+    async def _list(self, installation: Installation) -> Unavailable | Rejected | None:
         """An installation that does not answer keeps its last list, and holds back no other."""
         client, cache = self.app.client(installation.id), self._caches[installation.id]
         try:
             repos = await client.pages(_REPOSITORIES, Repo, cache, inside="repositories")
         except (Unavailable, Rejected) as error:
-            log.debug("The repositories of %s were not listed: %s", installation.account, error)
-            return False
+            return error
         self._listed[installation.id] = [replace(r, installation_id=installation.id) for r in repos]
-        return True
+        return None
+
+
+def not_listed(account: str, error: Exception) -> str:
+    return f"GitHub did not list the repositories of {account}: {str(error).rstrip('.')}."

@@ -96,6 +96,7 @@ class Published(Value):
     url: str | None = None
     commit: str | None = None
     refusal: str | None = None
+    remedy: str = "let the App write to `ploomy/*`"  # for the refusal, as the end of a sentence
     parts: tuple[str, ...] = ()
     at: datetime | None = None
 

@@ -21,7 +21,9 @@ def explain(
     """The result, and when to try again. `attempts` counts the errors just before this one."""
     cause, later = clean.redact(str(error)), now + backoff(attempts)
     lasting = attempts >= QUIET_ATTEMPTS
-    log.debug("%s", cause)
+    # Git's words can name the proxy, so they go to the log and not to the issue.
+    unshown = isinstance(error, Unreachable) and attempts == QUIET_ATTEMPTS
+    log.log(logging.WARNING if unshown else logging.DEBUG, "%s", cause)
     match error:
         case Gone():
             return IssueGone(cause), None
@@ -30,7 +32,7 @@ def explain(
             return _repository(f"Ploomy cannot use this repository: {cause}.", remedy), later
         case Rejected():
             remedy = "Check that the issue is not locked, and run `ploomy doctor`."
-            refused = _repository(f"GitHub refused a request: {cause}.", remedy)
+            refused = _repository(f"GitHub refused a request: {cause.rstrip('.')}.", remedy)
             return refused if attempts or not error.moved else None, later
         case RateLimited(retry_at=until):
             return Blocked(Hold(kind="github", cause=cause, until=until)), until

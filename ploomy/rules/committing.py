@@ -75,7 +75,7 @@ def committed(plan: Plan, file: Write, outcome: FileOutcome, now: datetime) -> P
         return _without_secret(plan, outcome.kinds, now)
     if outcome.refusal and plan.work.tries.secrets:
         cause = f"GitHub refused the branch ({outcome.refusal}), so the secret may still be there."
-        return fail(plan, cause, "Let the App write to `ploomy/*`.", now, retry=False)
+        return fail(plan, cause, f"To go on, {outcome.remedy}.", now, retry=False)
     if not outcome.refusal:
         # Only the latest text counts as ours: going back to an earlier one is a person's edit.
         others = {key: it for key, it in plan.outbox.sent.items() if not key.startswith("file-")}

@@ -49,10 +49,10 @@ def installation_checks(found: Survey) -> list[Check]:
     serving = {repo.owner for repo in found.sample}
     ours = [each for each in found.installations if each.account not in {*found.held} - serving]
     result = [_installation(each) for each in ours]
-    if not found.is_whole:
-        cause = "GitHub did not list the repositories of every installation."
-        result.append(Check("repositories", "warn", cause, "Try again in a minute."))
-    if not found.repo_count:
+    for cause in found.unlisted:
+        remedy = "Put right what it names, or try again in a minute."
+        result.append(Check("repositories", "warn" if found.repo_count else "fail", cause, remedy))
+    if not (found.repo_count or found.unlisted):
         cause = "The App is installed on no repository that has issues."
         remedy = f"Choose some at {found.identity.url}/installations/new"
         result.append(Check("repositories", "fail", cause, remedy))

@@ -12,7 +12,7 @@ from ploomy.errors import PloomyError
 from ploomy.github.app import App, Identity, Installation
 from ploomy.github.connection import connect
 from ploomy.github.errors import Rejected, Unavailable
-from ploomy.github.repos import Directory, Repo
+from ploomy.github.repos import Directory, Repo, not_listed
 from ploomy.settings import Credentials, Settings
 
 SAMPLE = 20
@@ -26,7 +26,8 @@ class Unanswered(PloomyError):
 class Survey:
     identity: Identity
     installations: list[Installation]
-    is_whole: bool
+    unlisted: list[str]
+    """A sentence for each installation whose repositories GitHub did not list."""
     repo_count: int
     held: list[str]
     """Accounts with a repository that the daemon would not serve."""
@@ -68,7 +69,7 @@ async def survey(app: App, settings: Settings) -> Survey:
     return Survey(
         identity=directory.identity,
         installations=directory.installations,
-        is_whole=directory.is_whole,
+        unlisted=[not_listed(*each) for each in directory.unlisted.items()],
         repo_count=len(repos),
         held=sorted({repo.owner for repo, served in verdicts.items() if not served}),
         sample=sample,

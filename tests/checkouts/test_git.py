@@ -41,7 +41,7 @@ async def test_the_token_is_in_no_error(root, commit, server, tmp_path):
 
 @pytest.mark.parametrize(
     ("status", "error"),
-    [*((status, Unreachable) for status in (301, 401, 403, 429, 502)), (404, GitFailed)],
+    [*((status, Unreachable) for status in (301, 401, 403, 429, 502)), (404, Unreachable)],
 )
 async def test_a_refusal_says_whether_to_try_again(checkouts, commit, server, status, error):
     server.status = status

@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -19,7 +20,8 @@ async def test_every_write_may_fail_before_or_after_it_is_applied(world, status,
     failed = set()
 
     def fail_each_write_once(request):
-        write = (request.method, request.path, str(request.body))
+        # Each try names a new commit for the branch.
+        write = (request.method, request.path, "/refs" in request.path or str(request.body))
         if request.method != "GET" and write not in failed:
             failed.add(write)
             world.hub.fail(request.method, request.path, status=status, applied=applied)
@@ -39,8 +41,8 @@ async def test_every_write_may_fail_before_or_after_it_is_applied(world, status,
 
 async def test_a_comment_between_the_commit_and_a_lost_answer_makes_no_second_commit(world):
     issue = world.labelled()
-    world.hub.fail("PUT", "contents", applied=True)
-    world.hub.after = lambda request: request.method == "PUT" and issue.say("One more thing.")
+    world.hub.fail("POST", "/git/refs", applied=True)
+    world.hub.after = lambda request: request.path.endswith("/refs") and issue.say("One more.")
     await world.once()
     assert_delivered_once(world, issue)
     assert "is not in the plan yet" in world.posts(issue)[0].body
@@ -231,12 +233,12 @@ async def test_deleted_questions_and_status_come_back_but_a_deleted_summary_does
     assert world.phases == ["questions", "questions", "draft", "review"]
 
 
-@pytest.mark.parametrize("obstacle", ["ruleset", "permission", "a branch named ploomy"])
+@pytest.mark.parametrize("obstacle", ["ruleset", "permission", "branch `ploomy`"])
 async def test_a_refused_branch_puts_the_whole_plan_in_comments(world, obstacle):
     world.repo.refuses_branches = obstacle == "ruleset"
     if obstacle == "permission":
         world.repo.installation.permissions["contents"] = "read"
-    if obstacle == "a branch named ploomy":
+    if obstacle == "branch `ploomy`":
         world.repo.push({"NEWS": ""}, "ploomy")
     paragraphs = [f"Paragraph {number}. " + "word " * 200 + "end." for number in range(70)]
     world.clis.answer("draft", DRAFT | {"plan": "\n\n".join(paragraphs)})
@@ -245,6 +247,8 @@ async def test_a_refused_branch_puts_the_whole_plan_in_comments(world, obstacle)
     assert len(parts) == 2
     assert all(paragraph in parts[0].body + parts[1].body for paragraph in paragraphs)
     assert "GitHub refused the branch" in summary.body
+    blamed = [each for each in ("ruleset", "permission", "branch `ploomy`") if each in summary.body]
+    assert blamed == [obstacle]
     assert "ploomy/issue-1" not in world.repo.branches()
 
 
@@ -261,15 +265,16 @@ async def test_many_paused_plans_do_not_all_keep_reading_their_issues(world):
 
 async def test_a_flood_of_labels_leaves_room_for_other_issues(world):
     world.clis.logged_out("claude")
-    flood = [world.labelled() for _ in range(22)]
+    flood = [world.labelled() for _ in range(17)]
     other = world.labelled(repo=world.hub.repo("acme/gadgets", files=FILES))
     async with world.daemon() as daemon:
         await world.run(daemon, 2, beat=1)
         assert world.status(other)
-        assert sum(bool(issue.comments) for issue in flood) == 20
+        assert sum(bool(issue.comments) for issue in flood) == 15
         latecomer = world.labelled()
         await world.run(daemon, 10, beat=10)
         assert world.status(latecomer)
+        assert world.clock.now() - latecomer.created_at == timedelta(seconds=10)  # no pacer's wait
         await world.run(daemon, 50, beat=50)
     assert all(issue.comments for issue in flood)
 
@@ -321,9 +326,13 @@ async def test_a_comment_that_lands_seconds_after_its_502_is_not_sent_again(worl
     assert_delivered_once(world, issue)
 
 
-async def test_a_new_branch_that_github_does_not_show_at_once_is_no_refusal(world):
-    world.hub.fail("PUT", "/contents/", status=404, message="Branch not found")
-    assert_delivered_once(world, await world.planned())
+async def test_a_new_commit_or_branch_that_github_does_not_show_at_once_is_no_refusal(world):
+    world.hub.fail("POST", "/git/refs", status=422, message="Object does not exist")
+    issue = await world.planned()
+    world.hub.fail("PUT", "/contents/", status=404, message="Branch ploomy/issue-1 not found")
+    issue.say("/ploomy revise Shorter.")
+    await world.once()
+    assert len(world.commits(issue)) == 2
 
 
 async def test_a_command_is_heard_when_the_comments_lag_behind_the_issue(world):

@@ -130,3 +130,10 @@ def test_a_thousand_repositories_cost_few_requests(machine, doctor):
 
     assert "Looked in 20 of 1,001 repositories" in doctor()[1]
     assert len(machine.hub.requests) < 60
+
+
+def test_githubs_own_reason_for_a_refusal_is_shown(machine, doctor):
+    machine.world.repo.installation.blocks_our_address = True
+    code, said = doctor()
+    assert code == 1 and "IP allow list" in said
+    assert "installed on no repository" not in said

@@ -16,8 +16,8 @@ from ploomy.store.store import Store
 
 CORRECTION = timedelta(hours=1)
 CLOCK_MARGIN = timedelta(hours=6)
-# Fifty at once would spend the pacer's whole minute, and every other repository would wait it out.
-PICK_UPS_A_MINUTE = 20
+# Each costs some 40 of the pacer's 800 points a minute, and other issues need their share.
+PICK_UPS_A_MINUTE = 15
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import json
 import secrets
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache, lru_cache
 
 import jwt
@@ -68,6 +68,7 @@ class Token:
     permissions: dict
     repo_ids: set | None
     expires_at: datetime
+    known_from: datetime | None = None
 
     def covers(self, repo):
         chosen = self.repo_ids is None or repo.id in self.repo_ids
@@ -84,14 +85,27 @@ def issue_token(hub, token):
     secret += f".{secrets.token_hex(8)}-{secrets.token_hex(8)}_{secrets.token_hex(8)}"
     hub.tokens.append(secret)
     hub.live_tokens[secret] = token
+    token.known_from = hub.now() + timedelta(seconds=hub.token_lag) if hub.token_lag else None
     return secret
+
+
+def is_too_new(hub, secret):
+    token = hub.live_tokens.get(secret)
+    return bool(token and token.known_from and hub.now() < token.known_from)
 
 
 def live_token(hub, secret):
     token = hub.live_tokens.get(secret)
-    if not token or token.expires_at <= hub.now() or token.installation.removed:
+    expired = not token or token.expires_at <= hub.now()
+    if expired or token.installation.removed or is_too_new(hub, secret):
         raise Refusal(401, "Bad credentials")
     check_not_suspended(token.installation)
+    if token.installation.blocks_our_address:
+        raise Refusal(
+            403,
+            f"The `{token.installation.account}` organization has an IP allow list enabled, and "
+            "your IP address is not permitted to access this resource.",
+        )
     return token
 
 

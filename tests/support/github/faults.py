@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from .wire import Dropped, Refusal
+from .wire import Dropped, Refusal, Response
 
 SECONDARY = (
     "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
@@ -19,6 +19,7 @@ class Fault:
     applied: bool
     headers: dict | None
     message: str | None
+    foreign: Response | None = None
 
     def matches(self, request):
         wanted = self.times > 0 and self.method.upper() in (request.method, "*")
@@ -27,7 +28,8 @@ class Fault:
     def response(self):
         if self.status is None:
             raise Dropped
-        return Refusal(self.status, self.message or "Server Error", self.headers).response
+        refusal = Refusal(self.status, self.message or "Server Error", self.headers)
+        return self.foreign or refusal.response
 
 
 @dataclass

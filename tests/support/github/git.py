@@ -84,10 +84,16 @@ class Git:
     def read(self, entry):
         return self.objects[entry.sha].data if entry and entry.kind == "blob" else b""
 
+    def blob(self, data):
+        return self._add(Blob.from_string(data)).decode()
+
+    def tree(self, base, files):
+        return self._add(self._edit(base and self.root(base), files)).decode()
+
     def commit(self, base, files, *, parents, message, author, time):
         """A commit with the files of `base`, changed by `files`, where None deletes."""
         commit = Commit()
-        commit.tree = self._add(self._edit(base and self.root(base), files))
+        commit.tree = self.tree(base, files).encode()
         commit.parents = [parent.encode() for parent in parents]
         commit.author = commit.committer = f"{author} <{author}@users.noreply.invalid>".encode()
         commit.author_time = commit.commit_time = int(time.timestamp())

@@ -13,10 +13,11 @@ from . import auth, routes
 from .faults import Fault, Limit, RateLimits
 from .repos import Installation, Repo
 from .server import Server
-from .wire import API_PREFIX, Dropped, Request
+from .wire import API_PREFIX, Dropped, Request, Response
 
 # Nothing can listen on port 0, so a URL made before the server starts leads nowhere.
 UNSERVED = "http://127.0.0.1:0"
+PORTAL = "<!doctype html><title>Guest Wi-Fi</title><p>Accept our terms to go on."
 PEOPLE = ("maintainer", "reporter", "stranger")
 
 
@@ -42,7 +43,8 @@ class StandInGitHub:
     def __init__(self, root, clock):
         self.root, self.clock = root, clock
         self.web_url = UNSERVED
-        self.skew = self.latency = 0
+        self.skew = self.latency = self.token_lag = 0
+        self.trickles = False  # on loopback: the headers come, and then a byte now and then
         self.offline = False
         self.before = self.after = None
         self.requests, self.tokens, self.manifests = [], [], []
@@ -120,6 +122,13 @@ class StandInGitHub:
         The fault's `times` counts down; set it to 0 to end the fault early.
         """
         fault = Fault(method, path_regex, status, times, applied, headers, message)
+        self._faults.append(fault)
+        return fault
+
+    def intercept(self, status, body=PORTAL, headers=None, *, method="*", path_regex=""):
+        """Have a portal or a proxy answer in GitHub's place, until the fault's `times` is 0."""
+        answer = Response(status, body.encode(), {"content-type": "text/html"} | (headers or {}))
+        fault = Fault(method, path_regex, status, math.inf, False, None, None, answer)
         self._faults.append(fault)
         return fault
 

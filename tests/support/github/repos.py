@@ -24,7 +24,7 @@ class Installation:
     def __init__(self, hub, account):
         self.id, self.account, self.created_at = hub.next_id(), account, hub.now()
         self.permissions = dict(hub.permissions)
-        self.suspended = self.removed = False
+        self.suspended = self.removed = self.blocks_our_address = False
         self.repos = {}
 
 
@@ -39,6 +39,7 @@ class Repo:
         self.private = self.has_issues = True
         self.archived = self.disabled = self.refuses_branches = False
         self.protected_secrets = {}  # text that push protection refuses, to its kind
+        self.pushes, self.verified = [], set()  # each move of a branch; the signed commits
         self.tree_limit = 100_000
         self.issues, self.comments, self.labels = {}, {}, {}
         self._default_branch = "main"
@@ -101,12 +102,15 @@ class Repo:
         """A new branch starts from the default one. `force` replaces the branch's last commit."""
         base = self.head(branch) or self.head()
         parents = [] if not base else self.git.parents(base) if force else [base]
-        self.pushed_at = self.hub.now()
         sha = self.git.commit(
-            base, files, parents=parents, message=message, author=by, time=self.pushed_at
+            base, files, parents=parents, message=message, author=by, time=self.hub.now()
         )
-        self.git.refs[f"refs/heads/{branch or self.default_branch}"] = sha
+        self.move(f"refs/heads/{branch or self.default_branch}", sha)
         return sha
+
+    def move(self, ref, sha):
+        self.git.refs[ref], self.pushed_at = sha, self.hub.now()
+        self.pushes.append(ref)
 
     @atomic
     def head(self, branch=None):

@@ -9,6 +9,8 @@ from itertools import takewhile
 
 from .wire import Dropped, Request
 
+TRICKLE_SECONDS = 0.02
+
 
 class Server:
     """Unlike socketserver's, it stops at once and ends its idle connections."""
@@ -52,7 +54,7 @@ class Server:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             with connection.makefile("rb") as incoming:
                 for line in incoming:
-                    connection.sendall(self._answer(line, incoming))
+                    self._send(connection, self._answer(line, incoming))
         except (ConnectionError, Dropped):
             pass
         except Exception as error:
@@ -60,6 +62,14 @@ class Server:
         finally:
             self._connections.discard(connection)
             connection.close()
+
+    def _send(self, connection, answer):
+        at_once = answer.index(b"\r\n\r\n") + 4 if self.hub.trickles else len(answer)
+        connection.sendall(answer[:at_once])
+        for byte in answer[at_once:]:
+            if self.stopping.wait(TRICKLE_SECONDS):
+                raise Dropped
+            connection.sendall(bytes([byte]))
 
     def _answer(self, line, incoming):
         method, target, _ = line.decode().split()

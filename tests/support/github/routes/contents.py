@@ -28,8 +28,44 @@ def create_ref(repo, request):
         raise Refusal(422, "Reference update failed")
     if repo.refuses_branches:
         raise Refusal(422, RULES + "Cannot create ref due to creations being restricted.\n\n")
-    git.refs[ref], repo.pushed_at = sha, repo.hub.now()
+    repo.move(ref, sha)
     return reply(shapes.ref(repo, ref), 201)
+
+
+def create_blob(repo, request):
+    encoded = request.json().get("encoding") == "base64"
+    data = _decoded(request) if encoded else request.text_field("content").encode()
+    _protect(repo, data, 422)
+    sha = _git(repo).blob(data)
+    return reply({"sha": sha, "url": f"{repo.url}/git/blobs/{sha}"}, 201)
+
+
+def create_tree(repo, request):
+    git, fields = _git(repo), request.json()
+    if "base_tree" in fields and git.kind(fields["base_tree"]) != "tree":
+        raise Refusal(422, "base_tree is not a valid tree oid")
+    for entry in fields["tree"]:
+        if (git.kind(entry["sha"]), entry["type"], entry["mode"]) != ("blob", "blob", "100644"):
+            raise Refusal(422, f"tree.sha {entry['sha']} is not a valid blob")
+    files = {entry["path"]: git.objects[entry["sha"]].data for entry in fields["tree"]}
+    return reply(shapes.tree(repo, git.tree(fields.get("base_tree"), files), False), 201)
+
+
+def create_commit(repo, request):
+    git, hub, fields = _git(repo), repo.hub, request.json()
+    if git.kind(request.text_field("tree")) != "tree":
+        raise Refusal(422, "Tree SHA does not exist")
+    message, parents = request.text_field("message"), fields.get("parents", [])
+    sha = git.commit(
+        fields["tree"], {}, parents=parents, message=message, author=hub.bot_login, time=hub.now()
+    )
+    return reply(_signed(repo, sha, fields), 201)
+
+
+def get_commit(repo, request, sha):
+    if _git(repo).kind(sha) != "commit":
+        raise not_found()
+    return reply(shapes.commit(repo, sha, sha in repo.verified))
 
 
 def get_tree(repo, request, name):
@@ -66,10 +102,7 @@ def get_contents(repo, request, path):
 
 def put_contents(repo, request, path):
     message, fields = request.text_field("message"), request.json()
-    try:
-        data = base64.b64decode(request.text_field("content").replace("\n", ""), validate=True)
-    except ValueError:
-        raise Refusal(422, "content is not valid Base64") from None
+    data = _decoded(request)
     branch = fields.get("branch") or repo.default_branch
     head = repo.head(branch)
     if repo.git.refs and not head:
@@ -81,16 +114,33 @@ def put_contents(repo, request, path):
         raise Refusal(409, f"{path} does not match {fields['sha']}")
     if repo.refuses_branches:
         raise Refusal(409, RULES + "Cannot update this protected ref.\n\n")
-    if kinds := [kind for text, kind in repo.protected_secrets.items() if text.encode() in data]:
-        found = [{"placeholder_id": "1", "token_type": kind} for kind in kinds]
-        metadata = {"secret_scanning": {"bypass_placeholders": found}}
-        raise Refusal(409, RULES + "Secret detected in content\n\n", metadata=metadata)
+    _protect(repo, data, 409)
     sha = repo.push({path: data}, branch, message=message, by=repo.hub.bot_login)
     answer = {
         "content": shapes.listed_file(repo, branch, path, repo.git.find(sha, path)),
-        "commit": shapes.commit(repo, sha, verified=not fields.keys() & {"author", "committer"}),
+        "commit": _signed(repo, sha, fields),
     }
     return reply(answer, 200 if old else 201)
+
+
+def _decoded(request):
+    try:
+        return base64.b64decode(request.text_field("content").replace("\n", ""), validate=True)
+    except ValueError:
+        raise Refusal(422, "content is not valid Base64") from None
+
+
+def _protect(repo, data, status):
+    if kinds := [kind for text, kind in repo.protected_secrets.items() if text.encode() in data]:
+        found = [{"placeholder_id": "1", "token_type": kind} for kind in kinds]
+        metadata = {"secret_scanning": {"bypass_placeholders": found}}
+        raise Refusal(status, RULES + "Secret detected in content\n\n", metadata=metadata)
+
+
+def _signed(repo, sha, fields):
+    if not fields.keys() & {"author", "committer", "signature"}:
+        repo.verified.add(sha)
+    return shapes.commit(repo, sha, sha in repo.verified)
 
 
 def _git(repo):
@@ -106,6 +156,10 @@ def _raw(data):
 ROUTES = [
     ("GET", "/git/ref/(.+)", "contents", get_ref),
     ("POST", "/git/refs", "contents", create_ref),
+    ("POST", "/git/blobs", "contents", create_blob),
+    ("POST", "/git/trees", "contents", create_tree),
+    ("POST", "/git/commits", "contents", create_commit),
+    ("GET", "/git/commits/([^/]+)", "contents", get_commit),
     ("GET", "/git/trees/(.+)", "contents", get_tree),
     ("GET", "/git/blobs/([^/]+)", "contents", get_blob),
     ("GET", "/contents/?(.*)", "contents", get_contents),

@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 
-from ..auth import live_token
+from ..auth import is_too_new, live_token
 from ..wire import Refusal, Response
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack)")
@@ -45,12 +45,12 @@ def _readable_repo(hub, request, name):
     try:
         user, _, secret = base64.b64decode(encoded).decode().partition(":")
         basic = (scheme.lower(), user) == ("basic", "x-access-token")
-        request.token = live_token(hub, secret if basic else None)
+        request.token = not is_too_new(hub, secret) and live_token(hub, secret if basic else None)
     except (ValueError, Refusal):
         challenge = {"www-authenticate": 'Basic realm="GitHub"'}
         raise Refusal(401, "Invalid username or token.", challenge) from None
     repo = hub.repo_named(name)
-    if not (repo and request.token.covers(repo)):
+    if not (repo and request.token and request.token.covers(repo)):
         raise Refusal(404, "Repository not found.")
     if not request.token.may("contents", "read"):
         raise Refusal(403, "Write access to repository not granted.")

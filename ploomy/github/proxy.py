@@ -1,0 +1,53 @@
+"""The proxy variables, read as curl and git read them. httpx fails on several of their forms."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
+
+import httpx
+
+# httpx has no SOCKS 4. The usual servers, such as `ssh -D`, speak both.
+_SCHEMES = {"socks": "socks5", "socks4": "socks5", "socks4a": "socks5"}
+
+
+class ByProxy(httpx.AsyncBaseTransport):
+    """`proxies` is as `urllib.request.getproxies` gives it."""
+
+    def __init__(self, proxies: Mapping[str, str]) -> None:
+        self._proxies = proxies
+        self._trust = httpx.create_ssl_context()
+        self._routes: dict[httpx.URL | None, httpx.AsyncHTTPTransport] = {}
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            proxy = proxy_for(request.url, self._proxies)
+            if proxy not in self._routes:
+                self._routes[proxy] = httpx.AsyncHTTPTransport(self._trust, proxy=proxy)
+        except (ValueError, httpx.InvalidURL):
+            # Not in httpx's words, which could hold the proxy's password.
+            raise httpx.ProxyError("The proxy's address cannot be read.") from None
+        return await self._routes[proxy].handle_async_request(request)
+
+    async def aclose(self) -> None:
+        for route in self._routes.values():
+            await route.aclose()
+
+
+def proxy_for(url: httpx.URL, proxies: Mapping[str, str]) -> httpx.URL | None:
+    address = (proxies.get(url.scheme) or proxies.get("all", "")).strip()
+    exempt = proxies.get("no", "").lower().replace(",", " ").split()
+    if not address or any(_covers(entry, url) for entry in exempt):
+        return None
+    scheme, _, rest = address.rpartition("://")
+    scheme = scheme.lower() or "http"
+    # Read under a scheme with no usual port, or httpx would drop a ":80" that was written.
+    written = httpx.URL(f"proxy://{rest}")
+    port = written.port or (443 if scheme == "https" else 1080)
+    return written.copy_with(scheme=_SCHEMES.get(scheme, scheme), port=port)
+
+
+def _covers(entry: str, url: httpx.URL) -> bool:
+    with suppress(ValueError):
+        return ip_address(url.host) in ip_network(entry.strip("[]"), strict=False)
+    name = entry.removesuffix(f":{url.port}").lstrip("*").strip(".")
+    return entry == "*" or f".{url.host}".endswith(f".{name}")
