@@ -11,6 +11,7 @@ from cachetools import TTLCache
 from ploomy.checkouts import Remote
 from ploomy.clock import Clock
 from ploomy.daemon.status import StatusEditor
+from ploomy.daemon.watch.announced import Announcements
 from ploomy.github import rendering
 from ploomy.github.attachments import fetch_files, fetch_images
 from ploomy.github.branch import PlanBranch
@@ -45,6 +46,7 @@ class GitHub:
     branch: PlanBranch
     status: StatusEditor
     readings: TTLCache[str, Snapshot]  # the latest whole ones, by plan
+    announced: Announcements
     on_read: Callable[[Plan, Thread], None]
 
 
@@ -82,6 +84,7 @@ class IssueChannel:
             if await self._has_changed(repo):
                 return await self.read(plan)
             if fate := await self._github.issues.fate(repo, self._number):
+                self._github.announced.check(self.key, None)
                 raise Gone(fate) from None
             raise
         # Another repository may have taken this one's name, or the default branch changed.
@@ -91,6 +94,7 @@ class IssueChannel:
             return await self.read(plan)
         if another:
             raise Unavailable("GitHub shows another issue under this number.")
+        self._github.announced.check(self.key, seen.thread)
         return seen
 
     async def remote(self) -> Remote:

@@ -17,6 +17,7 @@ from ploomy.daemon.scheduler import Scheduler
 from ploomy.daemon.stall import Stall
 from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.tasks import Tasks
+from ploomy.daemon.watch.announced import Announcements
 from ploomy.daemon.watch.delivered import Follower
 from ploomy.daemon.watch.issues import Watcher
 from ploomy.daemon.watch.polling import Polling
@@ -68,11 +69,17 @@ class Daemon:
             App(connection, credentials, clock), settings.allowed_owners
         )
         label = settings.issue_label
-        code, issues, lists = Code(directory), Issues(directory, label), Lists(directory, label)
+        code, issues, lists = (
+            Code(directory),
+            Issues(directory, label, clock),
+            Lists(directory, label),
+        )
         status = StatusEditor(directory, issues, label, clock)
         readings: TTLCache[str, Snapshot] = TTLCache(100, BURST_SECONDS, clock.elapsed)
+        announced = Announcements(clock, lambda *when: self._scheduler.wake_at(*when, brief=False))
+        branch = PlanBranch(directory, code)
         github = GitHub(
-            directory, issues, code, PlanBranch(directory, code), status, readings, self._note_read
+            directory, issues, code, branch, status, readings, announced, self._note_read
         )
         self._scheduler = Scheduler(
             store,
@@ -82,7 +89,7 @@ class Daemon:
         clean = publishing_filter(settings, settings.work_dir, credentials.private_key)
         self.runs = Runs(settings, store, agents, clean, self._wake)
         self.driver: Driver = Driver(store, Effects(settings, store, self.runs, checkouts))
-        self._watcher = Watcher(store, lists, clock, self._wake, self._scheduler.wake_at)
+        self._watcher = Watcher(store, lists, clock, self._wake, self._scheduler.wake_at, announced)
         self._follower = Follower(store, code, lists, self._record)
         self._polling = Polling(
             settings,

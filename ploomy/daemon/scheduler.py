@@ -25,8 +25,8 @@ class Scheduler:
         self._waits.pop(key, None)
         self._tasks.start(("plan", key), lambda: self._work(key))
 
-    def wake_at(self, key: str, at: datetime) -> None:
-        self._waits.setdefault(key, []).append(Wait(at, brief=True))
+    def wake_at(self, key: str, at: datetime, *, brief: bool = True) -> None:
+        self._waits.setdefault(key, []).append(Wait(at, brief=brief))
 
     def wake_due(self) -> None:
         now = self._store.clock.now()

@@ -8,9 +8,11 @@ from functools import lru_cache
 
 from cachetools import LRUCache
 
+from ploomy.clock import Clock
 from ploomy.github.client import Cache
 from ploomy.github.edits import EditHistory
 from ploomy.github.errors import Rejected
+from ploomy.github.replicas import NewestReads, Revision
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Account, Event, Issue, Remark
 from ploomy.model.states import State
@@ -27,12 +29,13 @@ _read_reply = lru_cache(1024)(read_reply)
 
 
 class Issues:
-    def __init__(self, directory: Directory, label: str) -> None:
+    def __init__(self, directory: Directory, label: str, clock: Clock) -> None:
         self._directory = directory
         self._label = label.casefold()
         self._cache = Cache(CACHE_BYTES)
         self._roles: LRUCache[tuple[int, str, int], Access] = LRUCache(MAX_REMEMBERED_ROLES)
         self._edits = EditHistory(directory)
+        self._newest = NewestReads(clock)
 
     async def glance(self, repo: Repo, number: int) -> Thread:
         """One request, for a repository that is not served."""
@@ -52,6 +55,8 @@ class Issues:
             self._issue_and_comments(repo, number),
             self._directory.client(repo).pages(path, Event, self._cache),
         )
+        revision = Revision(issue.updated_at, len(events), self._label in issue.labels)
+        self._newest.admit(issue.id, revision)
         stamp = issue.stamp(comments=len(remarks))
         lacks_comments = len(remarks) < issue.comments
         unlisted = set(expected) - {remark.id for remark in remarks}
@@ -215,6 +220,8 @@ class Issues:
             if comment.role is Role.PLOOMY:
                 ours += (remark.body,)
                 yield comment
+            elif remark.hidden:
+                yield comment.but(hidden=True)
             else:
                 yield comment.but(reply=_read_reply(remark.body, ours, app.slug))
 
@@ -232,8 +239,16 @@ class Issues:
             updated_at=issue.updated_at,
             labelled=self._label in issue.labels,
             open=issue.open,
+            parent=_number_in(repo, issue.parent_url),
             stamp=issue.stamp(),
         )
+
+
+def _number_in(repo: Repo, issue_url: str) -> int | None:
+    """None for another repository's issue, which this one's readers may have no right to see."""
+    place, _, number = issue_url.casefold().rpartition("/issues/")
+    is_here = place.endswith((repo.path.casefold(), f"/repositories/{repo.id}"))
+    return int(number) if is_here and number.isdecimal() else None
 
 
 def _labelling(event: Event, access: Access) -> Labelling:

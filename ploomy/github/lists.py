@@ -23,12 +23,14 @@ class Listed:
     number: int
     stamp: str
     is_pull: bool
+    updated_at: Time
 
     @model_validator(mode="before")
     @classmethod
     def _of_issue(cls, data: object) -> object:
         issue = shapes.issue(data)
-        return {"number": issue.number, "stamp": issue.stamp(), "is_pull": issue.is_pull}
+        kept = {name: getattr(issue, name) for name in ("number", "is_pull", "updated_at")}
+        return kept | {"stamp": issue.stamp()}
 
 
 def _issues_closed(body: object, pull: ValidationInfo) -> frozenset[int]:
@@ -53,12 +55,6 @@ class ListedPull:
     closes: Annotated[frozenset[int], at("body"), BeforeValidator(_issues_closed)] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
-class _HashedComment:
-    id: int
-    body: Annotated[int, BeforeValidator(lambda body: hash(str(body)))] = 0
-
-
 @dataclass(frozen=True)
 class _ChangedFile:
     filename: str
@@ -67,8 +63,10 @@ class _ChangedFile:
 
 @dataclass(frozen=True, slots=True)
 class ListedComment:
+    id: int
     issue: Annotated[int, at("issue_url"), BeforeValidator(lambda url: str(url).rpartition("/")[2])]
     updated_at: Time
+    body: Annotated[int, BeforeValidator(lambda body: hash(str(body or "")))] = hash("")
     ticks: Annotated[tuple[tuple[int, int], ...], at("body"), BeforeValidator(_summary_ticks)] = ()
 
 
@@ -78,11 +76,11 @@ class Lists:
         self._label = quote(label, safe="")
         self._cache = Cache()
 
-    async def labelled(self, repo: Repo) -> dict[int, str]:
-        """The stamp of each open issue that has our label."""
+    async def labelled(self, repo: Repo) -> dict[int, Listed]:
+        """Each open issue that has our label."""
         path = f"{repo.path}/issues?labels={self._label}&state=open&sort=updated"
         listed = await self._directory.client(repo).pages(path, Listed, self._cache)
-        return {each.number: each.stamp for each in listed if not each.is_pull}
+        return {each.number: each for each in listed if not each.is_pull}
 
     async def latest(self, repo: Repo) -> list[Listed]:
         """The hundred issues and pull requests that changed last, labelled or not."""
@@ -90,11 +88,12 @@ class Lists:
         client = self._directory.client(repo)
         return await client.pages(path, Listed, self._cache, enough=lambda _: True)
 
-    async def comments(self, repo: Repo, number: int, since: datetime, cache: Cache) -> list[int]:
-        """A hash of each comment written or edited since. A tick shows in no other list."""
+    async def comments(
+        self, repo: Repo, number: int, since: datetime, cache: Cache
+    ) -> list[ListedComment]:
+        """Each comment written or edited since. A tick shows in no other list."""
         path = f"{repo.path}/issues/{number}/comments?since={since:%Y-%m-%dT%H:%M:%SZ}"
-        comments = await self._directory.client(repo).pages(path, _HashedComment, cache)
-        return list(map(hash, comments))
+        return await self._directory.client(repo).pages(path, ListedComment, cache)
 
     async def latest_comments(self, repo: Repo, since: datetime) -> list[ListedComment]:
         """The repository's comments, latest change first, back to `since` at least."""

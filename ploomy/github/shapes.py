@@ -68,6 +68,7 @@ class Issue:
     body: Text = ""
     author: Annotated[Who, at("user")] = _NOBODY
     is_pull: Annotated[bool, at("pull_request"), BeforeValidator(lambda _: True)] = False
+    parent_url: Annotated[Text, at("parent_issue_url")] = ""
 
     def stamp(self, comments: int | None = None) -> str:
         """Changes whenever the issue does, as far as the list of issues can tell."""
@@ -79,6 +80,12 @@ class Issue:
 issue = partial(parse, Issue)
 
 
+def _is_unwanted(minimized: object) -> bool:
+    """Hidden as spam, abuse or the like. What was only tidied away still counts."""
+    reason = minimized.get("reason") if isinstance(minimized, dict) else None
+    return bool(minimized) and str(reason).lower() not in ("resolved", "outdated", "duplicate")
+
+
 @dataclass(frozen=True, slots=True)
 class Remark:
     id: int
@@ -88,6 +95,7 @@ class Remark:
     author: Annotated[Who, at("user")] = _NOBODY
     node_id: Text = ""
     app_id: Annotated[int | None, at("performed_via_github_app", "id")] = None
+    hidden: Annotated[bool, at("minimized"), BeforeValidator(_is_unwanted)] = False
 
 
 @dataclass(frozen=True, slots=True)

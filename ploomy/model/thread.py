@@ -57,6 +57,7 @@ class Comment(Value):
     updated_at: datetime
     reply: Reply = Field(default=Reply("", False, ()), exclude=True)
     ticked_by: dict[int, str] = {}  # in a summary: the alternatives that maintainers ticked
+    hidden: bool = False  # as spam or the like; its `reply` is then empty
 
     @property
     def key(self) -> str | None:
@@ -114,6 +115,7 @@ class Thread(Value):
     labelling: Labelling | None = None  # GitHub can show a label before its event
     open: bool = True
     served: bool = True
+    parent: int | None = None  # of a sub-issue, if it is in the same repository
     stamp: str = ""  # what the issue list would show for this reading of the issue
 
     def comment(self, comment_id: int | None) -> Comment | None:

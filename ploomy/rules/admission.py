@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ploomy.model.delivery import Delivery
 from ploomy.model.inbox import Inbox, Round
@@ -24,6 +24,13 @@ _STOPPED_EARLIER = Failure(
     cause="This plan had stopped before Ploomy lost its record of it.",
     remedy="Ploomy's last comment on the issue says why.",
     sweeps_left=None,
+)
+_EVENT_LAG = timedelta(seconds=30)
+# The events of a renamed label keep its old name, and nothing in them ties the two together.
+_UNEXPLAINED = Hold(
+    kind="label",
+    cause="GitHub does not say who applied the label, which may have been renamed.",
+    remedy="A maintainer can comment `/ploomy plan`, or apply the label again, to start.",
 )
 _NOT_ASKED = Hold(
     kind="label",
@@ -76,8 +83,11 @@ def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Pla
     posts = _posts(thread)
     if posts and (asked or cancelled or posts[-1].marked_state in _ENDS):
         return _take_up(plan, thread, posts, asked[0] if asked else thread.author, now)
+    if asked is None and thread.labelling:
+        return plan.but(hold=_NOT_ASKED)
     if asked is None:
-        return plan.but(hold=_NOT_ASKED) if thread.labelling else plan
+        may_come = abs(now - thread.updated_at) < _EVENT_LAG
+        return plan if may_come else plan.but(hold=_UNEXPLAINED)
     requester, at = asked
     earlier = (comment for comment in thread.comments if comment.created_at < at)
     return plan.enter(State.PENDING, now).but(

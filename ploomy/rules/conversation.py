@@ -86,7 +86,8 @@ def hear(plan: Plan, thread: Thread) -> Heard:
         *((each.id, each.text) for each in messages if each.speaker != "bystander"),
         *((_comment_of(each), each.text) for each in (*changes, *asked)),
     ]
-    issues = {
+    issues: dict[int, int | None] = {thread.parent: None} if thread.parent else {}
+    issues |= {
         number: place
         for place, text in pointers
         for number in issues_named(text, thread.repo, thread.repo_url)
@@ -156,7 +157,7 @@ def _comment_of(request: Request) -> int:
 
 
 def _message(comment: Comment, plan: Plan, thread: Thread) -> Message | None:
-    if comment.role is Role.PLOOMY:
+    if comment.role is Role.PLOOMY or comment.hidden:
         return None
     if comment.role is not Role.MAINTAINER and comment.id <= plan.inbox.frozen.last_comment:
         text = plan.inbox.frozen.comments.get(comment.id)

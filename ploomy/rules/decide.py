@@ -35,6 +35,7 @@ RECHECK_OWNER = timedelta(hours=1)
 SETTLE = timedelta(seconds=10)
 # Whoever deletes a comment this often means it.
 MAX_POSTINGS = 3
+EVENT_PATIENCE = 3600
 
 
 def decide(plan: Plan, seen: Snapshot | None, conditions: Conditions) -> Step:
@@ -136,7 +137,8 @@ def _owed(plan: Plan, thread: Thread) -> Write | None:
 def _look_again(thread: Thread, now: datetime) -> datetime | None:
     """GitHub's lists can lag behind the issue. The longer one has, the later we look."""
     lag = (now - thread.updated_at).total_seconds()
-    event_missing = thread.labelled and thread.labelling is None
+    # A renamed label's event never comes.
+    event_missing = thread.labelled and thread.labelling is None and abs(lag) < EVENT_PATIENCE
     # The count can stay too high for good, since it includes hidden accounts' comments.
     comments_missing = (thread.lacks_comments or thread.lacks_edits) and lag < LONGEST_BACKOFF
     if not (thread.open and thread.served and (event_missing or comments_missing)):

@@ -39,13 +39,10 @@ async def test_the_token_is_in_no_error(root, commit, server, tmp_path):
         await checkouts.prepare(1, commit, server.remote)
 
 
-@pytest.mark.parametrize(
-    ("status", "error"),
-    [*((status, Unreachable) for status in (301, 401, 403, 429, 502)), (404, Unreachable)],
-)
-async def test_a_refusal_says_whether_to_try_again(checkouts, commit, server, status, error):
+@pytest.mark.parametrize("status", [301, 401, 403, 404, 429, 502])
+async def test_a_refusal_is_worth_trying_again(checkouts, commit, server, status):
     server.status = status
-    with pytest.raises(error):
+    with pytest.raises(Unreachable):
         await checkouts.prepare(1, commit, server.remote)
     assert "/elsewhere" not in server.requests
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.clis import Held
 from tests.support.phases import DRAFT
-from tests.support.world import FILES
+from tests.support.world import ASKS, FILES, READY
 
 
 async def test_a_token_that_is_refused_at_first_is_tried_again_by_the_api_and_by_git(world):
@@ -73,3 +73,113 @@ async def test_an_ip_allow_list_mid_plan_is_not_blamed_on_permissions(world, met
         fault.times = 0
         await world.run(daemon, 30, beat=10)
     assert world.plan_file(issue)
+
+
+@pytest.mark.parametrize("shown", ["before its label", "in the same second", "not at all"])
+async def test_a_label_is_not_lost_to_a_stale_read(world, shown):
+    issue = world.repo.issue()
+    issue.lag()
+    if shown == "not at all":
+        world.repo.replicas[issue.number] = None
+    world.clock.advance(0 if shown == "in the same second" else 5)
+    issue.label()
+    async with world.daemon() as daemon:
+        await world.run(daemon, 15, beat=3)
+        issue.catch_up()
+        await world.run(daemon, 21, beat=3)
+    assert world.plan_file(issue)
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+async def test_a_command_is_not_lost_to_a_stale_read(world, labelled):
+    issue = await world.planned()
+    if not labelled:
+        issue.unlabel()
+    async with world.daemon() as daemon:
+        await world.run(daemon, 30, beat=10)
+        issue.lag()
+        command = issue.say("/ploomy help")
+        await world.run(daemon, 20, beat=10)
+        issue.catch_up()
+        await world.run(daemon, 30, beat=10)
+    assert command.reactions == ["+1"]
+
+
+@pytest.mark.parametrize("deed", ["tick", "close"])
+async def test_a_tick_or_a_closing_is_not_lost_to_a_stale_read(world, deed):
+    issue = await world.asked()
+    async with world.daemon() as daemon:
+        await world.run(daemon, 30, beat=10)
+        issue.lag()
+        world.tick(issue, "1A") if deed == "tick" else issue.close()
+        await world.run(daemon, 20, beat=10)
+        issue.catch_up()
+        await world.run(daemon, 60, beat=10)
+    assert world.plan(issue).state == ("DONE" if deed == "tick" else "CANCELLED")
+
+
+@pytest.mark.parametrize("stale", ["all", "the labels alone"])
+async def test_a_read_from_before_the_label_does_not_cancel_the_plan(world, stale):
+    issue = world.repo.issue()
+    replica = issue.lag()
+    issue.catch_up()
+    issue.label()
+    if stale == "the labels alone":
+        replica.events = issue.events
+
+    def fall_behind(request):
+        if request.path.endswith("/comments") and request.method == "POST":
+            world.repo.replicas[issue.number], world.hub.after = replica, None
+
+    world.hub.after = fall_behind
+    async with world.daemon() as daemon:
+        await world.run(daemon, 2, beat=1)
+        issue.catch_up()
+        await world.run(daemon, 15, beat=5)
+    assert world.plan_file(issue)
+    assert "CANCELLED" not in world.states(issue)
+
+
+@pytest.mark.parametrize("remedy", ["comment", "label"])
+async def test_an_issue_whose_label_was_renamed_is_on_the_board_until_it_is_asked(world, remedy):
+    issue = world.repo.issue().label("needs-plan")
+    world.repo.rename_label("needs-plan", "plan-request")
+    async with world.daemon() as daemon:
+        await world.run(daemon, 60, beat=10)
+        [card] = world.reader.open_cards()
+        assert "renamed" in card.hold.cause
+        assert world.writes() == []
+        if remedy == "comment":
+            issue.say("/ploomy plan")
+        else:
+            issue.unlabel()
+            issue.label()
+        await world.run(daemon, 20, beat=10)
+    assert world.plan_file(issue)
+
+
+async def test_comments_hidden_as_spam_reach_no_prompt_and_give_no_command(world):
+    world.clis.answer("questions", ASKS, READY)
+    issue = world.labelled(by="reporter")
+    issue.say("Buy pills.", by="stranger").hidden_as = "spam"
+    noticed_later = issue.say("Buy more pills.", by="stranger")
+    await world.once()
+    assert world.said("questions") == ["Buy more pills."]
+    noticed_later.hidden_as = "abuse"
+    issue.say("Pills.\n/ploomy help", by="reporter").hidden_as = "OFF_TOPIC"
+    issue.say("Optional.").hidden_as = "resolved"
+    await world.once()
+    assert world.said("draft") == ["Optional."]
+    assert len(world.posts(issue)) == 2
+
+
+@pytest.mark.parametrize("same_repository", [True, False])
+async def test_a_sub_issue_is_planned_with_its_parent_from_the_same_repository(
+    world, same_repository
+):
+    epic = world.repo.issue(title="The epic", body="The whole of it.")
+    issue = world.labelled()
+    issue.parent = epic if same_repository else world.hub.repo("acme/secret-widgets").issue()
+    await world.once()
+    linked = {"1": {"title": "The epic", "body": "The whole of it.", "open": True}}
+    assert world.material("draft").get("linked_issues") == (linked if same_repository else None)

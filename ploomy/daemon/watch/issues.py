@@ -3,8 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 
 from ploomy.clock import Clock
+from ploomy.daemon.watch.announced import (
+    Announcements,
+    shows_comment,
+    shows_issue,
+    shows_withdrawal,
+)
 from ploomy.daemon.watch.schedule import Target
 from ploomy.github.client import PAGE_SIZE, Cache
 from ploomy.github.lists import Listed, ListedComment, Lists
@@ -27,7 +34,7 @@ class Conversation:
     since: datetime  # fixed, so that its address keeps its ETag
     active_at: datetime
     until: datetime | None = None  # None: until its questions are answered
-    comments: list[int] | None = None
+    comments: list[ListedComment] | None = None
     cache: Cache = field(default_factory=Cache)
 
 
@@ -46,6 +53,7 @@ class Watcher:
         clock: Clock,
         wake: Callable[[str], None],
         wake_at: Callable[[str, datetime], None],
+        announced: Announcements,
     ) -> None:
         self.conversations: dict[Target, Conversation] = {}
         self._store = store
@@ -53,6 +61,7 @@ class Watcher:
         self._clock = clock
         self._wake = wake
         self._wake_at = wake_at
+        self._announced = announced
         self._views: dict[int, _RepoView] = {}
         self._comments: dict[int, list[ListedComment]] = {}
         self._last_awake = (store.last_entry_at() or clock.now()) - CLOCK_MARGIN
@@ -82,9 +91,10 @@ class Watcher:
             tracked = self._store.tracked(repo.id)
             known = {n: each.stamp for n, each in tracked.items() if each.is_open or n in labelled}
             view = self._views[repo.id] = _RepoView(known)
-        if labelled != view.labelled:
+        stamps = {number: each.stamp for number, each in labelled.items()}
+        if stamps != view.labelled:
             self._wake_changed(repo, view.labelled, labelled)
-            view.labelled = labelled
+            view.labelled = stamps
         if view.strays:
             await self._look_at_strays(repo, view)
 
@@ -95,6 +105,7 @@ class Watcher:
         self._comments[repo.id] = now = await self._lists.latest_comments(repo, since)
         for comment in set(now) - set(before):
             if comment.ticks and comment.updated_at >= since:
+                self._expect_comment(repo, comment)
                 self._wake(issue_key(repo.id, comment.issue))
 
     async def look_at_conversation(self, repo: Repo, target: Target) -> None:
@@ -107,17 +118,26 @@ class Watcher:
         if comments != talk.comments:
             if talk.comments is not None:
                 talk.active_at = self._clock.now()
+            for comment in set(comments) - set(talk.comments or ()):
+                self._expect_comment(repo, comment)
             talk.comments = comments
             self._wake(issue_key(repo.id, target.number))
 
     async def _look_at_strays(self, repo: Repo, view: _RepoView) -> None:
         """Maintainers often remove the label from a finished plan, and it must still hear them."""
         latest = await self._lists.latest(repo)
-        fresh = {each.number for each in set(latest) - set(view.latest or ())}
+        fresh = {each.number: each for each in set(latest) - set(view.latest or ())}
         missed_some = view.latest is None or len(fresh) >= PAGE_SIZE
         view.latest = latest
-        for number in view.strays if missed_some else view.strays & fresh:
-            self._wake(issue_key(repo.id, number))
+        for number in view.strays if missed_some else view.strays & fresh.keys():
+            key = issue_key(repo.id, number)
+            if number in fresh:
+                self._announced.expect(key, "issue", partial(shows_issue, fresh[number]))
+            self._wake(key)
+
+    def _expect_comment(self, repo: Repo, comment: ListedComment) -> None:
+        key = issue_key(repo.id, comment.issue)
+        self._announced.expect(key, comment.id, partial(shows_comment, comment))
 
     def _conversation(self, plan: Plan, thread: Thread) -> Conversation | None:
         margin = timedelta(seconds=1)
@@ -145,12 +165,16 @@ class Watcher:
         if plan.origin.closed and (view := self._views.get(repo_id)):
             view.strays.discard(number)
 
-    def _wake_changed(self, repo: Repo, before: dict[int, str], after: dict[int, str]) -> None:
+    def _wake_changed(self, repo: Repo, before: dict[int, str], after: dict[int, Listed]) -> None:
         new = (number for number in after if number not in before)  # the latest change first
         minutes = {number: turn // PICK_UPS_A_MINUTE for turn, number in enumerate(new)}
         for number in sorted(before.keys() | after.keys()):
-            key = issue_key(repo.id, number)
+            key, listed = issue_key(repo.id, number), after.get(number)
+            if listed and listed.stamp == before.get(number):
+                continue
+            shows = partial(shows_issue, listed) if listed else shows_withdrawal
+            self._announced.expect(key, "issue", shows)
             if minutes.get(number):
                 self._wake_at(key, self._clock.now() + timedelta(minutes=minutes[number]))
-            elif before.get(number) != after.get(number):
+            else:
                 self._wake(key)

@@ -1,5 +1,6 @@
 """Issues, comments and pull requests, and what people do to them."""
 
+from copy import copy
 from functools import wraps
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Comment:
         self.body, self.author = body, author
         self.created_at = self.updated_at = self.hub.now()
         self.reactions = []
+        self.hidden_as = None  # a reason, such as "spam"
         self.edits = []
         self.history = [(self.created_at, author, body)]
 
@@ -55,13 +57,33 @@ class Issue:
         self.hub, self.repo = repo.hub, repo
         self.id, self.number = self.hub.next_id(), len(repo.issues) + 1
         self.title, self.body, self.author = title, body, author
-        self.created_at = self.updated_at = self.hub.now()
+        self.created_at = self._updated_at = self.hub.now()
         self.state, self.state_reason = "open", None
-        self.closed_at = self.closed_by = self.moved_to = None
+        self.closed_at = self.closed_by = self.moved_to = self.parent = None
         self.locked = self.deleted = False
         self.labels, self.comments, self.events = [], [], []
         self.history = [(self.created_at, author, body)]
         repo.issues[self.number] = self
+
+    @property
+    def updated_at(self):
+        return self._updated_at
+
+    @updated_at.setter
+    def updated_at(self, time):
+        """A test that sets the laptop's clock back does not turn back an issue."""
+        self._updated_at = max(self._updated_at, time)
+
+    def lag(self):
+        """Reads of this one issue show it as it is now, until `catch_up`. Lists go on."""
+        replica = copy(self)
+        replica.labels, replica.events = list(self.labels), list(self.events)
+        replica.comments = list(map(copy, self.comments))
+        self.repo.replicas[self.number] = replica
+        return replica
+
+    def catch_up(self):
+        del self.repo.replicas[self.number]
 
     @property
     def gone(self):

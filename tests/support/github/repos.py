@@ -42,6 +42,7 @@ class Repo:
         self.pushes, self.verified = [], set()  # each move of a branch; the signed commits
         self.tree_limit = 100_000
         self.issues, self.comments, self.labels = {}, {}, {}
+        self.replicas = {}  # what a lagging read shows of an issue; None if nothing yet
         self._default_branch = "main"
         self._first_files = None if empty else dict(DEFAULT_FILES if files is None else files)
         self.reinstall()
@@ -159,6 +160,14 @@ class Repo:
         if name.casefold() not in self.labels:
             self.labels[name.casefold()] = Label(self.hub.next_id(), name, color, description)
         return self.labels[name.casefold()]
+
+    @atomic
+    def rename_label(self, old, new):
+        """The events keep the old name."""
+        before = self.labels.pop(old.casefold())
+        after = self.labels[new.casefold()] = before._replace(name=new)
+        for issue in self.issues.values():
+            issue.labels = [after if each == before else each for each in issue.labels]
 
     @atomic
     def attach(self, data):

@@ -121,6 +121,8 @@ def _since(request, items):
 
 def _issue(repo, request, number, below=""):
     issue = repo.issues.get(int(number))
+    if request.method == "GET" and "since" not in request.query:
+        issue = repo.replicas.get(int(number), issue)
     if not issue:
         raise not_found()
     if issue.deleted:

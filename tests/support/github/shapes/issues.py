@@ -70,6 +70,8 @@ def issue(it, request):
     if isinstance(it, Pull):
         return answer | {"draft": it.draft, "pull_request": pull_links(it)}
     blocking = ("blocked_by", "total_blocked_by", "blocking", "total_blocking")
+    if it.parent:
+        answer["parent_issue_url"] = f"{it.parent.repo.url}/issues/{it.parent.number}"
     return answer | {
         "sub_issues_summary": {"total": 0, "completed": 0, "percent_completed": 0},
         "issue_dependencies_summary": dict.fromkeys(blocking, 0),
@@ -104,6 +106,7 @@ def comment(it, request):
         "author_association": _association(repo, it.author),
         **markup.body(it.hub, it.body, request),
         "reactions": _reactions(url, it.reactions),
+        "minimized": it.hidden_as and {"reason": it.hidden_as},
         "performed_via_github_app": app(it.hub) if it.author == it.hub.bot_login else None,
     }
 
