@@ -71,7 +71,11 @@ class IssueChannel:
         raise OutOfReach(directory.why_missing(self.clone_id))
 
     def origin(self) -> Origin:
-        return Origin(repo_id=self.clone_id, number=self._number)
+        origin = Origin(repo_id=self.clone_id, number=self._number)
+        if not (repo := self._github.directory.repos.get(self.clone_id)):
+            return origin
+        url = f"{repo.url}/issues/{self._number}"
+        return origin.but(repo=repo.name, repo_url=repo.url, url=url)
 
     async def read(self, plan: Plan) -> Snapshot:
         repo = self.repo

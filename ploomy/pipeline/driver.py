@@ -12,7 +12,8 @@ from ploomy.model.results import Result, RunEnded
 from ploomy.model.steps import RunStep, Snapshot, Update, Wait
 from ploomy.pipeline.channel import Channel
 from ploomy.pipeline.effects import Effects
-from ploomy.pipeline.faults import explain
+from ploomy.pipeline.faults import QUIET_ATTEMPTS, explain
+from ploomy.rules.admission import unreadable
 from ploomy.rules.apply import apply
 from ploomy.rules.decide import decide, tend_runs
 from ploomy.store.store import Store
@@ -44,7 +45,7 @@ class Driver:
         except Exception as error:
             if stops_everything(error):
                 raise
-            return [self._meet(error, channel.key)]
+            return [self._meet(error, channel)]
 
     def tend_runs(self, key: str) -> None:
         """Stop the plan's unwanted runs and store those that are over, with no channel."""
@@ -95,10 +96,13 @@ class Driver:
             self.record(key, Update(plan, plan.but(inbox__settled=seen.thread.stamp)))
         return [wait]
 
-    def _meet(self, error: Exception, key: str) -> Wait:
+    def _meet(self, error: Exception, channel: Channel) -> Wait:
+        key = channel.key
         now, attempts = self.store.clock.now(), self._attempts[key]
         self._attempts[key] += 1
         result, retry_at = explain(error, self.effects.runs.clean, attempts, now)
+        if result and attempts >= QUIET_ATTEMPTS and not self.store.plan(key):
+            result = unreadable(Plan(key=key, origin=channel.origin(), since=now), result)
         if result:
             self.record(key, result)
         self.tend_runs(key)

@@ -9,7 +9,9 @@ from ploomy.model.inbox import Inbox, Round
 from ploomy.model.jobs import Request
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Failure, Plan
+from ploomy.model.results import Blocked, Broke, Result
 from ploomy.model.states import AWAITING, State
+from ploomy.model.steps import Update
 from ploomy.model.thread import Comment, Role, Thread
 from ploomy.model.work import Order, Published, Work
 from ploomy.rules.alternatives import picked
@@ -47,6 +49,15 @@ def admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
     if status is None or (thread.labelling is None and admitted.state is State.HELD):
         return admitted
     return _still_cancelled(admitted, thread, status, now)
+
+
+def unreadable(plan: Plan, trouble: Result) -> Update | None:
+    """An issue that has never been read is held with the reason, or no board would show it."""
+    if isinstance(trouble, Broke):
+        trouble = Blocked(Hold(kind="repository", cause=trouble.cause, remedy=trouble.remedy))
+    if not (isinstance(trouble, Blocked) and plan.origin.url):
+        return None
+    return Update(plan, plan.but(hold=trouble.hold))
 
 
 def catch_up(plan: Plan, thread: Thread, now: datetime) -> Plan:

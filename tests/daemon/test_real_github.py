@@ -183,3 +183,17 @@ async def test_a_sub_issue_is_planned_with_its_parent_from_the_same_repository(
     await world.once()
     linked = {"1": {"title": "The epic", "body": "The whole of it.", "open": True}}
     assert world.material("draft").get("linked_issues") == (linked if same_repository else None)
+
+
+@pytest.mark.parametrize(("status", "words"), [(403, "403 Not today"), (502, "outage")])
+async def test_a_labelled_issue_that_cannot_be_read_is_on_the_board(world, caplog, status, words):
+    issue = world.labelled()
+    fault = world.hub.fail("GET", "/events", status=status, times=1000, message="Not today")
+    async with world.daemon() as daemon:
+        await world.run(daemon, 12, beat=3)
+        [card] = world.reader.open_cards()
+        assert card.name == "acme/widgets#1"
+        assert words in card.hold.cause and words in caplog.text
+        fault.times = 0
+        await world.run(daemon, 30, beat=10)
+    assert world.plan_file(issue)
