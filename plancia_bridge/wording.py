@@ -26,6 +26,7 @@ _PHRASES = {
     "REVISING": ("revising the plan for {plan}", "aggiorna il piano per {plan}"),
     "REPAIRING": ("repairing the plan for {plan}", "corregge il piano per {plan}"),
     "EXPLAINING": ("answering a question on {plan}", "risponde a una domanda su {plan}"),
+    "CHECKING": ("checking the work on {plan}", "verifica il lavoro su {plan}"),
     "hold": ("paused on {plan}", "in pausa su {plan}"),
     "hold claude": ("waiting for Claude on {plan}", "attende Claude su {plan}"),
     "hold codex": ("waiting for Codex on {plan}", "attende Codex su {plan}"),

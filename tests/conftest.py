@@ -5,9 +5,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ploomy.clock import Clock
+from tests.support.checkout import git
 from tests.support.clock import ManualClock
 from tests.support.github import StandInGitHub
-from tests.support.world import World
+from tests.support.world import FILES, World
 
 settings.register_profile(
     "seeded",
@@ -64,3 +65,14 @@ def real_time_world(tmp_path):
     """For the `ploomy` command as a child process."""
     with StandInGitHub(tmp_path / "github", Clock()) as hub:
         yield World(tmp_path, hub, Clock())
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    folder = tmp_path / "my project"
+    folder.mkdir()
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    for arguments in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Start"]):
+        git(folder, *arguments)
+    return folder

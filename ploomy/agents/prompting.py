@@ -28,7 +28,8 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
     if plan.state in FINISHED or (secrets and run.job.request):
         draft = None
     review = None if secrets else work.review
-    unedited = plan.delivery and step.current_plan == plan.delivery.text
+    delivery, change = plan.delivery, run.job.change
+    unedited = delivery and step.current_plan == delivery.text and not delivery.by_hand
     of_the_job = {
         "recent_issues": run.may_decline and materials.recent,
         "requested_changes": [change.text for change in heard.changes],
@@ -36,6 +37,7 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
         and without_review(step.current_plan or ""),
         "question": heard.question,
         "draft": draft and draft.model_dump(exclude={"files": {"__all__": {"why"}}}),
+        "change": change and {"files_not_shown": change.unread, "diff": change.diff},
         "cases": work.cases,
         "citation_problems": [p.model_dump(exclude_none=True) for p in work.problems if p.mendable],
         "failed_edits": written

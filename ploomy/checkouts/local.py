@@ -20,7 +20,10 @@ class LocalCheckout:
     commit: str
     branch: str | None
     origin: str | None
-    has_changes: bool
+    objects: Path
+    changed: tuple[str, ...] = ()  # tracked files that differ from the commit
+    dropped: tuple[str, ...] = ()  # taken out of the index, though they may still be on disk
+    untracked: tuple[str, ...] = ()
 
 
 async def local_checkout(folder: Path, environment: Mapping[str, str]) -> LocalCheckout:
@@ -40,6 +43,26 @@ async def local_checkout(folder: Path, environment: Mapping[str, str]) -> LocalC
         ) from None
 
 
+async def at_ref(
+    checkout: LocalCheckout, ref: str, environment: Mapping[str, str]
+) -> LocalCheckout | None:
+    """The checkout as if it stood, clean, on that commit or branch. None if it has no such one."""
+    try:
+        found = await Git.as_user(environment).run(
+            "-C", checkout.root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"
+        )
+    except GitFailed:
+        return None
+    commit = found.decode().strip()
+    branch = None if commit.startswith(ref) else ref
+    return LocalCheckout(checkout.root, commit, branch, checkout.origin, checkout.objects)
+
+
+async def without_programs(git: Git, folder: Path) -> Git:
+    """To compare or store a touched file, git would run its filter, and LFS writes when it runs."""
+    return git.configured(dict.fromkeys(await git.settings(r"filter\..+", folder), ""))
+
+
 async def file_at_head(checkout: LocalCheckout, path: str, environment: Mapping[str, str]) -> bytes:
     """Empty where there is no such file."""
     try:
@@ -54,16 +77,17 @@ async def _inspect(git: Git, folder: Path) -> LocalCheckout:
         return os.fsdecode(await git.run("-C", folder, *question)).removesuffix("\n")
 
     root = Path(await ask("rev-parse", "--show-toplevel"))
-    settings = await git.settings(r"remote\.origin\.url|filter\..+", folder)
-    origin = _OWNER_AND_NAME.fullmatch(settings.pop("remote.origin.url", ""))
-    # To compare a touched file, git would run its filter, and LFS writes when it runs.
-    # Without it such a file counts as changed, which costs only a needless notice.
-    git = git.configured(dict.fromkeys(settings, ""))
-    status = await ask(
-        "status", "--porcelain=v2", "--branch", "--no-ahead-behind",
-        "--untracked-files=normal", "--ignore-submodules=dirty",
+    objects = await ask("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    url = (await git.settings(r"remote\.origin\.url", folder)).get("remote.origin.url", "")
+    origin, git = _OWNER_AND_NAME.fullmatch(url), await without_programs(git, folder)
+    listed = await git.run(
+        "-C", root, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
+        "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty",
     )  # fmt: skip
-    head = dict(re.findall(r"(?m)^# branch\.(\w+) (.*)$", status))
+    status = os.fsdecode(listed).split("\0")[:-1]
+    head = dict(each[9:].split(" ", 1) for each in status if each.startswith("# branch."))
+    # An ordinary entry has eight fields before its path, and a conflict ten.
+    tracked = [each.split(" ", 8 if each[0] == "1" else 10) for each in status if each[0] in "1u"]
     if head["oid"] == "(initial)":
         raise PloomyError(f"{root} has no commit yet.", "Commit the code, then ask for a plan.")
     return LocalCheckout(
@@ -71,5 +95,8 @@ async def _inspect(git: Git, folder: Path) -> LocalCheckout:
         commit=head["oid"],
         branch=None if head["head"] == "(detached)" else head["head"],
         origin=origin[1] if origin else None,
-        has_changes=re.search(r"(?m)^[^#]", status) is not None,
+        objects=Path(objects),
+        changed=tuple(each[-1] for each in tracked if each[1] != "D."),
+        dropped=tuple(each[-1] for each in tracked if each[1] == "D."),
+        untracked=tuple(each[2:] for each in status if each[0] == "?"),
     )

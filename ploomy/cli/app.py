@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ploomy.cli import doctor, handoff, plan, run, service, setup, steering
+from ploomy.cli import doctor, handoff, loop, plan, run, service, setup, steering
 from ploomy.cli.asking import has_terminal
 from ploomy.cli.common import EnvFile, chosen_env_file
 from ploomy.cli.views import commands as views
@@ -44,8 +44,8 @@ def _keep_private(context: typer.Context) -> None:
     home = ploomy_home()
     if context.invoked_subcommand != "doctor":  # which reports it, and changes nothing
         make_private(home)
-    if context.invoked_subcommand == "plan":
-        # It keeps the user's umask, for its --output file, and is tidied up after.
+    if context.invoked_subcommand in ("plan", "revise", "edit"):
+        # These keep the user's umask, for --output and the editor, and are tidied up after.
         context.call_on_close(lambda: make_private(home, deep=True))
     else:
         users = os.umask(0o077)
@@ -69,9 +69,8 @@ app.command(rich_help_panel="Getting and staying up")(setup.setup)
 app.command(rich_help_panel="Getting and staying up")(doctor.doctor)
 app.add_typer(service.app, name="service", rich_help_panel="Getting and staying up")
 app.command(rich_help_panel="Planning")(run.run)
-app.command(rich_help_panel="Planning")(plan.plan)
-app.command(rich_help_panel="Planning")(plan.revise)
-app.command(rich_help_panel="Planning")(handoff.handoff)
+for each in (plan.plan, loop.read, loop.ask, loop.revise, loop.edit, handoff.handoff, loop.check):
+    app.command(rich_help_panel="Planning")(each)
 views.register(app)
 app.command(rich_help_panel="Steering")(steering.retry)
 app.command(rich_help_panel="Steering")(steering.cancel)

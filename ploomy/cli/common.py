@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ploomy.cli.views.text import plain
 from ploomy.settings import Settings, load_settings
 
 EnvFile = Annotated[
@@ -15,6 +16,11 @@ EnvFile = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Ref = Annotated[str, typer.Argument(metavar="REF", help="owner/repo#42, or the issue's URL.")]
+OptionalRef = Annotated[
+    str | None,
+    typer.Argument(metavar="[REF]", help="owner/repo#42. Without it, this checkout's latest plan."),
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Take the recommended answers.")]
 
 
 def chosen_env_file(context: typer.Context, env_file: Path | None) -> Path | None:
@@ -25,3 +31,12 @@ def chosen_env_file(context: typer.Context, env_file: Path | None) -> Path | Non
 
 def settings_for(context: typer.Context, env_file: Path | None) -> Settings:
     return load_settings(chosen_env_file(context, env_file))
+
+
+def settings_in_checkout(context: typer.Context, env_file: Path | None) -> Settings:
+    """A checkout's own .env is its project's, and has no say over agents or keys."""
+    return load_settings(chosen_env_file(context, env_file), use_local_file=False)
+
+
+def warn(message: str) -> None:
+    typer.echo(plain(message), err=True)

@@ -1,16 +1,21 @@
 """`ploomy plan`."""
 
 import json
+import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ploomy.cli.common import EnvFile, chosen_env_file
+from ploomy.cli.asking import has_terminal
+from ploomy.cli.common import EnvFile, Yes, settings_in_checkout, warn
 from ploomy.errors import PloomyError
-from ploomy.settings import load_settings
+from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
+
+if TYPE_CHECKING:
+    from ploomy.cli.plan_session import Made
 
 
 def plan(
@@ -18,7 +23,8 @@ def plan(
     request: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[REQUEST]", help="What you want planned. Without it, stdin is read."
+            metavar="[REQUEST]",
+            help="What you want planned, or an issue: owner/repo#42. Without it, stdin is read.",
         ),
     ] = None,
     file: Annotated[
@@ -29,52 +35,62 @@ def plan(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write the plan here, not to stdout."),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the recommended answers.")] = False,
+    ref: Annotated[
+        str | None, typer.Option("--ref", metavar="REF", help="Plan this commit or branch.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="Claude's model, this once.")
+    ] = None,
+    effort: Annotated[
+        str | None, typer.Option("--effort", metavar="LEVEL", help="Reasoning effort, this once.")
+    ] = None,
+    yes: Yes = False,
     as_json: Annotated[bool, typer.Option("--json", help="Give the plan as JSON.")] = False,
     env_file: EnvFile = None,
 ) -> None:
     """Plan a change to the checkout you are in. Needs only Claude, and no GitHub App."""
     from ploomy.cli.plan_session import make_plan
 
-    settings = load_settings(chosen_env_file(context, env_file), use_local_file=False)
+    given = {"PLANNER_CLAUDE_MODEL": model, "PLANNER_EFFORT": effort}
+    os.environ.update({name: value for name, value in given.items() if value})
+    settings = settings_in_checkout(context, env_file)
     files = PlanFiles(settings.plans_dir)
     if output:
         _check_output(output, files, "Name another file, or delete that one first.")
     words = " ".join(request) if request and request != ["-"] else None
     from_stdin = words is None and file is None
     text = _request(words, file)
-    made = make_plan(settings, text, yes=yes, stdin_is_used=from_stdin)
-    result = (
-        json.dumps(made.data, indent=2, ensure_ascii=False) + "\n" if as_json else made.markdown
-    )
+    made = make_plan(settings, text, ref, yes=yes, stdin_is_used=from_stdin)
     if output is None:
-        sys.stdout.buffer.write(result.encode())
-        return
+        return present(settings, made, as_json, offer=not yes)
+    result = _as_json(made) if as_json else made.markdown
     try:
         _check_output(output, files, f"The plan is in {made.copy}.")  # it may have changed since
         files.write(output, result)
     except OSError as error:
         cause = f"{output} cannot be written: {error.strerror}."
         raise PloomyError(cause, f"The plan is in {made.copy}.") from None
-    typer.echo(f"Written to {output}.", err=True)
+    return warn(f"Written to {output}.")
 
 
-def revise(
-    context: typer.Context,
-    what: Annotated[list[str], typer.Argument(metavar="WHAT", help="What to change, or 1B.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the recommended answers.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Give the plan as JSON.")] = False,
-    env_file: EnvFile = None,
-) -> None:
-    """Write the next version of this checkout's latest plan."""
-    from ploomy.cli.plan_session import revise_plan
+def present(settings: Settings, made: "Made", as_json: bool, *, offer: bool) -> None:
+    from ploomy.cli import menu, paper
+    from ploomy.cli.views.screen import is_terminal
 
-    settings = load_settings(chosen_env_file(context, env_file), use_local_file=False)
-    made = revise_plan(settings, _request(" ".join(what), None), yes=yes)
-    result = (
-        json.dumps(made.data, indent=2, ensure_ascii=False) + "\n" if as_json else made.markdown
-    )
-    sys.stdout.buffer.write(result.encode())
+    if as_json:
+        sys.stdout.buffer.write(_as_json(made).encode())
+        return
+    paper.show(made.markdown)
+    if offer and is_terminal() and has_terminal():
+        menu.offer(settings, made.key)
+    else:
+        sys.stdout.flush()
+        other = "To take an alternative: `ploomy revise 1B`. " * any(made.data["alternatives"])
+        warn(other + menu.LATER)
+
+
+def _as_json(made: "Made") -> str:
+    return json.dumps(made.data, indent=2, ensure_ascii=False) + "\n"
 
 
 def _check_output(output: Path, files: PlanFiles, remedy: str) -> None:

@@ -1,93 +1,213 @@
-"""Runs the pipeline for `ploomy plan`, and shapes its result."""
+"""The commands that run agents, from the terminal's side: each is one session at the keyboard."""
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable
-from contextlib import closing
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import typer
 
-from ploomy.checkouts.local import LocalCheckout, local_checkout
-from ploomy.checkouts.preferences import preferences_of
+from ploomy.cli.chosen import Chosen
 from ploomy.cli.keyboard import Keyboard
+from ploomy.cli.views.text import listed
 from ploomy.clock import Clock
+from ploomy.errors import PloomyError
+from ploomy.model.answers import Comparison
+from ploomy.model.jobs import Change, Checkup, Job, Request
 from ploomy.model.plan import Plan
+from ploomy.model.repo_config import RepoConfig
+from ploomy.model.results import ActedOn
+from ploomy.model.states import ASIDE
+from ploomy.model.thread import Source, Thread
+from ploomy.model.values import digest
 from ploomy.pipeline.plancia_feed import feeding_plancia
 from ploomy.pipeline.signals import cancel_on_signals
+from ploomy.rules.checking import checkup
 from ploomy.settings import Settings
-from ploomy.store.reader import Reader
+from ploomy.store.reader import issue_named
 from ploomy.store.store import Store
-from ploomy.terminal.channel import TerminalChannel, terminal_key
+from ploomy.templating import counted
+from ploomy.terminal.channel import USER, TerminalChannel, copy_of, terminal_key
+from ploomy.terminal.place import Place, place_in, place_with, work_in
 from ploomy.terminal.session import RESUME, TerminalSession
-from ploomy.text.filter import Filter
+from ploomy.text.document import step_titles
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Made:
+    key: str
     markdown: str
     data: dict[str, Any]
     copy: Path
 
 
-Order = Callable[[TerminalSession], Awaitable[Plan]]
-
-
-def make_plan(settings: Settings, request: str, *, yes: bool, stdin_is_used: bool) -> Made:
-    def key(checkout: LocalCheckout) -> str:
-        return terminal_key(checkout, request)
-
-    return _session(settings, key, lambda it: it.plan(request), yes, stdin_is_used)
-
-
-def revise_plan(settings: Settings, what: str, *, yes: bool) -> Made:
-    def key(checkout: LocalCheckout) -> str:
-        return Reader(settings.db_path).latest_in(checkout.root).key
-
-    return _session(settings, key, lambda it: it.revise(what), yes, stdin_is_used=False)
-
-
-def _session(
-    settings: Settings,
-    key: Callable[[LocalCheckout], str],
-    order: Order,
-    yes: bool,
-    stdin_is_used: bool,
+def make_plan(
+    settings: Settings, request: str, ref: str | None, *, yes: bool, stdin_is_used: bool
 ) -> Made:
+    async def make(keyboard: Keyboard) -> Made:
+        place = await place_in(settings, Path.cwd(), ref)
+        issue = await _issue(settings, request, place, keyboard)
+        _say_what_is_seen(place, keyboard)
+        key = terminal_key(place, issue.url if issue else request)
+        async with _session(settings, key, place, keyboard) as session:
+            return _made(settings, await session.plan(issue or request), session, keyboard)
+
+    return _at_keyboard(settings, make, yes=yes, stdin_is_used=stdin_is_used)
+
+
+def revise_plan(chosen: Chosen, what: str, *, yes: bool) -> Made:
+    settings = chosen.settings
+
+    async def revise(keyboard: Keyboard) -> Made:
+        place = await place_in(settings, _folder(chosen), chosen.plan.origin.ref)
+        _say_what_is_seen(place, keyboard)
+        async with _session(settings, chosen.plan.key, place, keyboard) as session:
+            plan = await session.revise(what)
+            for change in plan.work.changes:
+                keyboard.tell(f"Changed: {session.runs.clean.redact(change)}")
+            return _made(settings, plan, session, keyboard)
+
+    return _at_keyboard(settings, revise, yes=yes)
+
+
+def queue_revision(chosen: Chosen, what: str) -> None:
+    words = Request(key=f"0-revise-{uuid.uuid4().hex}", by=chosen.plan.work.order.by, text=what)
+    with closing(Store(chosen.settings.db_path, Clock())) as store:
+        store.request("revise", chosen.plan.key, words)
+
+
+def ask_about(chosen: Chosen, question: str) -> str:
+    settings, text = chosen.settings, chosen.text()
+
+    async def ask(keyboard: Keyboard) -> str:
+        try:
+            place = await place_with(settings, _folder(chosen), chosen.delivery)
+        except PloomyError:
+            if not (chosen.card.number and chosen.delivery.commit):
+                raise
+            from ploomy.terminal.issue import remote_of
+
+            source = Source(branch=None, commit=chosen.delivery.commit, config=RepoConfig())
+            place = Place(chosen.card.repo, None, source, partial(remote_of, settings, chosen.plan))
+        return await _answer(chosen, text, place, keyboard, "explaining", question)
+
+    return _at_keyboard(settings, ask)
+
+
+def check_work(chosen: Chosen) -> Checkup:
+    settings, delivery, text = chosen.settings, chosen.delivery, chosen.text()
+
+    async def check(keyboard: Keyboard) -> Checkup:
+        place = await place_with(settings, Path.cwd(), delivery)
+        change = await work_in(settings, Path.cwd(), delivery, text)
+        if not change.diff:
+            nothing = Comparison(step_verdicts=())
+            return checkup(nothing, step_titles(text), change, delivery.version, None)
+        answer = await _answer(chosen, text, place, keyboard, "checking", "", change)
+        chosen.record(ActedOn(delivery.version))
+        return Checkup.model_validate_json(answer).but(head=change.head, unread=change.unread)
+
+    return _at_keyboard(settings, check)
+
+
+async def _answer(
+    chosen: Chosen,
+    text: str,
+    place: Place,
+    keyboard: Keyboard,
+    kind: str,
+    words: str,
+    change: Change | None = None,
+) -> str:
+    asked = digest(f"{text}\n{words}\n{change.diff if change else ''}")
+    job = Job(
+        kind=kind, request=Request(key=f"0-{kind}-{asked}", by=USER, text=words), change=change
+    )
+    key = ASIDE * bool(chosen.card.number) + chosen.plan.key
+    async with _session(chosen.settings, key, place, keyboard) as session:
+        return await session.answer(job, chosen.plan.but(delivery__text=text))
+
+
+def _at_keyboard(
+    settings: Settings,
+    work: Callable[[Keyboard], Awaitable[T]],
+    *,
+    yes: bool = False,
+    stdin_is_used: bool = False,
+) -> T:
+    async def run(keyboard: Keyboard) -> T:
+        cancel_on_signals()
+        return await work(keyboard)
+
     with closing(Keyboard(_answers(stdin_is_used=stdin_is_used), yes=yes)) as keyboard:
         for warning in settings.warnings:
             keyboard.tell(warning)
         try:
-            return asyncio.run(_make(settings, key, order, keyboard))
+            return asyncio.run(run(keyboard))
         except asyncio.CancelledError:
             keyboard.tell(f"\nStopped. {RESUME}")
             raise typer.Exit(130) from None
 
 
-async def _make(
-    settings: Settings, key: Callable[[LocalCheckout], str], order: Order, keyboard: Keyboard
-) -> Made:
-    cancel_on_signals()
-    checkout = await local_checkout(Path.cwd(), settings.environment)
-    config = await preferences_of(checkout, settings.environment)
-    if checkout.has_changes:
-        keyboard.tell(
-            f"There are uncommitted changes. The plan sees only HEAD, {checkout.commit[:7]}."
-        )
-    clock = Clock()
-    channel = TerminalChannel(settings, clock, key(checkout), checkout, config, keyboard)
-    with closing(Store(settings.db_path, clock)) as store:
+@asynccontextmanager
+async def _session(
+    settings: Settings, key: str, place: Place, keyboard: Keyboard
+) -> AsyncIterator[TerminalSession]:
+    with closing(Store(settings.db_path, Clock())) as store:
+        channel = TerminalChannel(settings, store.clock, key, place, keyboard)
         async with feeding_plancia(settings, store):
-            session = TerminalSession(settings, store, channel, keyboard)
-            plan = await order(session)
-    assert plan.delivery and plan.delivery.draft
-    spent = plan.work.spent
-    keyboard.tell(f"Done: {spent.runs} agent runs, ${spent.cost:.2f} as Claude reports it.")
-    if any(plan.delivery.draft.alternatives):
-        keyboard.tell("To take an alternative under To confirm, name it: `ploomy revise 1B`.")
-    return Made(plan.delivery.text, _redacted(_structured(plan), session.runs.clean), channel.copy)
+            yield TerminalSession(settings, store, channel, keyboard)
+
+
+async def _issue(
+    settings: Settings, request: str, place: Place, keyboard: Keyboard
+) -> Thread | None:
+    if not (named := issue_named(request)):
+        return None
+    from ploomy.terminal.issue import read_issue
+
+    issue = await read_issue(settings, *named)
+    keyboard.tell(f"Planning {issue.url}: {issue.title}\nNothing is posted there.")
+    if "/" in place.name and place.name.casefold() != issue.repo.casefold():
+        keyboard.tell(f"The code is this checkout's, whose origin is {place.name}.")
+    return issue
+
+
+def _say_what_is_seen(place: Place, keyboard: Keyboard) -> None:
+    if place.source.beneath:
+        keyboard.tell("The plan sees your uncommitted changes. With `--ref HEAD` it would not.")
+    if place.unread:
+        keyboard.tell(f"Not committed, and not read: {listed(place.unread)}.")
+
+
+def _folder(chosen: Chosen) -> Path:
+    return Path(chosen.card.folder or Path.cwd())
+
+
+def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Keyboard) -> Made:
+    work = plan.work
+    assert work.final and work.final.check and work.review and plan.delivery
+    runs = counted(work.spent.runs, "agent run")
+    keyboard.tell(f"Done: {runs}, ${work.spent.cost:.2f} as Claude reports it.")
+    data = {
+        **work.final.draft.model_dump(mode="json"),
+        "commit": work.beneath or work.commit,
+        "reviewer": work.review.by,
+        "findings": [finding.model_dump() for finding in work.review.findings],
+        "triage": [verdict.model_dump() for verdict in work.review.verdicts.values()],
+        "citations": work.final.check.model_dump(mode="json"),
+        "spent": work.spent.model_dump(mode="json"),
+        "markdown": plan.delivery.text,
+    }
+    copy = settings.plans_dir / copy_of(plan.key)
+    return Made(plan.key, plan.delivery.text, session.runs.clean.redact_all(data), copy)
 
 
 def _answers(*, stdin_is_used: bool) -> BinaryIO | None:
@@ -97,26 +217,3 @@ def _answers(*, stdin_is_used: bool) -> BinaryIO | None:
         return open(source, "rb", buffering=0, closefd=stdin_is_used)
     except OSError:
         return None
-
-
-def _structured(plan: Plan) -> dict[str, Any]:
-    work = plan.work
-    assert work.final and work.final.check and work.review and plan.delivery
-    return {
-        **work.final.draft.model_dump(mode="json"),
-        "commit": work.commit,
-        "reviewer": work.review.by,
-        "findings": [finding.model_dump() for finding in work.review.findings],
-        "triage": [verdict.model_dump() for verdict in work.review.verdicts.values()],
-        "citations": work.final.check.model_dump(mode="json"),
-        "spent": work.spent.model_dump(mode="json"),
-        "markdown": plan.delivery.text,
-    }
-
-
-def _redacted(value: Any, clean: Filter) -> Any:
-    if isinstance(value, dict):
-        return {name: _redacted(each, clean) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_redacted(each, clean) for each in value]
-    return clean.redact(value) if isinstance(value, str) else value

@@ -83,9 +83,13 @@ def _store(settings: Settings) -> Iterator["Store"]:
         yield store
 
 
-def _confirm(settings: Settings, promise: str) -> None:
+def when_carried_out(settings: Settings, promise: str) -> str:
     running = daemon_is_running(settings.db_path)
-    typer.echo(f"{promise}." if running else f"{promise} when the daemon next runs.")
+    return f"{promise}." if running else f"{promise} when the daemon next runs."
+
+
+def _confirm(settings: Settings, promise: str) -> None:
+    typer.echo(when_carried_out(settings, promise))
 
 
 def _look(ref: str) -> str:

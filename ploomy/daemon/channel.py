@@ -13,11 +13,11 @@ from ploomy.clock import Clock
 from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.watch.announced import Announcements
 from ploomy.github import rendering
-from ploomy.github.attachments import fetch_files, fetch_images
 from ploomy.github.branch import PlanBranch
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.issues import Issues
+from ploomy.github.materials import fetch_materials
 from ploomy.github.repos import Directory, Repo
 from ploomy.model.outbox import Write
 from ploomy.model.pauses import Hold
@@ -109,12 +109,7 @@ class IssueChannel:
     async def gather(self, wanted: Gather, images: Path) -> Materials:
         repo, github = self.repo, self._github
         client = github.directory.client(repo)
-        return Materials(
-            issues={n: await github.issues.linked(repo, n, at) for n, at in wanted.issues.items()},
-            files=await fetch_files(client, repo, wanted.files),
-            recent=await github.issues.recent(repo, self._number) if wanted.recent else None,
-            images=await fetch_images(client, repo, self._number, wanted.images, images),
-        )
+        return await fetch_materials(client, github.issues, repo, self._number, wanted, images)
 
     async def read_file(self, plan: Plan) -> PlanFile:
         return await self._github.branch.read(self.repo, plan)

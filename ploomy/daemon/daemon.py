@@ -33,7 +33,7 @@ from ploomy.github.repos import Directory
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Pause
 from ploomy.model.plan import Plan, is_issue_key, issue_of
-from ploomy.model.results import Cancel, Result, Retry, Swept
+from ploomy.model.results import Cancel, Result, Retry, Revise, Swept
 from ploomy.model.states import State
 from ploomy.model.steps import Snapshot
 from ploomy.model.thread import Thread
@@ -195,9 +195,11 @@ class Daemon:
         self._wake(key)
 
     def _take_requests(self) -> None:
-        for action, key in self._store.requests():
+        for action, key, words in self._store.requests():
             if key is None:
                 self._wake_all(lambda plan: plan.hold is not None and plan.hold.kind == "user")
+            elif words:
+                self._record(key, Revise(words))
             elif action == "retry":
                 self._record(key, Retry())
             else:

@@ -10,6 +10,7 @@ from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, UNDER_WAY
 from ploomy.pipeline.effects import screenshots
 from ploomy.settings import Settings
 from ploomy.store.store import Store
+from ploomy.store.transcripts import Transcripts
 
 # Plans can wait for months. Those beyond this many check their code out again when they go on.
 MAX_WAITING_WORKTREES = 10
@@ -32,6 +33,7 @@ class Housekeeping:
 
     async def tidy(self) -> None:
         self.is_due = False
+        Transcripts(self.settings.home).expire(self.store.clock.now())
         await self.checkouts.tidy(self._needed)
 
     def _needed(self) -> dict[int, set[str]]:

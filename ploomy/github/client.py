@@ -1,7 +1,9 @@
 """Requests under one credential: paced, conditional, and sorted into our two errors."""
 
 import asyncio
+import json
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,6 +29,7 @@ PAGE_SIZE = 100
 MAX_IN_FLIGHT = 20
 LONGEST_LIMIT = 24 * 3600
 LIMITED = "GitHub's rate limit has been reached."
+_ESCAPE = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 
 log = logging.getLogger(__name__)
 
@@ -263,6 +266,7 @@ def _is_a_limit(response: httpx.Response, message: str) -> bool:
 
 def json_of(response: httpx.Response) -> object:
     try:
-        return response.json()
+        # Half an emoji is valid JSON, but no text that can be stored or sent on.
+        return json.loads(_ESCAPE.sub(lambda found: found[1] or rb"\ufffd", response.content))
     except ValueError:
         raise Unavailable("Something other than GitHub's API answered.") from None

@@ -135,3 +135,18 @@ class Final(Edits):
 
 class Explanation(Answer):
     answer: Text
+
+
+class StepVerdict(Value):
+    step: int = Field(description="The step's number in the plan, from 1.")
+    verdict: Literal["done", "partial", "missing", "unverified"]
+    evidence: str
+    title: SkipJsonSchema[str] = ""
+
+
+class Comparison(Answer):
+    """Work that has been done, set against its plan."""
+
+    step_verdicts: tuple[StepVerdict, ...]
+    untested_rows: tuple[str, ...] = ()
+    unplanned_changes: tuple[str, ...] = ()

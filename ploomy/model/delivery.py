@@ -37,10 +37,18 @@ class Delivery(Value):
     published: Published = Published()
     branch: str | None = None
     commit: str | None = None
+    beneath: str | None = None
     text: str = ""
+    by_hand: bool = False  # a person has edited `text`, so `draft` is behind it
+    earlier: dict[int, str] = {}  # the texts of other versions
+    acted_on: bool = False  # handed off, or checked against
     draft: Draft | None = None
     request: str = ""  # where a maintainer wrote it
     reviews: tuple[Reviewed, ...] = ()  # of this version and those before it
     files: tuple[PlannedFile, ...] = ()
     drift: tuple[Drift, ...] = ()
     pulls: tuple[Pull, ...] = ()
+
+    @property
+    def texts(self) -> dict[int, str]:
+        return self.earlier | ({self.version: self.text} if self.text else {})

@@ -2,8 +2,10 @@
 
 from datetime import datetime
 
+from ploomy.model.answers import Comparison
 from ploomy.model.outcomes import AgentName
 from ploomy.model.values import Value
+from ploomy.templating import counted
 
 
 class Request(Value):
@@ -14,9 +16,36 @@ class Request(Value):
     text: str
 
 
+class Change(Value):
+    """Work that is to be set against the plan."""
+
+    diff: str
+    head: str
+    unread: tuple[str, ...] = ()  # files whose changes the diff lacks
+
+
 class Job(Value):
     kind: str
     request: Request | None = None  # where a person asked for it, and it is no phase of the plan
+    change: Change | None = None
+
+
+class Checkup(Comparison):
+    """A check's result: a verdict for every step, and what it was a check of."""
+
+    version: int
+    head: str
+    by: AgentName | None  # None where nothing had changed
+    unread: tuple[str, ...] = ()
+
+    @property
+    def tally(self) -> str:
+        done = sum(each.verdict == "done" for each in self.step_verdicts)
+        return f"{done} of {counted(len(self.step_verdicts), 'step')} done"
+
+    @property
+    def falls_short(self) -> bool:
+        return any(each.verdict in ("partial", "missing") for each in self.step_verdicts)
 
 
 class Run(Value):
@@ -34,5 +63,6 @@ class Run(Value):
     may_decline: bool = False  # to plan, where the issue needs no plan
     decided: bool = False  # people had answered something
     why_not_codex: str = ""
+    steps: tuple[str, ...] = ()  # the titles in the plan that a check was given
     heard: frozenset[str] = frozenset()
     left_out: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from ploomy.model.values import Value, digest
 
 WriteKind = Literal[
     "status", "questions", "reminder", "part", "summary", "failure", "pause", "reply",
-    "explanation", "answer", "secret", "reaction", "file",
+    "explanation", "checkup", "unanswered", "answer", "secret", "reaction", "file",
 ]  # fmt: skip
 
 

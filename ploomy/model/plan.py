@@ -24,6 +24,7 @@ class Origin(Value):
     repo_url: str = ""
     url: str = ""
     folder: str | None = None
+    ref: str | None = None  # the commit or branch of that checkout, if one was named
     title: str = ""
     author_can_write: bool = False
     closed: bool = False

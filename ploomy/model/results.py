@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ploomy.model.answers import Draft
 from ploomy.model.citations import Check
 from ploomy.model.delivery import Delivery
-from ploomy.model.jobs import Run
+from ploomy.model.jobs import Job, Request, Run
 from ploomy.model.outbox import Write
 from ploomy.model.outcomes import AgentName, Report
 from ploomy.model.pauses import Hold
@@ -80,6 +80,26 @@ class Cancel(NamedTuple):
     because: str
 
 
+class Revise(NamedTuple):
+    request: Request
+
+
+class Edited(NamedTuple):
+    """A person has written the next version themselves."""
+
+    text: str
+
+
+class OnlyJob(NamedTuple):
+    """A terminal waits for one answer at a time, or for none."""
+
+    job: Job | None
+
+
+class ActedOn(NamedTuple):
+    version: int
+
+
 class Swept(NamedTuple):
     """Failures are tried again after a number of sweeps."""
 
@@ -112,5 +132,6 @@ class Broke(NamedTuple):
 
 
 OfStep = Update | Sending | Receipt | Rendered | AgentUnusable | CommitLost | Gathered | Checked
-FromOutside = Retry | Cancel | Swept | Followed | IssueGone | Blocked | Broke
+Typed = Retry | Cancel | Revise | Edited | OnlyJob | ActedOn
+FromOutside = Typed | Swept | Followed | IssueGone | Blocked | Broke
 Result = OfStep | RunStarted | RunEnded | FromOutside

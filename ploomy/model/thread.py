@@ -144,4 +144,5 @@ class Source(Value):
 
     branch: str | None
     commit: str
+    beneath: str | None = None  # HEAD, where `commit` is ours and holds uncommitted changes
     config: RepoConfig

@@ -132,6 +132,7 @@ class Work(Value):
     order: Order = Order()
     branch: str | None = None
     commit: str | None = None
+    beneath: str | None = None  # as in `Source`
     given: Given = Given()
     sessions: dict[str, Session] = {}  # by conversation
     questions: Literal["any", "after review", "none"] = "any"  # which may still be asked

@@ -25,6 +25,12 @@ BRIEF_ATTEMPTS = 3
 _OUTDATE_THE_SNAPSHOT = steps.Send | steps.Preflight | steps.CheckOut | steps.Gather
 
 
+def record(store: Store, key: str, result: Result) -> None:
+    """Whatever happens to a plan enters here."""
+    now, report = store.clock.now(), result.report if isinstance(result, RunEnded) else None
+    change_plan(store, key, lambda plan: apply(plan, result, now), report)
+
+
 class Driver:
     def __init__(self, store: Store, effects: Effects) -> None:
         self.store = store
@@ -32,10 +38,7 @@ class Driver:
         self._attempts: Counter[str] = Counter()  # that ended in an error, in a row
 
     def record(self, key: str, result: Result) -> None:
-        """Whatever happens to a plan enters here."""
-        now = self.store.clock.now()
-        report = result.report if isinstance(result, RunEnded) else None
-        change_plan(self.store, key, lambda plan: apply(plan, result, now), report)
+        record(self.store, key, result)
 
     async def advance(self, channel: Channel) -> list[Wait]:
         """Take every step that can be taken now. Returns what the plan then waits for."""

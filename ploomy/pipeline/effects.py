@@ -111,7 +111,7 @@ class Effects:
                 found = await channel.gather(step, images)
                 if step.absent_from:
                     absent = await self._checkouts.absent(channel.clone_id, step.absent_from)
-                    found = found.but(absent=absent)
+                    found = found.but(absent=(*(found.absent or ()), *absent))
                 return results.Gathered(found)
             case steps.Render():
                 self.slots.release(plan.key, keep=len(plan.runs))

@@ -4,24 +4,30 @@ import asyncio
 import logging
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ploomy.agents.agent import Agent, Request
 from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
+from ploomy.agents.spool import Spool
 from ploomy.clock import Clock
 from ploomy.errors import stops_everything
 from ploomy.model.jobs import Run
-from ploomy.model.outcomes import AgentName, Failed, Paused, Report
+from ploomy.model.outcomes import AgentName, Answered, Failed, Paused, Report
 from ploomy.model.pauses import Pause, Service, extend, until_reset
 from ploomy.model.plan import Plan
 from ploomy.model.results import RunEnded
 from ploomy.rules.jobs import KINDS
 from ploomy.settings import Settings
 from ploomy.store.store import Store
+from ploomy.store.transcripts import Transcript, Transcripts
 from ploomy.text.filter import Filter
+
+ACTIVITY = "activity"
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +72,7 @@ class Runs:
     _preflights: dict[AgentName, asyncio.Task[Paused | None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        Transcripts(self.settings.home).expire(self.store.clock.now())
         if self.settings.extra_usage:
             self.store.set_pause("extra-usage", None)
 
@@ -100,7 +107,7 @@ class Runs:
             resume=run.resume,
             max_usd=run.max_usd,
             images=images,
-            on_activity=self.on_activity,
+            on_activity=partial(self._note_activity, run),
         )
         task = asyncio.create_task(self._run(run.agent, request))
         task.add_done_callback(self.running.discard)
@@ -139,8 +146,28 @@ class Runs:
             self.store.set_pause("extra-usage", until_reset(report.extra_usage, now))
         # The machine may have slept, or the daemon been down, for most of the time since.
         seconds = min((now - run.started_at).total_seconds(), self.settings.agent_timeout)
+        if not report.only_met_a_pause:
+            self._keep_transcript(run, report)
         yield RunEnded(run, report, max(seconds, 0))
         shutil.rmtree(self._folder(run), ignore_errors=True)
+
+    def _note_activity(self, run: Run, activity: str) -> None:
+        with suppress(OSError), (self._folder(run) / ACTIVITY).open("ab") as file:
+            file.write(f"{activity}\n".encode(errors="replace"))
+        if self.on_activity:
+            self.on_activity(activity)
+
+    def _keep_transcript(self, run: Run, report: Report) -> None:
+        prompt, read = (
+            self.clean.redact(file.read_text("utf-8", "replace")) if file.exists() else ""
+            for file in (Spool(self._folder(run)).stdin, self._folder(run) / ACTIVITY)
+        )
+        outcome = report.outcome
+        answer = outcome.answer.model_dump(mode="json") if isinstance(outcome, Answered) else None
+        kept = Transcript(
+            prompt=prompt, read=tuple(read.splitlines()), answer=self.clean.redact_all(answer)
+        )
+        Transcripts(self.settings.home).keep(run.id, kept, self.store.clock.now())
 
     async def _preflight(self, name: AgentName) -> Paused | None:
         fault, _ = await asyncio.gather(self.agents[name].check(), self._learn_secrets(name))

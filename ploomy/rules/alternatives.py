@@ -1,5 +1,6 @@
 """Taking the other course for a choice under To confirm: by a tick, or by typing `1B`."""
 
+import re
 from datetime import datetime, timedelta
 from functools import reduce
 
@@ -51,6 +52,14 @@ def take(plan: Plan, thread: Thread, now: datetime) -> Plan:
         return plan
     plan = plan.but(inbox__obeyed=plan.inbox.obeyed.union(new), inbox__ticked=None)
     return reduce(ask_for_revision, new.values(), plan)
+
+
+def in_words(typed: str, draft: Draft | None) -> str | None:
+    """Labels such as `1B 3b` spelt out, and other words as they are. None if one names nothing."""
+    if not (draft and re.fullmatch(r"(?i)(\d{1,2}b[ ,.]*)+", typed)):
+        return typed
+    spelt = [spelt_out(draft, int(number)) for number in re.findall(r"\d+", typed)]
+    return "\n\n".join(spelt) if all(spelt) else None
 
 
 def spelt_out(draft: Draft, number: int) -> str:

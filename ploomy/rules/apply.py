@@ -9,6 +9,7 @@ from ploomy.model.results import FromOutside, Result
 from ploomy.model.states import UNDER_WAY, State
 from ploomy.model.steps import Update
 from ploomy.rules import committing, jobs, lifecycle
+from ploomy.rules.commands import ask_for_revision
 
 
 def apply(plan: Plan | None, result: Result, now: datetime) -> Plan | None:
@@ -17,6 +18,8 @@ def apply(plan: Plan | None, result: Result, now: datetime) -> Plan | None:
         return result.after if plan in (None, result.before) else plan
     if plan is None or (isinstance(result, results.IssueGone) and plan.state is State.HELD):
         return None
+    if isinstance(result, results.Typed):
+        return _typed(plan, result, now)
     if isinstance(result, FromOutside):
         return _from_outside(plan, result, now)
     return _of_step(plan, result, now)
@@ -47,7 +50,7 @@ def _of_step(plan: Plan, result: Result, now: datetime) -> Plan:
     return plan
 
 
-def _from_outside(plan: Plan, result: FromOutside, now: datetime) -> Plan:
+def _typed(plan: Plan, result: results.Typed, now: datetime) -> Plan:
     match result:
         case results.Retry(resume=True):
             return lifecycle.resume(plan, now)
@@ -55,6 +58,20 @@ def _from_outside(plan: Plan, result: FromOutside, now: datetime) -> Plan:
             return lifecycle.retry(plan, Asked(by=plan.work.order.by, at=now), now)
         case results.Cancel(because):
             return lifecycle.cancel(plan, because, now)
+        case results.Revise(request) if request.key not in plan.inbox.obeyed:
+            obeyed = plan.inbox.obeyed | {request.key}
+            return ask_for_revision(plan.but(inbox__obeyed=obeyed), request)
+        case results.Edited(text):
+            return lifecycle.deliver_edited(plan, text, now)
+        case results.OnlyJob(job):
+            return jobs.only(plan, job)
+        case results.ActedOn(version) if plan.delivery and plan.delivery.version == version:
+            return plan.but(delivery__acted_on=True)
+    return plan
+
+
+def _from_outside(plan: Plan, result: FromOutside, now: datetime) -> Plan:
+    match result:
         case results.Swept(sweeps):
             return lifecycle.count_sweeps(plan, sweeps, now)
         case results.Followed(before, after) if plan.delivery == before:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from ploomy.model.answers import (
     Answer,
     Cases,
+    Comparison,
     Draft,
     Edits,
     Explanation,
@@ -21,23 +22,23 @@ from ploomy.model.answers import (
 )
 from ploomy.model.citations import Check
 from ploomy.model.jobs import Job, Request, Run
-from ploomy.model.outbox import Write
+from ploomy.model.outbox import Write, WriteKind
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, State
 from ploomy.model.work import CodexTrouble, Session, Spent
 from ploomy.rules import writing
+from ploomy.rules.checking import checkup
 from ploomy.rules.lifecycle import fail
 
 PLANNER = "planner"
-ONE_OFF = "answer"
 
 
 @dataclass(frozen=True)
 class Kind:
     answer: type[Answer]
     role: Literal["planner", "reviewer"]
-    conversation: str  # It goes on from job to job within a version, unless it is ONE_OFF.
+    conversation: str  # It goes on from phase to phase within a version.
     doing: str
     sees: tuple[str, ...]  # the material that its prompt holds, beside the request
     rule: Callable[[Plan, Run, Any], Plan]
@@ -101,16 +102,28 @@ def answer_key(request: Request) -> str:
 
 
 def unanswered(plan: Plan, job: Job, cause: str, remedy: str) -> Plan:
-    return _answer(plan, job, f"I could not answer that. {cause} {remedy}")
+    return _answer(plan, job, "unanswered", f"{cause} {remedy}")
 
 
-def _answer(plan: Plan, job: Job, text: str) -> Plan:
+def only(plan: Plan, job: Job | None) -> Plan:
+    """An answer that is in hand is not paid for again. After a failure, there is none."""
+    plan = plan.but(inbox__jobs=(), hold=None if plan.state in FINISHED else plan.hold)
+    if not (job and job.request):
+        return plan
+    key, outbox = answer_key(job.request), plan.outbox.without("unanswered")
+    if any(each.key == key for each in outbox.due):
+        return plan
+    sent = {other: each for other, each in outbox.sent.items() if other != key}
+    return plan.but(inbox__jobs=(job,), outbox=outbox.but(sent=sent))
+
+
+def _answer(plan: Plan, job: Job, kind: WriteKind, text: str) -> Plan:
     if not (job.request and job in plan.inbox.jobs):
         return plan
     if plan.state in FINISHED:  # and so keeps no screenshots
         plan = plan.but(work__given__materials=plan.work.given.materials.frozen())
     plan = plan.but(inbox__jobs=tuple(each for each in plan.inbox.jobs if each != job))
-    return plan.owing(Write(key=answer_key(job.request), kind="explanation", text=text))
+    return plan.owing(Write(key=answer_key(job.request), kind=kind, text=text))
 
 
 def _sessions(plan: Plan, run: Run, report: Report) -> dict[str, Session]:
@@ -118,7 +131,7 @@ def _sessions(plan: Plan, run: Run, report: Report) -> dict[str, Session]:
         return plan.work.sessions
     name = KINDS[run.job.kind].conversation
     others = {other: each for other, each in plan.work.sessions.items() if other != name}
-    goes_on = name != ONE_OFF or not isinstance(report.outcome, Answered)
+    goes_on = not run.job.request or not isinstance(report.outcome, Answered)
     if report.session and report.resumable and goes_on:
         return others | {name: Session(id=report.session, commit=run.commit)}
     return others
@@ -136,7 +149,13 @@ def _add(spent: Spent, run: Run, report: Report, seconds: float) -> Spent:
 
 
 def _explained(plan: Plan, run: Run, answer: Explanation) -> Plan:
-    return _answer(plan, run.job, answer.answer)
+    return _answer(plan, run.job, "explanation", answer.answer)
+
+
+def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
+    assert run.job.change and plan.delivery
+    found = checkup(answer, run.steps, run.job.change, plan.delivery.version, run.agent)
+    return _answer(plan, run.job, "checkup", found.model_dump_json())
 
 
 _PLAN = ("requested_changes", "current_plan", "draft")
@@ -155,5 +174,8 @@ KINDS = {
         Review, "reviewer", "reviewer", "reviewing the draft", (*_PLAN, "cases"), writing.reviewed
     ),
     "finalizing": Kind(Final, "planner", PLANNER, "finishing the plan", _ALL, writing.finalized),
-    "explaining": Kind(Explanation, "planner", ONE_OFF, "answering", _ASKED, _explained),
+    "explaining": Kind(Explanation, "planner", "answer", "answering", _ASKED, _explained),
+    "checking": Kind(
+        Comparison, "reviewer", "check", "checking the work", ("current_plan", "change"), _compared
+    ),
 }

@@ -6,10 +6,10 @@ from itertools import count
 from ploomy.model.delivery import Delivery, PlannedFile
 from ploomy.model.inbox import Asked
 from ploomy.model.outbox import Outbox, Write
-from ploomy.model.plan import Failure, Plan
-from ploomy.model.states import FINISHED, UNDER_WAY, State
+from ploomy.model.plan import Failure, Origin, Plan
+from ploomy.model.states import ASIDE, FINISHED, UNDER_WAY, State
 from ploomy.model.thread import Role, Thread
-from ploomy.model.work import Given, Order, Tries, Work
+from ploomy.model.work import Given, Order, Published, Tries, Work
 from ploomy.rules.conversation import as_it_reads_now, freeze
 
 RETRY_AFTER_SWEEPS = (1, 2, 4)
@@ -104,7 +104,7 @@ def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
 
 def _replies(plan: Plan) -> tuple[Write, ...]:
     """What is still owed to people once a version is over."""
-    kept = ("reply", "explanation", "reaction")
+    kept = ("reply", "explanation", "checkup", "unanswered", "reaction")
     return tuple(write for write in plan.outbox.due if write.kind in kept)
 
 
@@ -193,7 +193,9 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
         published=work.published.but(parts=()),
         branch=work.branch,
         commit=work.commit,
+        beneath=work.beneath,
         text=work.document,
+        earlier=plan.delivery.texts if plan.delivery else {},
         draft=work.final.draft,
         request=request_of(plan, thread),
         reviews=(*(plan.delivery.reviews if plan.delivery else ()), work.review),
@@ -205,3 +207,23 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
     given = work.given.but(previous=None, materials=work.given.materials.frozen())
     slim = work.but(given=given, draft=None, document="", published=None)
     return plan.but(work=slim, delivery=delivery, person="away").enter(State.DONE, now)
+
+
+def deliver_edited(plan: Plan, text: str, now: datetime) -> Plan:
+    if not (was := plan.delivery) or plan.state in UNDER_WAY:
+        return plan
+    version = plan.work.version + 1
+    delivery = was.but(version=version, text=text, by_hand=True, earlier=was.texts, acted_on=False)
+    work = Work(version=version, branch=was.branch, commit=was.commit, beneath=was.beneath)
+    return plan.but(work=work, delivery=delivery).enter(State.DONE, now)
+
+
+def aside(plan: Plan, earlier: Plan | None, now: datetime) -> Plan:
+    """A terminal's own record of a plan on GitHub, so that the daemon's is left alone."""
+    assert plan.delivery
+    delivery = plan.delivery.but(published=Published(), earlier={})
+    work = Work(version=delivery.version, commit=delivery.commit)
+    if earlier and (earlier.work.version, earlier.work.commit) == (work.version, work.commit):
+        return earlier.but(delivery=delivery)
+    new = Plan(key=ASIDE + plan.key, origin=Origin(), state=State.DONE, since=now, work=work)
+    return new.but(delivery=delivery, inbox__labelling=0)

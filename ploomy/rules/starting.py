@@ -27,6 +27,7 @@ from ploomy.model.steps import (
 from ploomy.model.thread import Source
 from ploomy.rules import committing, limits, questions
 from ploomy.rules.jobs import KINDS
+from ploomy.text.document import step_titles
 
 RECHECK_SOURCE = timedelta(seconds=30)
 
@@ -98,6 +99,8 @@ def _start(job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Condi
             resume=resume, max_usd=limits.allowance(plan, source.config, conditions.budget)
         )
     current = committing.current_text(plan, seen.file) if job.request else work.given.previous
+    if job.change:
+        run = run.but(steps=step_titles(current or ""))
     return StartRun(run, heard, source.config, current)
 
 
@@ -114,7 +117,8 @@ def _slot(plan: Plan, conditions: Conditions) -> Step | None:
 def _code(plan: Plan, source: Source) -> Step:
     if commit := plan.work.commit:
         return CheckOut(commit, is_latest=commit == source.commit)
-    return Update(plan, plan.but(work__branch=source.branch, work__commit=source.commit))
+    work = plan.work.but(branch=source.branch, commit=source.commit, beneath=source.beneath)
+    return Update(plan, plan.but(work=work))
 
 
 def _may_decline(plan: Plan, conditions: Conditions) -> bool:

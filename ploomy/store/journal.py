@@ -9,7 +9,7 @@ from typing import Any
 from ploomy.model.jobs import Run
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.plan import Plan
-from ploomy.model.states import AWAITING, State
+from ploomy.model.states import ASIDE, AWAITING, State
 
 Entry = tuple[str, dict[str, Any]]
 
@@ -21,7 +21,7 @@ def card(plan: Plan) -> dict[str, Any]:
     held_for_person = plan.hold is not None and plan.hold.needs_person
     return {
         "key": plan.key,
-        **plan.origin.model_dump(exclude={"repo_id", "issue_id"}),
+        **plan.origin.model_dump(exclude={"repo_id", "issue_id", "ref"}),
         "state": plan.state.value,
         "since": plan.since.isoformat(),
         "version": plan.work.version,
@@ -32,6 +32,7 @@ def card(plan: Plan) -> dict[str, Any]:
         "cancelled_because": plan.cancelled_because if plan.state is State.CANCELLED else None,
         "plan_url": delivery and delivery.published.url,
         "stale": [each.path for each in delivery.drift] if delivery and plan.followed else [],
+        "acted_on": bool(delivery and delivery.acted_on),
         "pulls": [pull.url for pull in delivery.pulls] if delivery else [],
     }
 
@@ -41,12 +42,14 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
     for run in earlier:
         if report and run not in new.runs:
             yield "run_ended", _run(run) | _ending(report)
-    if old is None or old.state is not new.state:
+    if new.key.startswith(ASIDE):
+        pass  # only its runs are news
+    elif old is None or old.state is not new.state:
         yield "state", {"from": old.state.value if old else None}
     elif old.hold != new.hold:
         yield "paused" if new.hold else "resumed", {}
     yield from (("run_started", _run(run)) for run in new.runs if run not in earlier)
-    if old is None or new.state is State.HELD:
+    if old is None or new.state is State.HELD or new.key.startswith(ASIDE):
         return
     if old.origin.closed != new.origin.closed:
         yield "closed" if new.origin.closed else "reopened", {}

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Json, ValidationError
 
 from ploomy.errors import PloomyError
 from ploomy.model.pauses import FORGOTTEN_AFTER, Hold, Pause
-from ploomy.model.states import FINISHED, State
+from ploomy.model.states import ASIDE, FINISHED, State
 from ploomy.model.values import Value
 from ploomy.store.faults import unusable
 
@@ -21,9 +21,13 @@ T = TypeVar("T")
 _KEY = re.compile(r"terminal-[0-9a-f]{8}|[0-9]+-[0-9]+")
 _NAME = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]{1,15})", re.ASCII)
 _URL = re.compile(
-    r"(?:https?://)?(?:[^/\s]+/)?([\w.-]+/[\w.-]+)/issues/([0-9]{1,15})/?(?:[?#]\S*)?", re.ASCII
+    r"(?:https?://)?(?:[^/\s]+/)?([\w.-]+/[\w.-]+)/issues/([0-9]{1,15})/?(?:[?#]\S*)?",
+    re.ASCII | re.IGNORECASE,
 )
+_LISTED = f"key NOT LIKE '{ASIDE}%'"
 _FINISHED = f"state IN {tuple(sorted(state.value for state in FINISHED))}"
+_READY = """state = 'DONE' AND (followed OR number IS NULL) AND json_valid(card)
+    AND json_extract(card, '$.acted_on') IS NOT 1 AND NOT json_array_length(card, '$.pulls')"""
 _DOINGS = {"cases": "listing cases to test", "repairing": "repairing the plan"}
 
 # SQLite holds UTC with no zone written.
@@ -61,10 +65,16 @@ class Card(Value):
     plan_url: str | None
     stale: tuple[str, ...]
     pulls: tuple[str, ...]
+    acted_on: bool = False
 
     @property
     def name(self) -> str:
         return f"{self.repo}#{self.number}" if self.number else f"{self.repo} (terminal)"
+
+    @property
+    def is_ready(self) -> bool:
+        """Delivered, and nobody has done anything with it."""
+        return self.state is State.DONE and not (self.closed or self.pulls or self.acted_on)
 
     @property
     def ref(self) -> str:
@@ -136,13 +146,14 @@ class Reader:
     def stale_cards(self) -> list[Card]:
         return self._cards("followed AND json_array_length(card, '$.stale') ORDER BY since DESC")
 
-    def finished_cards(self, limit: int | None) -> list[Card]:
+    def finished_cards(self, limit: int | None, *, ready: bool = False) -> list[Card]:
         """The latest first."""
-        latest = f"SELECT rowid FROM plans WHERE {_FINISHED} ORDER BY since DESC LIMIT ?"
+        chosen = f"{_READY if ready else _FINISHED} AND {_LISTED}"
+        latest = f"SELECT rowid FROM plans WHERE {chosen} ORDER BY since DESC LIMIT ?"
         return self._cards(f"rowid IN ({latest}) ORDER BY since DESC, key", limit or -1)
 
     def finished_count(self) -> int:
-        return self._number(f"SELECT count(*) FROM plans WHERE {_FINISHED}")
+        return self._number(f"SELECT count(*) FROM plans WHERE {_FINISHED} AND {_LISTED}")
 
     def set_aside(self, since: datetime) -> list[str]:
         """The names of the plans that could not be read."""
@@ -150,7 +161,11 @@ class Reader:
         return self._read(lambda row: str(row[0]), query, _stored(since), table="set_aside")
 
     def runs_of(self, key: str) -> list[Run]:
-        return self._runs("plan_key = ?", key)
+        return self._runs("plan_key IN (?, ?)", key, ASIDE + key)
+
+    def cards_with_runs_since(self, start: datetime) -> list[Card]:
+        keys = f"SELECT replace(plan_key, '{ASIDE}', '') FROM runs WHERE started_at >= ?"
+        return self._cards(f"key IN ({keys})", _stored(start))
 
     def runs_between(self, start: datetime, end: datetime) -> list[Run]:
         return self._runs("started_at >= ? AND started_at < ?", _stored(start), _stored(end))
@@ -167,11 +182,10 @@ class Reader:
         ]
 
     def find(self, ref: str) -> Card:
-        text = ref.strip().strip("<>").lower()
-        if _KEY.fullmatch(text):
-            found = self._cards("key = ?", text)
-        elif issue := _NAME.fullmatch(text) or _URL.fullmatch(text):
-            found = self._by_name(issue[1], int(issue[2]))
+        if issue := issue_named(ref):
+            found = self._by_name(*issue)
+        elif is_ref(ref):
+            found = self._cards("key = ?", _bare(ref).lower())
         else:
             raise PloomyError(
                 f"{ref!r} does not name an issue.", "Write owner/repo#42, or paste the issue's URL."
@@ -185,6 +199,7 @@ class Reader:
     def latest_in(self, folder: Path) -> Card:
         """The plan that was last delivered, or revised, in this checkout."""
         here = "json_extract(card, '$.folder') = ? AND json_extract(record, '$.delivery') NOT NULL"
+        here = f"number IS NULL AND json_valid(record) AND {here}"
         if found := self._cards(f"{here} ORDER BY since DESC LIMIT 1", str(folder)):
             return found[0]
         raise PloomyError(
@@ -238,6 +253,19 @@ class Reader:
         db = sqlite3.connect(f"{path.as_uri()}?mode={mode}", uri=True)
         db.row_factory = sqlite3.Row
         return db
+
+
+def issue_named(ref: str) -> tuple[str, int] | None:
+    found = _NAME.fullmatch(_bare(ref)) or _URL.fullmatch(_bare(ref))
+    return (found[1], int(found[2])) if found else None
+
+
+def is_ref(text: str) -> bool:
+    return bool(issue_named(text) or _KEY.fullmatch(_bare(text).lower()))
+
+
+def _bare(ref: str) -> str:
+    return ref.strip().strip("<>")
 
 
 def _stored(at: datetime) -> str:

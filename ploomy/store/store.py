@@ -13,13 +13,14 @@ from sqlalchemy import Cast, Connection, Executable, LargeBinary, bindparam
 from sqlmodel import col, delete, func, insert, select
 
 from ploomy.clock import Clock
+from ploomy.model.jobs import Request
 from ploomy.model.pauses import Pause, Service
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
 from ploomy.store.database import open_database
 from ploomy.store.tables import JournalRow, PauseRow, PlanRow, RequestRow, RunRow
 
-Action = Literal["retry", "cancel", "resume"]
+Action = Literal["retry", "cancel", "revise", "resume"]
 
 log = logging.getLogger(__name__)
 
@@ -114,14 +115,15 @@ class Store:
             if pause:
                 db.execute(insert(PauseRow).values(service=service, record=pause.model_dump_json()))
 
-    def request(self, action: Action, key: str | None = None) -> None:
+    def request(self, action: Action, key: str | None = None, words: Request | None = None) -> None:
         with self.transaction() as db:
-            db.execute(insert(RequestRow).values(action=action, plan_key=key))
+            said = words and words.model_dump_json()
+            db.execute(insert(RequestRow).values(action=action, plan_key=key, words=said))
 
-    def requests(self) -> Iterator[tuple[Action, str | None]]:
+    def requests(self) -> Iterator[tuple[Action, str | None, Request | None]]:
         """Each request is removed once the caller has dealt with it."""
         for row in self._rows(_REQUESTS):
-            yield row.action, row.plan_key
+            yield row.action, row.plan_key, row.words and Request.model_validate_json(row.words)
             with self.transaction() as db:
                 db.execute(delete(RequestRow).where(col(RequestRow.id) == row.id))
 

@@ -72,6 +72,7 @@ class RequestRow(SQLModel, table=True):
     id: int | None = Field(default=None, primary_key=True)
     action: str
     plan_key: str | None
+    words: str | None = None  # a revision's, as a `Request`
 
 
 class SetAsideRow(SQLModel, table=True):

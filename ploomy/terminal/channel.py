@@ -1,5 +1,6 @@
 """A terminal as a channel. Its "issue" is a file, so that a run can be resumed."""
 
+import json
 import re
 import textwrap
 from datetime import timedelta
@@ -7,19 +8,19 @@ from pathlib import Path
 from typing import Protocol
 
 from ploomy.checkouts import Remote
-from ploomy.checkouts.local import LocalCheckout
 from ploomy.clock import Clock
 from ploomy.model.answers import Question
 from ploomy.model.outbox import Write
 from ploomy.model.plan import Origin, Plan
-from ploomy.model.repo_config import RepoConfig
 from ploomy.model.results import FileOutcome
 from ploomy.model.steps import Gather, PlanFile, Snapshot
-from ploomy.model.thread import Command, Comment, Labelling, Reply, Role, Source, Thread
+from ploomy.model.thread import Command, Comment, Labelling, Reply, Role, Thread
 from ploomy.model.values import digest
 from ploomy.model.work import Materials, Published
 from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
+from ploomy.store.reader import issue_named
+from ploomy.terminal.place import Place
 from ploomy.text.filter import Filter
 from ploomy.text.replies.read import read_reply
 
@@ -50,72 +51,83 @@ def title_of(request: str) -> str:
     return textwrap.shorten(sentence.rstrip(".:"), MAX_TITLE_CHARS, placeholder="…")
 
 
-def terminal_key(checkout: LocalCheckout, request: str) -> str:
-    return "terminal-" + digest(f"{checkout.root}\n{checkout.commit}\n{request}")[:8]
+def terminal_key(place: Place, request: str) -> str:
+    return "terminal-" + digest(f"{place.folder}\n{place.source.commit}\n{request}")[:8]
+
+
+def copy_of(key: str) -> str:
+    return f".terminal/{key}.plan.md"
 
 
 class TerminalChannel:
     clone_id = 0  # in a folder of its own
     codex_patience = timedelta(minutes=1)
     always_plans = True
+    failure = ""  # why the last question got no answer
 
     def __init__(
-        self,
-        settings: Settings,
-        clock: Clock,
-        key: str,
-        checkout: LocalCheckout,
-        config: RepoConfig,
-        person: Person,
+        self, settings: Settings, clock: Clock, key: str, place: Place, person: Person
     ) -> None:
         self.key = key
         self.folder = terminal_folder(settings, key)
-        self.copy = settings.plans_dir / ".terminal" / f"{key}.plan.md"
-        self._files = PlanFiles(settings.plans_dir)
+        self._settings = settings
         self._file = self.folder / "thread.json"
         self._clock = clock
-        self._checkout = checkout
-        self._source = Source(branch=checkout.branch, commit=checkout.commit, config=config)
+        self._place = place
         self._person = person
 
     @property
     def is_begun(self) -> bool:
         return self._file.exists()
 
-    def begin(self, request: str) -> None:
+    def begin(self, request: str | Thread) -> None:
         now = self._clock.now()
-        thread = Thread(
-            id=0,
-            repo=self._checkout.origin or self._checkout.root.name,
-            repo_url="",
-            url="",
-            title=title_of(request),
-            body=request,
-            author=USER,
-            author_role=Role.MAINTAINER,
-            author_can_write=True,
-            updated_at=now,
-            labelling=Labelling(id=0, by=USER, role=Role.MAINTAINER, at=now),
-        )
-        self._write(thread)
+        labelling = Labelling(id=0, by=USER, role=Role.MAINTAINER, at=now)
+        thread = request
+        if isinstance(thread, str):
+            thread = Thread(
+                id=0,
+                repo=self._place.name,
+                repo_url="",
+                url="",
+                title=title_of(thread),
+                body=thread,
+                author=USER,
+                author_role=Role.MAINTAINER,
+                author_can_write=True,
+                updated_at=now,
+            )
+        # With no `repo_url`, citations are no links: the commit may be on this machine only.
+        ours = thread.but(repo_url="", labelled=True, open=True, lacks_comments=False)
+        self._write(ours.but(labelling=labelling))
 
     def origin(self) -> Origin:
-        return Origin(folder=str(self._checkout.root))
+        return Origin(folder=str(self._place.folder), ref=self._place.ref)
 
     async def read(self, plan: Plan) -> Snapshot:
         thread = self._thread()
-        comments = tuple(each.but(reply=_typed(each.body)) for each in thread.comments)
-        return Snapshot(thread.but(comments=comments), self._source, self._clock.now())
+        comments = tuple(
+            each if each.role is Role.PLOOMY else each.but(reply=_typed(each.body))
+            for each in thread.comments
+        )
+        return Snapshot(thread.but(comments=comments), self._place.source, self._clock.now())
 
     async def remote(self) -> Remote:
-        return Remote(str(self._checkout.root), None)
+        return await self._place.remote()
 
     async def gather(self, wanted: Gather, images: Path) -> Materials:
-        return Materials(
-            issues=dict.fromkeys(wanted.issues),
-            images=dict.fromkeys(wanted.images),
-            files=dict.fromkeys(wanted.files),
-        )
+        named = issue_named(self._thread().url)
+        if named and (wanted.issues or wanted.images or wanted.files):
+            from ploomy.terminal.issue import gather
+
+            found = await gather(self._settings, *named, wanted, images)
+        else:
+            found = Materials(
+                issues=dict.fromkeys(wanted.issues),
+                images=dict.fromkeys(wanted.images),
+                files=dict.fromkeys(wanted.files),
+            )
+        return found.but(absent=self._place.absent) if wanted.absent_from else found
 
     async def read_file(self, plan: Plan) -> PlanFile:
         return PlanFile()
@@ -124,9 +136,18 @@ class TerminalChannel:
         self, write: Write, plan: Plan, thread: Thread, clean: Filter
     ) -> int | FileOutcome:
         if write.kind == "file":
-            self._files.keep_copy(f".terminal/{self.copy.name}", write.text)
+            PlanFiles(self._settings.plans_dir).keep_copy(copy_of(self.key), write.text)
             return Published()
+        if write.kind in ("explanation", "checkup"):
+            return self._append(Role.PLOOMY, f"{write.key}\n{_redacted(write, clean)}")
+        if write.kind == "unanswered":
+            self.failure = write.text
         return 0 if write.kind == "reaction" else self._append(Role.PLOOMY, "")
+
+    def answer(self, key: str) -> str | None:
+        """Answers are kept, so the same question is not paid for twice."""
+        ours = (each.body for each in self._thread().comments if each.role is Role.PLOOMY)
+        return next((body[len(key) + 1 :] for body in ours if body.startswith(f"{key}\n")), None)
 
     async def show(self, plan: Plan, thread: Thread, clean: Filter) -> None:
         self._person.show(plan)
@@ -136,7 +157,7 @@ class TerminalChannel:
 
     def _append(self, role: Role, body: str) -> int:
         thread = self._thread()
-        number, now = len(thread.comments) + 1, self._clock.now()
+        number, now = max((each.id for each in thread.comments), default=0) + 1, self._clock.now()
         comment = Comment(
             id=number, author=USER, role=role, body=body, created_at=now, updated_at=now
         )
@@ -150,6 +171,15 @@ class TerminalChannel:
 
     def _thread(self) -> Thread:
         return Thread.model_validate_json(self._file.read_bytes())
+
+
+def _redacted(write: Write, clean: Filter) -> str:
+    is_json = write.kind == "checkup"
+    return (
+        json.dumps(clean.redact_all(json.loads(write.text)))
+        if is_json
+        else clean.redact(write.text)
+    )
 
 
 def _typed(words: str) -> Reply:

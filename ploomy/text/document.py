@@ -1,6 +1,8 @@
 """The plan as a Markdown file, and the prompt that hands it to a coding agent."""
 
 import re
+from collections.abc import Mapping
+from difflib import unified_diff
 from urllib.parse import quote
 
 from ploomy.model.citations import Citation, Problem
@@ -56,6 +58,19 @@ def without_review(text: str) -> str:
     return f"{text[: review.start()]}{text[review.end() :].lstrip()}".rstrip() if review else text
 
 
+def difference(texts: Mapping[int, str], before: int, after: int) -> str:
+    old, new = (f"{without_review(texts[n]).rstrip()}\n".splitlines(True) for n in (before, after))
+    return "".join(unified_diff(old, new, f"version {before}", f"version {after}"))
+
+
+def step_titles(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"(?m)^### \d{1,4}\. (.*)", without_review(text)))
+
+
+def new_paths(text: str) -> set[str]:
+    return set(re.findall(r"`([^`\n]+)` \(new\)", without_review(text)))
+
+
 def unfolded(text: str) -> str:
     """For comments, whose filter would show our own HTML as code."""
     return _FOLDING.sub(lambda found: found[1] or "", text)
@@ -84,7 +99,8 @@ def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: int | N
     return render(
         "text/handoff.md.j2",
         plan=plan,
-        commit=delivery.commit,
+        commit=delivery.beneath or delivery.commit,
+        uncommitted=bool(delivery.beneath),
         published=delivery.published,
         request=delivery.request,
         text=text if delivery.request else _HEADING.sub("# Plan\n", text),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from textwrap import indent
+from typing import Any
 
 from ploomy.text.escaping import Page, defuse_block, defuse_line
 from ploomy.text.markdown import as_fence, as_span, blocks, normalise
@@ -41,6 +42,14 @@ class Filter:
         """Plain text without secrets and local paths, for logs and the terminal."""
         text = without_secrets(text, secret_patterns(self.secrets))
         return without_paths(text, self.checkouts, self.private_folders)
+
+    def redact_all(self, value: Any) -> Any:
+        """Every string in a JSON value."""
+        if isinstance(value, dict):
+            return {name: self.redact_all(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [self.redact_all(each) for each in value]
+        return self.redact(value) if isinstance(value, str) else value
 
     def block(self, markdown: str, limit: int | None = None) -> str:
         """A run of Markdown blocks, to be set off by blank lines."""

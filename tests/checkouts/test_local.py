@@ -7,13 +7,14 @@ from ploomy.errors import PloomyError
 
 
 async def test_a_checkout_seen_from_a_subfolder(repo, commit):
+    root = repo.path.resolve()
     (repo.path / "empty").mkdir()
     found = await local_checkout(repo.path / "empty", os.environ)
-    assert found == LocalCheckout(repo.path.resolve(), commit, "main", None, has_changes=False)
+    assert found == LocalCheckout(root, commit, "main", None, root / ".git/objects")
     repo.git("switch", "--detach")
     (repo.path / "new.py").touch()
     found = await local_checkout(repo.path, os.environ)
-    assert (found.branch, found.has_changes) == (None, True)
+    assert (found.branch, found.untracked) == (None, ("new.py",))
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ async def test_looking_changes_nothing_and_runs_no_filter(repo, commit, tmp_path
     repo.git("config", "filter.canary.required", "true")
     os.utime(repo.path / "cart.py", (1, 1))
     before = repo.snapshot()
-    assert not (await local_checkout(repo.path, os.environ)).has_changes
+    assert not (await local_checkout(repo.path, os.environ)).changed
     assert repo.snapshot() == before
     assert not (tmp_path / "fired").exists()
     repo.git("status")

@@ -1,10 +1,10 @@
 import json
 import signal
-import subprocess
 
 import pytest
 
 from ploomy.terminal.channel import title_of
+from tests.support.checkout import contents, plan
 from tests.support.clis import Held, Recording
 from tests.support.phases import DRAFT
 from tests.support.world import ASKS, FILES, QUESTION, READY, eventually
@@ -15,29 +15,9 @@ def world(real_time_world):
     return real_time_world
 
 
-@pytest.fixture
-def checkout(tmp_path):
-    folder = tmp_path / "my project"
-    folder.mkdir()
-    for name, text in FILES.items():
-        (folder / name).write_text(text)
-    git = ["git", "-C", folder, "-c", "user.name=User", "-c", "user.email=user@example.com"]
-    for arguments in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Start"]):
-        subprocess.run([*git, *arguments], check=True)
-    return folder
-
-
-def plan(world, checkout, *arguments, **options):
-    return world.command("plan", *arguments, cwd=checkout, PLANNER_APP_ID="", **options)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def test_claude_alone_plans_head_and_the_checkout_is_left_as_it_is(world, checkout):
+def test_claude_alone_plans_uncommitted_work_and_the_checkout_is_left_as_it_is(world, checkout):
     world.clis.remove("codex")
-    (checkout / "app.py").write_text("not committed")
+    (checkout / "app.py").write_text("\n" + FILES["app.py"])
     (checkout / ".env").write_text(
         "PLANNER_APP_ID=1\nPLANNER_PRIVATE_KEY=x\nPLANNER_CONCURRENCY=no"
     )
@@ -45,9 +25,10 @@ def test_claude_alone_plans_head_and_the_checkout_is_left_as_it_is(world, checko
     result = plan(world, checkout, "Greet people by name")
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("# Plan: Greet people by name\n")
-    assert "`app.py:4`" in result.stdout
+    assert "`app.py:5`" in result.stdout
     assert "Reviewed by Claude" in result.stdout
-    assert "uncommitted changes" in result.stderr
+    assert "with its uncommitted changes" in result.stdout
+    assert "Not committed, and not read: .env." in result.stdout
     assert "Claude is drafting the plan." in result.stderr
     assert contents(checkout) == before
     assert world.hub.requests == []
@@ -147,8 +128,12 @@ def test_revise_takes_an_alternative_and_leaves_the_rest_word_for_word(world, ch
     first = plan(world, checkout, "Greet people")
     assert "`ploomy revise 1B`" in first.stderr
     second = world.command("revise", "1B", cwd=checkout)
-    assert second.stdout == first.stdout.replace("Optional.", "Mandatory.")
-    assert world.material("revise")["requested_changes"] == ["1B"]
+    assert second.stdout == first.stdout.replace("Optional.", "Mandatory.").replace(
+        "Written", "Version 2. Written"
+    )
+    assert world.material("revise")["requested_changes"] == [
+        "Do this: Required.\nIn place of: Optional."
+    ]
 
 
 @pytest.mark.parametrize(

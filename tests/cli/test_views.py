@@ -164,7 +164,7 @@ def test_the_board_lists_20_finished_plans_and_every_stale_one(world):
     for number in range(1, 24):
         world.clock.advance(60)
         world.add(number, state=State.DONE, delivery=drifted if number == 1 else None)
-    assert [plan["number"] for plan in data("board")["plans"]] == [1, *range(23, 3, -1)]
+    assert [plan["number"] for plan in data("board")["plans"]] == [*range(23, 3, -1), 1]
     assert "and 2 earlier plans" in view("board")
     assert len(data("board", "--all")["plans"]) == 23
 

@@ -85,3 +85,12 @@ async def test_a_clock_that_is_set_back_delays_no_status_and_no_retry(world):
         world.clis.answer("questions", READY)
         await world.run(daemon, 30, beat=2)
     assert "Plan ready" in world.status(issue).body
+
+
+async def test_half_an_emoji_is_planned_like_any_text(world):
+    issue = world.labelled(title="Greet \ud83d", body="Whole \U0001f600, and spelt \\ud83d.")
+    issue.say("Half \ude00.")
+    await world.once()
+    assert world.plan_file(issue).startswith("# Plan: Greet \ufffd\n")
+    assert world.material("draft")["issue"]["body"] == "Whole \U0001f600, and spelt \\ud83d."
+    assert world.said("draft") == ["Half \ufffd."]

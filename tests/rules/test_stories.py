@@ -194,7 +194,7 @@ STORIES = {
     "revise, then cancel, during sleep": (lambda: done().say("/ploomy revise").say("/ploomy cancel"), "REACTION REACTION CANCELLED"),
     "ask": (lambda: done().say("/ploomy ask Why?"), "REACTION explaining EXPLANATION DONE"),
     "ask is no answer": (lambda: asked().say("/ploomy ask Who calls it?"), "REACTION explaining EXPLANATION AWAITING_USER"),
-    "an ask that fails is told so": (lambda: done().answer("explaining", REFUSED).say("/ploomy ask Why?"), "REACTION explaining EXPLANATION DONE"),
+    "an ask that fails is told so": (lambda: done().answer("explaining", REFUSED).say("/ploomy ask Why?"), "REACTION explaining UNANSWERED DONE"),
     "a revision beside a running ask": (lambda: since(done().answer("explaining", SLOW).say("/ploomy ask Why?")).say("/ploomy revise"), f"REACTION {REVISES}"),
     "and with one slot, after it": (lambda: since(done().set(slots=1).answer("explaining", SLOW).say("/ploomy ask Why?")).say("/ploomy revise"), "REACTION DRAFTING"),
     "commands that cannot run": (lambda: done().say("/ploomy revsie").say("/ploomy cancel", "reporter").say("/ploomy retry").go().correct("revsie", "reviise"), "REPLY REPLY REPLY DONE"),

@@ -16,6 +16,7 @@ import pytest
 from ploomy.errors import PloomyError
 from ploomy.store import journal
 from ploomy.store.lock import daemon_lock
+from ploomy.store.reader import Card
 from tests.support.github.issues import Comment
 
 HERE = Path(__file__).parent
@@ -49,7 +50,7 @@ def test_it_opens_whole(world, issues):
     with world.store() as store:
         for key, *_, card, record in before["plans"]:
             old, new = json.loads(record), store.plan(key)
-            assert journal.card(new) == json.loads(card)
+            assert Card.model_validate(journal.card(new)) == Card.model_validate_json(card)
             assert texts(old) - texts(new.model_dump(mode="json")) == set()
     assert (rows("journal"), rows("runs")) == (before["journal"], before["runs"])
 

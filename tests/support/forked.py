@@ -16,11 +16,13 @@ _CONTEXT.set_forkserver_preload(["tests.support.warmed_up"])
 
 
 class Forked:
-    def __init__(self, arguments, environment, root, cwd, stdin="", max_file_bytes=None):
+    def __init__(
+        self, arguments, environment, root, cwd, stdin="", max_file_bytes=None, terminal=None
+    ):
         self._streams = Path(mkdtemp(dir=root, prefix="streams-"))
         (self._streams / "0").write_text(stdin)
         given = [str(each) for each in arguments], environment, cwd, self._streams, max_file_bytes
-        self._process = _CONTEXT.Process(target=_run, args=given)
+        self._process = _CONTEXT.Process(target=_run, args=(*given, terminal))
         self._process.start()
         self.pid = self._process.pid
 
@@ -47,7 +49,7 @@ class Forked:
         return self
 
 
-def _run(arguments, environment, cwd, streams, max_file_bytes):
+def _run(arguments, environment, cwd, streams, max_file_bytes, terminal):
     from ploomy.cli.app import main
 
     os.setsid()
@@ -57,7 +59,11 @@ def _run(arguments, environment, cwd, streams, max_file_bytes):
     os.environ.update(environment)
     for number in range(3):
         os.dup2(os.open(streams / str(number), os.O_RDWR | os.O_CREAT, 0o600), number)
+        if terminal:
+            os.dup2(os.open(terminal, os.O_RDWR), number)
     sys.stdin, sys.argv = os.fdopen(0), ["ploomy", *arguments]
+    if terminal:
+        sys.stdout, sys.stderr = (os.fdopen(number, "w", buffering=1) for number in (1, 2))
     if max_file_bytes:
         resource.setrlimit(resource.RLIMIT_FSIZE, (max_file_bytes, max_file_bytes))
     main()

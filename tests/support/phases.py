@@ -29,8 +29,14 @@ DEFAULT_ANSWERS = {
     "revise": UNCHANGED | {"changes": []},
     "final": UNCHANGED | {"triage": [], "questions": []},
     "explain": {"answer": "The default keeps present callers working."},
+    "check": {
+        "step_verdicts": [{"step": 1, "verdict": "done", "evidence": "`greet` takes a name."}],
+        "untested_rows": [],
+        "unplanned_changes": [],
+    },
 }
 TELLING_FIELDS = {
+    "step_verdicts": "check",
     "triage": "final",
     "changes": "revise",
     "edits": "repair",

@@ -195,7 +195,8 @@ class World:
         return [
             each
             for each in self.hub.requests
-            if each.method != "GET" and not each.path.endswith(("/access_tokens", "/graphql"))
+            if each.method != "GET"
+            and not each.path.endswith(("/access_tokens", "/graphql", "-pack"))
         ]
 
     def tick(self, issue, *boxes):
@@ -218,9 +219,13 @@ class World:
             **variables,
         }
 
-    def start(self, *arguments, cwd=None, stdin="", max_file_bytes=None, **variables):
+    def start(
+        self, *arguments, cwd=None, stdin="", max_file_bytes=None, terminal=None, **variables
+    ):
         environment = self.process_environment(**variables)
-        return Forked(arguments, environment, self.root, cwd or self.root, stdin, max_file_bytes)
+        return Forked(
+            arguments, environment, self.root, cwd or self.root, stdin, max_file_bytes, terminal
+        )
 
     def command(self, *arguments, **options):
         with self.start(*arguments, **options) as process:

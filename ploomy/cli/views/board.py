@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from rich.cells import cell_len
+
 from ploomy.cli.views import screen, status
 from ploomy.cli.views.screen import Line, fitted, wrapped
 from ploomy.cli.views.text import dollars, plain, span
@@ -24,10 +26,11 @@ _SHORTEST_TITLE = 16
 _INDENT = " " * 4
 _GROUPS = {
     "needs_you": ("Needs you", "bold yellow"),
+    "ready": ("Ready for you", "bold green"),
     "under_way": ("Under way", "bold cyan"),
     "stale": ("May be stale", "bold magenta"),
     "held": ("Held", "bold"),
-    "finished": ("Finished", "bold green"),
+    "finished": ("Finished", "bold"),
 }
 
 
@@ -80,6 +83,7 @@ def _watch_in_place(read: Callable[[], Board]) -> None:
 
 def _read(reader: Reader, everything: bool, now: datetime) -> Board:
     finished = reader.finished_cards(None if everything else LATEST_FINISHED)
+    finished += [] if everything else reader.finished_cards(LATEST_FINISHED, ready=True)
     # By key: a plan that changes between two of these reads is listed once.
     cards = {
         card.key: card for card in (*reader.unfinished_cards(), *reader.stale_cards(), *finished)
@@ -112,6 +116,8 @@ def _group(card: Card) -> str:
         return "needs_you"
     if card.stale:
         return "stale"
+    if card.is_ready:
+        return "ready"
     return "finished" if card.state in FINISHED else "under_way"
 
 
@@ -162,7 +168,11 @@ def _row(card: Card, now: datetime, columns: int) -> Iterator[Line]:
     title = card.title if card.number else f"{card.repo}: {card.title}"
     name = f"  {card.ref}  "
     room = columns - len(name) - len(facts)
-    if room >= _SHORTEST_TITLE:
+    if not card.number and cell_len(title) > room:
+        # It has no page where the rest could be read.
+        yield Line(f"{name}{' ' * room}{facts}".rstrip())
+        yield from wrapped(title, columns, _INDENT)
+    elif room >= _SHORTEST_TITLE:
         yield Line(f"{name}{fitted(title, room)}{facts}".rstrip())
     else:
         # A REF is never cut: it is there to be copied.

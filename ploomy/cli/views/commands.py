@@ -1,14 +1,14 @@
-"""The four commands and their options."""
+"""The commands that only look, and their options."""
 
 from typing import Annotated
 
 import typer
 
-from ploomy.cli.common import AsJson, EnvFile, Ref, settings_for
+from ploomy.cli.common import AsJson, EnvFile, OptionalRef, settings_for
 
 
 def register(app: typer.Typer) -> None:
-    for command in (board, show, recap, events):
+    for command in (board, show, cost, recap, events):
         app.command(rich_help_panel="Seeing what is going on")(command)
 
 
@@ -26,12 +26,39 @@ def board(
 
 
 def show(
-    context: typer.Context, ref: Ref, as_json: AsJson = False, env_file: EnvFile = None
+    context: typer.Context,
+    ref: OptionalRef = None,
+    run: Annotated[
+        int | None, typer.Option(metavar="N", help="That run's prompt, reading and answer.")
+    ] = None,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
 ) -> None:
     """Show one plan's timeline, runs, errors and links."""
-    from ploomy.cli.views.show import print_plan
+    from ploomy.cli.views.show import print_plan, print_run
 
-    print_plan(settings_for(context, env_file).db_path, ref, as_json)
+    settings = settings_for(context, env_file)
+    if ref is None:
+        from ploomy.cli.chosen import choose
+
+        ref = choose(settings, None).plan.key
+    if run is None:
+        print_plan(settings.db_path, ref, as_json)
+    else:
+        print_run(settings, ref, run, as_json)
+
+
+def cost(
+    context: typer.Context,
+    since: Annotated[str, typer.Option(metavar="WHEN", help="12h, 7d, 4w or YYYY-MM-DD.")] = "7d",
+    by: Annotated[str, typer.Option(metavar="WHAT", help="repo, plan or day.")] = "plan",
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Say where the money and the runs went."""
+    from ploomy.cli.views.cost import print_cost
+
+    print_cost(settings_for(context, env_file).db_path, since, by.lower(), as_json)
 
 
 def recap(

@@ -1,5 +1,6 @@
 """`ploomy show`: one plan's standing, links, timeline and runs."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -9,9 +10,12 @@ from ploomy.cli.views.events import describe
 from ploomy.cli.views.screen import Line, wrapped
 from ploomy.cli.views.text import dollars, moment, span
 from ploomy.clock import Clock
+from ploomy.errors import PloomyError
 from ploomy.model.states import UNDER_WAY, State
+from ploomy.settings import Settings
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Entry, Reader, Run
+from ploomy.store.transcripts import KEPT, Transcripts
 from ploomy.templating import counted
 
 
@@ -37,6 +41,36 @@ def print_plan(db_path: Path, ref: str, as_json: bool) -> None:
             *_runs(runs, now, columns),
         ]
     )
+
+
+def print_run(settings: Settings, ref: str, number: int, as_json: bool) -> None:
+    reader, transcripts = Reader(settings.db_path), Transcripts(settings.home)
+    card = reader.find(ref)
+    runs = [run for run in reader.runs_of(card.key) if not _only_paused(run)]
+    if not 1 <= number <= len(runs):
+        cause = f"{card.name} has had {counted(len(runs), 'run')}."
+        raise PloomyError(cause, f"`ploomy show {card.ref}` numbers them.")
+    run = runs[number - 1]
+    if not (
+        run.ended_at and Clock().now() < run.ended_at + KEPT and (kept := transcripts.get(run.id))
+    ):
+        cause = f"There is no transcript of run {number}."
+        raise PloomyError(cause, f"One is kept from a run's end, for {KEPT.days} days.")
+    if as_json:
+        return screen.print_json({"run": run.model_dump(mode="json"), **kept.model_dump()})
+    answer = json.dumps(kept.answer, indent=1, ensure_ascii=False) if kept.answer else run.detail
+    lines = [Line(f"Run {number} of {card.ref}: {run.task}, {run.agent}, {run.outcome}", "bold")]
+    for heading, text in (
+        ("Prompt", kept.prompt),
+        ("Read", "\n".join(kept.read)),
+        ("Answer", answer),
+    ):
+        lines += [Line(), Line(f"── {heading} ──", "bold cyan"), Line(text.strip() or "Nothing.")]
+    return screen.print_lines(lines)
+
+
+def _only_paused(run: Run) -> bool:
+    return run.outcome == "paused" and not run.cost
 
 
 def _summary(card: Card, daemon_running: bool, now: datetime, columns: int) -> Iterator[Line]:
@@ -77,17 +111,16 @@ def _runs(runs: list[Run], now: datetime, columns: int) -> Iterator[Line]:
     yield Line()
     yield Line("Runs", "bold")
     # An outage leaves a try every few minutes. Those that cost nothing get one line in all.
-    tries = {run.id: run for run in runs if run.outcome == "paused" and not run.cost}
-    for run in runs:
-        if run.id not in tries:
-            lead = f"  {moment(run.started_at, now)}  "
-            took = span(run.ended_at - run.started_at) if run.ended_at else ""
-            cost = dollars(run.cost) if run.cost is not None else ""
-            outcome = run.outcome or "not ended"
-            facts = f"{run.task:<12} {run.agent:<7} {outcome:<11} {took:>4} {cost:>7}"
-            yield Line(f"{lead}{facts}".rstrip())
-            yield from wrapped(_used(run), columns, " " * len(lead), "dim")
-            yield from wrapped(run.detail, columns, " " * len(lead), "red")
+    tries = {run.id: run for run in runs if _only_paused(run)}
+    for number, run in enumerate((run for run in runs if run.id not in tries), start=1):
+        lead = f"{number:>3}  {moment(run.started_at, now)}  "
+        took = span(run.ended_at - run.started_at) if run.ended_at else ""
+        cost = dollars(run.cost) if run.cost is not None else ""
+        outcome = run.outcome or "not ended"
+        facts = f"{run.task:<12} {run.agent:<7} {outcome:<11} {took:>4} {cost:>7}"
+        yield Line(f"{lead}{facts}".rstrip())
+        yield from wrapped(_used(run), columns, " " * len(lead), "dim")
+        yield from wrapped(run.detail, columns, " " * len(lead), "red")
     if tries:
         latest = [*tries.values()][-1].detail
         yield from wrapped(

@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer),
         sa.Column("record", sa.String, nullable=False),
     )
+    op.add_column("requests", sa.Column("words", sa.String))
     db = op.get_bind()
     for key, record in db.exec_driver_sql("SELECT key, CAST(record AS BLOB) FROM plans").all():
         with suppress(ValueError, LookupError, TypeError):  # a damaged record stays as it is

@@ -61,7 +61,7 @@ def _api(hub, request):
 
 def _metered(hub, request):
     if "authorization" not in request.headers:
-        raise Refusal(401, "Requires authentication")
+        return _as_nobody(hub, request)
     request.token = live_token(hub, request.headers["authorization"].partition(" ")[2])
     installation, now = request.token.installation, int(hub.now().timestamp())
     try:
@@ -75,6 +75,17 @@ def _metered(hub, request):
             hub.rate_limits.charge(installation, now)
     response.headers |= hub.rate_limits.headers(installation, now)
     return response
+
+
+def _as_nobody(hub, request):
+    match = REPO_PATH.fullmatch(request.path)
+    if not (match and request.method == "GET") or "/collaborators/" in request.path:
+        raise Refusal(401, "Requires authentication")
+    repo, found = hub.repo_named(match[1]), _find(IN_REPO, "GET", match[3] or "")
+    if not (repo and found) or repo.private:
+        raise not_found()
+    _, route, args = found
+    return route(repo, request, *args)
 
 
 def _as_installation(hub, request):

@@ -6,7 +6,7 @@ from ..wire import reply
 
 
 def answer(hub, request):
-    request.token = live_token(hub, request.headers["authorization"].partition(" ")[2])
+    request.token = live_token(hub, request.headers.get("authorization", "").partition(" ")[2])
     asked = request.json()["variables"]
     if "id" in asked:
         comments = (each for repo in hub.repos.values() for each in repo.comments.values())

@@ -1,0 +1,163 @@
+"""What can be done with a plan once it is made: `read`, `ask`, `revise`, `edit` and `check`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ploomy.cli.common import AsJson, EnvFile, OptionalRef, Yes, settings_in_checkout, warn
+from ploomy.errors import PloomyError
+
+if TYPE_CHECKING:
+    from ploomy.cli.chosen import Chosen
+
+MAX_WORDS_CHARS = 100_000
+
+
+def read(
+    context: typer.Context,
+    ref: OptionalRef = None,
+    version: Annotated[int | None, typer.Option(metavar="N", help="An earlier version.")] = None,
+    diff: Annotated[bool, typer.Option("--diff", help="What that version changed.")] = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Show a plan in a pager or, when piped, as Markdown."""
+    from ploomy.cli import paper
+    from ploomy.cli.chosen import choose
+    from ploomy.cli.views.screen import print_json
+    from ploomy.text.document import difference
+
+    chosen = choose(settings_in_checkout(context, env_file), ref)
+    latest = chosen.delivery.version
+    number = latest if version is None else version
+    texts = chosen.delivery.texts | ({latest: chosen.text()} if number == latest else {})
+    if number not in texts:
+        kept = ", ".join(map(str, sorted({*texts, latest})))
+        raise PloomyError(f"Ploomy has no version {number} of this plan.", f"It has: {kept}.")
+    before = max((each for each in texts if each < number), default=None)
+    if diff and before is None:
+        raise PloomyError(f"Ploomy has no version before {number}.", "Leave out --diff.")
+    text = difference(texts, before, number) if diff and before else texts[number]
+    if as_json:
+        print_json(
+            {"ref": chosen.card.ref, "version": number, "diff" if diff else "markdown": text}
+        )
+    else:
+        paper.show(text, paged=True, as_diff=diff)
+
+
+def ask(
+    context: typer.Context,
+    words: Annotated[list[str], typer.Argument(metavar="[REF] QUESTION", show_default=False)],
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Ask about a plan. Nothing is changed, and nothing is posted."""
+    from ploomy.cli import paper
+    from ploomy.cli.plan_session import ask_about
+    from ploomy.cli.views.screen import print_json
+
+    chosen, question = _chosen_and_words(context, env_file, words)
+    if not question:
+        raise PloomyError("There is no question.", 'Ask one: `ploomy ask "why a new module?"`.')
+    answer = ask_about(chosen, question)
+    if as_json:
+        print_json({"ref": chosen.card.ref, "question": question, "answer": answer})
+    else:
+        paper.show(f"{answer.strip()}\n")
+
+
+def revise(
+    context: typer.Context,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[REF] WHAT")] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Write the next version of a plan: say what to change, or name an alternative such as 1B."""
+    from ploomy.cli.plan import present
+    from ploomy.cli.plan_session import queue_revision, revise_plan
+    from ploomy.cli.steering import when_carried_out
+    from ploomy.cli.views.screen import print_json
+    from ploomy.rules.alternatives import in_words
+
+    chosen, what = _chosen_and_words(context, env_file, words or [])
+    if not what:
+        raise PloomyError(
+            "Nothing says what to change.", 'Try `ploomy revise "bring it up to date"`.'
+        )
+    if (spelt := in_words(what, chosen.delivery.draft)) is None:
+        raise PloomyError(
+            f"The plan has no alternative {what}.", "`ploomy read` shows those it has."
+        )
+    if not chosen.card.number:
+        return present(chosen.settings, revise_plan(chosen, spelt, yes=yes), as_json, offer=not yes)
+    if chosen.card.closed:
+        raise PloomyError(f"{chosen.card.name} is closed.", "Reopen it first.")
+    queue_revision(chosen, spelt)
+    if as_json:
+        return print_json({"ref": chosen.card.ref, "queued": True})
+    return typer.echo(when_carried_out(chosen.settings, f"{chosen.card.name} will be revised"))
+
+
+def edit(
+    context: typer.Context,
+    ref: OptionalRef = None,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Change a plan yourself, in $EDITOR. It costs nothing."""
+    from ploomy.cli.chosen import choose
+    from ploomy.cli.editing import edit_plan
+    from ploomy.cli.views.screen import print_json
+
+    chosen = choose(settings_in_checkout(context, env_file), ref)
+    url = (chosen.delivery.published.url or chosen.card.url) if chosen.card.number else None
+    version = None if url else edit_plan(chosen)
+    if as_json:
+        number = version or chosen.delivery.version
+        print_json(
+            {"ref": chosen.card.ref, "changed": bool(version), "version": number, "url": url}
+        )
+    elif url:
+        typer.echo(f"This plan is on GitHub. Edit it there, and Ploomy takes that up:\n{url}")
+    else:
+        typer.echo(f"Stored as version {version}." if version else "Nothing was changed.")
+
+
+def check(
+    context: typer.Context,
+    ref: OptionalRef = None,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Set the work in this checkout against the plan.
+
+    Exits 1 if a step is partial or missing, and 2 on an error or a cap. It runs none of the code.
+    """
+    from ploomy.cli.chosen import choose
+    from ploomy.cli.plan_session import check_work
+    from ploomy.cli.views.checkup import print_checkup
+
+    try:
+        found = check_work(choose(settings_in_checkout(context, env_file), ref))
+    except typer.Exit:
+        raise
+    except Exception as error:  # 1 would send a coding agent round again
+        warn(f"{error.cause}\n{error.remedy}" if isinstance(error, PloomyError) else repr(error))
+        raise typer.Exit(2) from None
+    print_checkup(found, as_json)
+    raise typer.Exit(int(found.falls_short))
+
+
+def _chosen_and_words(
+    context: typer.Context, env_file: EnvFile, words: list[str]
+) -> tuple["Chosen", str]:
+    from ploomy.cli.chosen import choose
+    from ploomy.store.reader import is_ref
+
+    ref = words[0] if words and is_ref(words[0]) else None
+    text = " ".join(words[bool(ref) :]).strip().encode(errors="replace").decode()
+    if len(text) > MAX_WORDS_CHARS:
+        raise PloomyError(f"That is over {MAX_WORDS_CHARS:,} characters.", "Say it in fewer.")
+    return choose(settings_in_checkout(context, env_file), ref), text

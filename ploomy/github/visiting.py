@@ -1,0 +1,95 @@
+"""Reading one repository from a terminal: as the App if it is there, else as `gh` or as nobody."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from subprocess import DEVNULL, PIPE
+from urllib.parse import urlsplit
+
+from ploomy.clock import Clock
+from ploomy.errors import PloomyError
+from ploomy.github.app import App, Identity
+from ploomy.github.client import Cache, Client, Credential
+from ploomy.github.connection import Connection, connect
+from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.repos import Access, Directory, Repo
+from ploomy.github.shapes import Text, Who
+from ploomy.model.thread import Role
+from ploomy.settings import Settings
+
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+
+
+@dataclass(frozen=True)
+class _Written:
+    user: Who
+    author_association: Text = ""
+
+
+class _Visitor(Directory):
+    """Roles take push access to look up. Without it, GitHub's label for each writer stands in."""
+
+    def __init__(self, client: Client, labels: dict[str, str]) -> None:
+        self._client = client
+        self._labels = labels
+        self._identity = Identity(id=0, slug="ploomy", url="", owner="", owner_type="")
+
+    def client(self, repo: Repo) -> Client:
+        return self._client
+
+    async def access(self, repo: Repo, login: str, cache: Cache | None = None) -> Access:
+        if (label := self._labels.get(login)) not in _INSIDERS:
+            return Access(Role.VISITOR)
+        with suppress(Rejected):
+            return await super().access(repo, login, cache)
+        return Access(Role.MAINTAINER, can_write=label == "OWNER")
+
+
+@asynccontextmanager
+async def visiting(
+    settings: Settings, name: str, number: int
+) -> AsyncIterator[tuple[Directory, Repo]]:
+    clock = Clock()
+    try:
+        async with connect(settings, clock) as connection:
+            found = await _as_app(settings, connection, clock, name) if settings.has_app else None
+            yield found or await _as_visitor(settings, connection, clock, name, number)
+    except (Rejected, Unavailable) as error:
+        remedy = "Check its name. For a private one, or past GitHub's limit, run `gh auth login`."
+        cause = f"{name}#{number} cannot be read: {str(error).rstrip('.')}."
+        raise PloomyError(cause, remedy) from None
+
+
+async def _as_app(
+    settings: Settings, connection: Connection, clock: Clock, name: str
+) -> tuple[Directory, Repo] | None:
+    directory = Directory(App(connection, settings.credentials(), clock), frozenset())
+    await directory.refresh()
+    repos = (each for each in directory.repos.values() if each.name.casefold() == name.casefold())
+    return next(((directory, repo) for repo in repos), None)
+
+
+async def _as_visitor(
+    settings: Settings, connection: Connection, clock: Clock, name: str, number: int
+) -> tuple[Directory, Repo]:
+    client = Client(connection, Credential(lambda: _gh_token(settings), timedelta(1), clock), clock)
+    repo = await client.get(f"/repos/{name}", Repo)
+    path = f"{repo.path}/issues/{number}"
+    written = [await client.get(path, _Written), *await client.pages(f"{path}/comments", _Written)]
+    return _Visitor(client, {each.user.login: each.author_association for each in written}), repo
+
+
+async def _gh_token(settings: Settings) -> str:
+    """Empty where `gh` is not installed, or is not signed in to this host."""
+    if not (gh := shutil.which("gh", path=settings.environment.get("PATH"))):
+        return ""
+    host = urlsplit(settings.github_api_url).netloc.removeprefix("api.")
+    process = await asyncio.create_subprocess_exec(
+        *(gh, "auth", "token", "--hostname", host),
+        stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, env=settings.environment,
+    )  # fmt: skip
+    token, _ = await process.communicate()
+    return "" if process.returncode else token.decode().strip()

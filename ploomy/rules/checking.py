@@ -1,0 +1,42 @@
+"""Setting work against its plan: what of a diff the reviewer gets, and what its answer comes to."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from ploomy.model.answers import Comparison, StepVerdict
+from ploomy.model.jobs import Change, Checkup
+from ploomy.model.outcomes import AgentName
+
+MAX_DIFF_CHARS = 500_000
+MAX_UNPLANNED_CHARS = 10_000  # of one file, such as a lock file
+
+
+def fitted(diff: str, planned: Collection[str]) -> str | None:
+    """Planned files whole, and the start of every other. None if that is still too long."""
+    patches = [
+        patch
+        if len(patch) <= MAX_UNPLANNED_CHARS or _is_of(patch, planned)
+        else f"{patch[:MAX_UNPLANNED_CHARS]}\n[The rest of this file's changes is left out.]\n"
+        for patch in re.split(r"(?m)^(?=diff --git )", diff)
+    ]
+    return "".join(patches) if sum(map(len, patches)) <= MAX_DIFF_CHARS else None
+
+
+def checkup(
+    answer: Comparison, titles: Iterable[str], change: Change, version: int, by: AgentName | None
+) -> Checkup:
+    """A step that the reviewer passed over is not thereby done."""
+    given = {each.step: each for each in answer.step_verdicts}
+    silent = (
+        StepVerdict(step=0, verdict="unverified", evidence="The reviewer gave no verdict.")
+        if by
+        else StepVerdict(step=0, verdict="missing", evidence="Nothing has changed.")
+    )
+    steps = [given.get(n, silent).but(step=n, title=title) for n, title in enumerate(titles, 1)]
+    whole = answer.but(step_verdicts=tuple(steps or given.values() or [silent.but(step=1)]))
+    return Checkup(**dict(whole), version=version, head=change.head, by=by, unread=change.unread)
+
+
+def _is_of(patch: str, paths: Collection[str]) -> bool:
+    header = patch.partition("\n")[0]
+    return any(f" b/{path}" in header for path in paths)
