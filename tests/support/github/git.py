@@ -62,6 +62,24 @@ class Git:
             yield Logged(sha, self.objects[sha].message.decode())
             sha = next(iter(self.parents(sha)), None)
 
+    def ahead(self, base, head):
+        """The commits that `head` has and `base` lacks, oldest first."""
+        shared = set(self.history(base))
+        return [each.sha for each in self.history(head) if each not in shared][::-1]
+
+    def merge_base(self, base, head):
+        shared = set(self.history(base))
+        return next((each.sha for each in self.history(head) if each in shared), base)
+
+    def diff(self, base, head):
+        """Each file that differs: its path, and its entry on either side."""
+        old, new = (
+            {path: entry for path, entry in self.walk(sha, True) if entry.kind != "tree"}
+            for sha in (base, head)
+        )
+        paths = sorted({path for path, _ in old.items() ^ new.items()})
+        return [(path, old.get(path), new.get(path)) for path in paths]
+
     def root(self, sha):
         return self.objects[sha].tree.decode() if self.kind(sha) == "commit" else sha
 

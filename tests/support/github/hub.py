@@ -55,7 +55,7 @@ class StandInGitHub:
             "contents": "write",
             "issues": "write",
             "metadata": "read",
-            "pull_requests": "read",
+            "pull_requests": "write",
         }
         self.organizations = set()
         self.installations, self.repos, self.repo_names = {}, {}, {}

@@ -1,4 +1,4 @@
-"""Issues, comments and pull requests, and what people do to them."""
+"""Issues and comments, and what people do to them."""
 
 from copy import copy
 from functools import wraps
@@ -53,6 +53,8 @@ class Comment:
 
 
 class Issue:
+    is_pull = False
+
     def __init__(self, repo, title, body, author):
         self.hub, self.repo = repo.hub, repo
         self.id, self.number = self.hub.next_id(), len(repo.issues) + 1
@@ -84,6 +86,27 @@ class Issue:
 
     def catch_up(self):
         del self.repo.replicas[self.number]
+
+    @property
+    def label_names(self):
+        return [label.name for label in self.labels]
+
+    def labellers(self, name):
+        """The actor of each event that added this label."""
+        added = (each for each in self.events if each.kind == "labeled")
+        return [each.actor for each in added if each.fields["label"]["name"] == name]
+
+    @property
+    def children(self):
+        issues = self.repo.issues.values()
+        return [
+            each for each in issues if each.parent and each.parent.id == self.id and not each.gone
+        ]
+
+    @property
+    def is_listed(self):
+        lag = self.repo.list_lag
+        return not lag or (self.hub.now() - self.created_at).total_seconds() >= lag
 
     @property
     def gone(self):
@@ -153,63 +176,3 @@ class Issue:
     def _record(self, kind, actor, **fields):
         self.updated_at = self.hub.now()
         self.events.append(Event(self.hub.next_id(), kind, actor, self.updated_at, fields))
-
-
-class Change(NamedTuple):
-    path: str
-    status: str
-    sha: str
-    before: bytes
-    after: bytes
-    previous: str | None = None
-
-
-class Pull(Issue):
-    """Its files are as for `Repo.push`. A file deleted and added unchanged is a rename."""
-
-    def __init__(self, repo, title, body, author, files):
-        super().__init__(repo, title, body, author)
-        self.base_branch = repo.default_branch
-        self.base = self.head = repo.head()
-        self.files, self.commits, self.draft = {}, 0, False
-        self.merged_at = self.merge_sha = None
-        self.update(files)
-
-    @atomic
-    def update(self, files):
-        self.files |= files
-        self.commits += 1
-        self.updated_at = self.hub.now()
-        self.head = self.repo.git.refs[f"refs/pull/{self.number}/head"] = self.repo.git.commit(
-            self.head,
-            files,
-            parents=[self.head],
-            message=self.title,
-            author=self.author or "ghost",
-            time=self.updated_at,
-        )
-
-    @atomic
-    def merge(self, by="maintainer"):
-        """Squashes onto the base branch. The issues that it names stay open."""
-        message = f"{self.title} (#{self.number})"
-        self.merge_sha = self.repo.push(self.files, self.base_branch, message=message)
-        self.merged_at = self.hub.now()
-        self.close(by, reason=None)
-        return self.merge_sha
-
-    def changes(self):
-        git = self.repo.git
-        pairs = {
-            path: (git.find(self.base, path), git.find(self.head, path)) for path in self.files
-        }
-        removed = {old.sha: path for path, (old, new) in pairs.items() if old and not new}
-        changes = []
-        for path, (old, new) in sorted(pairs.items()):
-            if new and not old and new.sha in removed:
-                changes.append(Change(path, "renamed", new.sha, b"", b"", removed.pop(new.sha)))
-            elif old != new:
-                status = "modified" if old and new else "added" if new else "removed"
-                changes.append(Change(path, status, (new or old).sha, git.read(old), git.read(new)))
-        renamed = {change.previous for change in changes}
-        return [change for change in changes if change.path not in renamed]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 from .git import Git
-from .issues import Issue, Pull, atomic
+from .issues import Issue, atomic
+from .pulls import Pull
 
 DEFAULT_FILES = {
     "README.md": "# Widgets\n\nMakes widgets.\n",
@@ -40,6 +41,8 @@ class Repo:
         self.archived = self.disabled = self.refuses_branches = False
         self.protected_secrets = {}  # text that push protection refuses, to its kind
         self.pushes, self.verified = [], set()  # each move of a branch; the signed commits
+        self.allows_drafts = self.has_sub_issues = self.links_on_create = True
+        self.list_lag = 0
         self.tree_limit = 100_000
         self.issues, self.comments, self.labels = {}, {}, {}
         self.replicas = {}  # what a lagging read shows of an issue; None if nothing yet
@@ -112,6 +115,9 @@ class Repo:
     def move(self, ref, sha):
         self.git.refs[ref], self.pushed_at = sha, self.hub.now()
         self.pushes.append(ref)
+        for pull in self.pulls:
+            if pull.is_on(ref.removeprefix("refs/heads/")):
+                pull.move(sha)
 
     @atomic
     def head(self, branch=None):
@@ -135,6 +141,9 @@ class Repo:
 
     @atomic
     def delete_branch(self, branch):
+        for pull in self.pulls:
+            if pull.is_on(branch):
+                pull.close(reason=None)
         del self.git.refs[f"refs/heads/{branch}"]
 
     @atomic
@@ -188,5 +197,16 @@ class Repo:
         return Issue(self, title, body, by)
 
     @atomic
-    def pull(self, body, files, by="maintainer", title="Change the widgets"):
-        return Pull(self, title, body, by, files)
+    def pull(
+        self, body, files, by="maintainer", title="Change the widgets", branch=None, fork=None
+    ):
+        if branch and not fork and not self.head(branch):
+            self.move(f"refs/heads/{branch}", self.head())
+        pull = Pull(self, title, body, by, branch, fork)
+        if files:
+            pull.update(files)
+        return pull
+
+    @property
+    def pulls(self):
+        return [each for each in self.issues.values() if each.is_pull]

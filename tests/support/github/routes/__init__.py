@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from ..auth import live_token, verify_jwt
 from ..wire import Refusal, Response, moved, not_found
-from . import app, contents, graphql, issues, repos, smart_http, web
+from . import app, contents, graphql, issues, pulls, repos, smart_http, sub_issues, web
 
 REPO_PATH = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(/.*)?")
 
@@ -17,7 +17,7 @@ def _table(*routes):
 WEB = _table(*web.ROUTES, ("POST", "/api/graphql", graphql.answer))
 AS_ANYONE = _table(*web.API_ROUTES)
 AS_APP = _table(*app.ROUTES)
-IN_REPO = _table(*repos.ROUTES, *issues.ROUTES, *contents.ROUTES)
+IN_REPO = _table(*repos.ROUTES, *issues.ROUTES, *sub_issues.ROUTES, *pulls.ROUTES, *contents.ROUTES)
 
 
 def dispatch(hub, request):

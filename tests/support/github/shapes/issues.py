@@ -1,6 +1,5 @@
 """Issues, their events, comments and reactions."""
 
-from ..issues import Pull
 from . import markup
 from .accounts import app, ids, stamp, user
 from .repos import label
@@ -14,7 +13,7 @@ def until_2026(request, **fields):
 
 
 def html_url(it):
-    return f"{it.repo.html_url}/{'pull' if isinstance(it, Pull) else 'issues'}/{it.number}"
+    return f"{it.repo.html_url}/{'pull' if it.is_pull else 'issues'}/{it.number}"
 
 
 def pull_links(it):
@@ -43,7 +42,7 @@ def issue_or_pull(it, request):
         "created_at": stamp(it.created_at),
         "updated_at": stamp(it.updated_at),
         "closed_at": stamp(it.closed_at),
-        "author_association": _association(it.repo, it.author),
+        "author_association": association(it.repo, it.author),
         "active_lock_reason": None,
         **markup.body(it.hub, it.body or None, request),
     }
@@ -67,13 +66,18 @@ def issue(it, request):
         "performed_via_github_app": None,
         "state_reason": it.state_reason,
     }
-    if isinstance(it, Pull):
+    if it.is_pull:
         return answer | {"draft": it.draft, "pull_request": pull_links(it)}
     blocking = ("blocked_by", "total_blocked_by", "blocking", "total_blocking")
+    total, closed = len(children := it.children), sum(each.state == "closed" for each in children)
     if it.parent:
         answer["parent_issue_url"] = f"{it.parent.repo.url}/issues/{it.parent.number}"
     return answer | {
-        "sub_issues_summary": {"total": 0, "completed": 0, "percent_completed": 0},
+        "sub_issues_summary": {
+            "total": total,
+            "completed": closed,
+            "percent_completed": 100 * closed // (total or 1),
+        },
         "issue_dependencies_summary": dict.fromkeys(blocking, 0),
     }
 
@@ -103,7 +107,7 @@ def comment(it, request):
         "user": user(it.hub, it.author),
         "created_at": stamp(it.created_at),
         "updated_at": stamp(it.updated_at),
-        "author_association": _association(repo, it.author),
+        "author_association": association(repo, it.author),
         **markup.body(it.hub, it.body, request),
         "reactions": _reactions(url, it.reactions),
         "minimized": it.hidden_as and {"reason": it.hidden_as},
@@ -125,6 +129,6 @@ def _reactions(url, given):
     return {"url": f"{url}/reactions", "total_count": len(given), **counts}
 
 
-def _association(repo, login):
+def association(repo, login):
     """As for private members of an organization, it says nothing of their role."""
     return "OWNER" if login == repo.owner else "CONTRIBUTOR" if login in repo.roles else "NONE"

@@ -1,11 +1,15 @@
-"""Pull requests and their files."""
+"""Pull requests, with their files, commits and reviews."""
 
+from datetime import UTC, datetime
 from difflib import unified_diff
 from urllib.parse import quote
 
-from .accounts import ids, user
-from .issues import issue_or_pull, pull_links, until_2026
+from .accounts import ids, stamp, user
+from .contents import commit
+from .issues import association, html_url, issue_or_pull, pull_links, until_2026
 from .repos import repository
+
+MAX_PATCH = 100_000  # characters; GitHub does not say what its own limit is
 
 
 def listed_pull(it, request):
@@ -27,7 +31,7 @@ def listed_pull(it, request):
         "requested_reviewers": [],
         "requested_teams": [],
         "draft": it.draft,
-        "head": _side(repo, f"change-{it.number}", it.head),
+        "head": _head(it),
         "base": _side(repo, it.base_branch, it.base),
         "_links": {name: {"href": url} for name, url in every_link.items()},
         "auto_merge": None,
@@ -35,7 +39,7 @@ def listed_pull(it, request):
 
 
 def pull(it, request):
-    files = [changed_file(it, change) for change in it.changes()]
+    files = [changed_file(it.repo, it.head, change) for change in it.changes()]
     return listed_pull(it, request) | {
         "merged": it.merged_at is not None,
         "mergeable": None,
@@ -43,16 +47,16 @@ def pull(it, request):
         "mergeable_state": "unknown",
         "merged_by": user(it.hub, it.closed_by) if it.merged_at else None,
         "comments": len(it.comments),
-        "review_comments": 0,
+        "review_comments": len(it.line_comments),
         "maintainer_can_modify": False,
-        "commits": it.commits,
+        "commits": len(it.repo.git.ahead(it.base, it.head)),
         "additions": sum(each["additions"] for each in files),
         "deletions": sum(each["deletions"] for each in files),
         "changed_files": len(files),
     }
 
 
-def changed_file(it, change):
+def changed_file(repo, head, change):
     sides = (data.decode(errors="replace").splitlines() for data in (change.before, change.after))
     patch = list(unified_diff(*sides, lineterm=""))[2:]
     added, deleted = (sum(line.startswith(sign) for line in patch) for sign in "+-")
@@ -64,11 +68,86 @@ def changed_file(it, change):
         "additions": added,
         "deletions": deleted,
         "changes": added + deleted,
-        "blob_url": f"{it.repo.html_url}/blob/{it.head}/{path}",
-        "raw_url": f"{it.repo.html_url}/raw/{it.head}/{path}",
-        "contents_url": f"{it.repo.url}/contents/{path}?ref={it.head}",
-        **({"patch": "\n".join(patch)} if patch else {}),
+        "blob_url": f"{repo.html_url}/blob/{head}/{path}",
+        "raw_url": f"{repo.html_url}/raw/{head}/{path}",
+        "contents_url": f"{repo.url}/contents/{path}?ref={head}",
+        **({"patch": "\n".join(patch)} if 0 < sum(map(len, patch)) <= MAX_PATCH else {}),
         **({"previous_filename": change.previous} if change.previous else {}),
+    }
+
+
+def listed_commit(repo, sha):
+    it, details = repo.git.objects[sha], commit(repo, sha, sha in repo.verified)
+    login, _, email = it.author.decode().removesuffix(">").partition(" <")
+    person = {
+        "name": login,
+        "email": email,
+        "date": stamp(datetime.fromtimestamp(it.commit_time, UTC)),
+    }
+    outer = {name: details.pop(name) for name in ("sha", "node_id", "html_url", "parents")}
+    return outer | {
+        "url": f"{repo.url}/commits/{sha}",
+        "commit": details | {"author": person, "committer": person},
+        **dict.fromkeys(("author", "committer"), user(repo.hub, login)),
+    }
+
+
+def review(it):
+    return {
+        **ids("PRR", it.id),
+        **_said(it),
+        "state": it.state,
+        "html_url": f"{html_url(it.pull)}#pullrequestreview-{it.id}",
+        "submitted_at": stamp(it.submitted_at),
+        "commit_id": it.commit,
+    }
+
+
+def line_comment(it):
+    (first, last), (start, end) = it.lines_at(it.commit), it.lines_at(it.pull.head)
+    text = it.text_at(it.commit)
+    hunk = [f"@@ -0,0 +1,{len(text)} @@", *(f"+{line}" for line in text[:last])] if last else []
+    return {
+        **ids("PRRC", it.id),
+        **_said(it),
+        "url": f"{it.pull.repo.url}/pulls/comments/{it.id}",
+        "html_url": f"{html_url(it.pull)}#discussion_r{it.id}",
+        "pull_request_review_id": it.review.id,
+        "diff_hunk": "\n".join(hunk),
+        "path": it.path,
+        "commit_id": it.pull.head if end else it.commit,
+        "original_commit_id": it.commit,
+        **dict.fromkeys(("created_at", "updated_at"), stamp(it.created_at)),
+        "start_line": start,
+        "original_start_line": first,
+        "start_side": first and it.side,
+        "line": end,
+        "original_line": last,
+        "side": it.side,
+        "subject_type": "line" if last else "file",
+        **({"in_reply_to_id": it.first.id} if it.first else {}),
+    }
+
+
+def _said(it):
+    return {
+        "user": user(it.hub, it.author),
+        "body": it.body,
+        "pull_request_url": pull_links(it.pull)["url"],
+        "author_association": association(it.pull.repo, it.author),
+    }
+
+
+def _head(it):
+    side = _side(it.repo, it.branch, it.head)
+    if not it.fork:
+        return side
+    owner, name = user(it.hub, it.fork), f"{it.fork}/{it.repo.name}"
+    fork = side["repo"] | ids("R", owner["id"]) | {"owner": owner, "full_name": name, "fork": True}
+    return side | {
+        "label": f"{it.fork}:{it.branch}",
+        "user": owner,
+        "repo": None if it.fork_deleted else fork,
     }
 
 
