@@ -3,7 +3,6 @@
 import errno
 import os
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,8 +14,6 @@ from ploomy.cli.common import EnvFile, chosen_env_file
 from ploomy.cli.views import commands as views
 from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
-from ploomy.service.private import make_private
-from ploomy.settings import ploomy_home
 
 app = typer.Typer(
     help="Label a GitHub issue, answer a few questions, get a reviewed implementation plan.\n\n"
@@ -33,6 +30,8 @@ def bare(
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     if show_version:
+        from importlib.metadata import version
+
         typer.echo(f"ploomy {version('ploomy')}")
         raise typer.Exit
     _keep_private(context)
@@ -41,6 +40,9 @@ def bare(
 
 
 def _keep_private(context: typer.Context) -> None:
+    from ploomy.service.private import make_private
+    from ploomy.settings import ploomy_home
+
     home = ploomy_home()
     if context.invoked_subcommand != "doctor":  # which reports it, and changes nothing
         make_private(home)

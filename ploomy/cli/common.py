@@ -1,12 +1,14 @@
 """What the commands share. Commands import heavy modules inside their bodies, to start quickly."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ploomy.cli.views.text import plain
-from ploomy.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from ploomy.settings import Settings
 
 EnvFile = Annotated[
     Path | None,
@@ -29,12 +31,16 @@ def chosen_env_file(context: typer.Context, env_file: Path | None) -> Path | Non
     return env_file or (Path(before) if before else None)
 
 
-def settings_for(context: typer.Context, env_file: Path | None) -> Settings:
+def settings_for(context: typer.Context, env_file: Path | None) -> "Settings":
+    from ploomy.settings import load_settings
+
     return load_settings(chosen_env_file(context, env_file))
 
 
-def settings_in_checkout(context: typer.Context, env_file: Path | None) -> Settings:
+def settings_in_checkout(context: typer.Context, env_file: Path | None) -> "Settings":
     """A checkout's own .env is its project's, and has no say over agents or keys."""
+    from ploomy.settings import load_settings
+
     return load_settings(chosen_env_file(context, env_file), use_local_file=False)
 
 

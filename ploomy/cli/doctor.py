@@ -1,6 +1,5 @@
 """`ploomy doctor`."""
 
-import asyncio
 import json
 from dataclasses import asdict
 
@@ -9,7 +8,6 @@ import typer
 from ploomy.cli.asking import say_checks
 from ploomy.cli.common import AsJson, EnvFile, chosen_env_file
 from ploomy.errors import PloomyError
-from ploomy.service.record import settings_or_the_services
 
 
 def doctor(context: typer.Context, as_json: AsJson = False, env_file: EnvFile = None) -> None:
@@ -17,8 +15,11 @@ def doctor(context: typer.Context, as_json: AsJson = False, env_file: EnvFile = 
 
     It runs no model and changes nothing. It exits with 1 if a check fails.
     """
+    import asyncio
+
     from ploomy.service.checks import failed
     from ploomy.service.doctor import examine
+    from ploomy.service.record import settings_or_the_services
 
     try:
         settings = settings_or_the_services(chosen_env_file(context, env_file))

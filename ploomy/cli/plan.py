@@ -11,11 +11,11 @@ import typer
 from ploomy.cli.asking import has_terminal
 from ploomy.cli.common import EnvFile, Yes, settings_in_checkout, warn
 from ploomy.errors import PloomyError
-from ploomy.settings import Settings
-from ploomy.store.files import PlanFiles
 
 if TYPE_CHECKING:
     from ploomy.cli.plan_session import Made
+    from ploomy.settings import Settings
+    from ploomy.store.files import PlanFiles
 
 
 def plan(
@@ -50,6 +50,7 @@ def plan(
 ) -> None:
     """Plan a change to the checkout you are in. Needs only Claude, and no GitHub App."""
     from ploomy.cli.plan_session import make_plan
+    from ploomy.store.files import PlanFiles
 
     given = {"PLANNER_CLAUDE_MODEL": model, "PLANNER_EFFORT": effort}
     os.environ.update({name: value for name, value in given.items() if value})
@@ -73,7 +74,7 @@ def plan(
     return warn(f"Written to {output}.")
 
 
-def present(settings: Settings, made: "Made", as_json: bool, *, offer: bool) -> None:
+def present(settings: "Settings", made: "Made", as_json: bool, *, offer: bool) -> None:
     from ploomy.cli import menu, paper
     from ploomy.cli.views.screen import is_terminal
 
@@ -93,7 +94,7 @@ def _as_json(made: "Made") -> str:
     return json.dumps(made.data, indent=2, ensure_ascii=False) + "\n"
 
 
-def _check_output(output: Path, files: PlanFiles, remedy: str) -> None:
+def _check_output(output: Path, files: "PlanFiles", remedy: str) -> None:
     if output.is_dir() or not output.parent.is_dir():
         raise PloomyError(f"{output} cannot be written.", "Name a file in a folder that exists.")
     if not files.may_replace(output):

@@ -1,15 +1,14 @@
 """`ploomy run`."""
 
-import asyncio
 import logging
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ploomy.cli.common import EnvFile, settings_for
-from ploomy.logs import start_logging
-from ploomy.settings import Settings
-from ploomy.store.lock import daemon_lock
+
+if TYPE_CHECKING:
+    from ploomy.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +24,12 @@ def run(
     run_daemon(settings_for(context, env_file), once=once)
 
 
-def run_daemon(settings: Settings, *, once: bool = False, echo: bool = True) -> None:
+def run_daemon(settings: "Settings", *, once: bool = False, echo: bool = True) -> None:
+    import asyncio
+
+    from ploomy.logs import start_logging
+    from ploomy.store.lock import daemon_lock
+
     credentials = settings.credentials()
     with daemon_lock(settings.db_path):
         from ploomy.daemon.process import serve

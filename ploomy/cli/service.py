@@ -1,26 +1,23 @@
 """`ploomy service`."""
 
-import asyncio
 import getpass
 import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ploomy import logs as log_files
 from ploomy.cli.asking import confirm, has_terminal, say, say_checks
 from ploomy.cli.common import EnvFile, chosen_env_file
 from ploomy.cli.run import run_daemon
 from ploomy.errors import PloomyError
-from ploomy.service import control
-from ploomy.service.launchd import TYPESCRIPT_LABEL, Launchd
-from ploomy.service.manager import Manager, output_file
-from ploomy.service.record import Record, read_record, record_of, settings_or_the_services, tools_on
-from ploomy.settings import Settings, ploomy_home
-from ploomy.store.lock import daemon_is_running
+
+if TYPE_CHECKING:
+    from ploomy.service.manager import Manager
+    from ploomy.service.record import Record
+    from ploomy.settings import Settings
 
 app = typer.Typer(help="Keep Ploomy running in the background, from login.", no_args_is_help=True)
 log = logging.getLogger(__name__)
@@ -33,6 +30,7 @@ def install(context: typer.Context, env_file: EnvFile = None) -> None:
     Run it again after an upgrade, or when a tool or a variable has changed.
     """
     from ploomy.cli.setup_session import Wishes, set_up
+    from ploomy.service.record import settings_or_the_services
 
     settings, next_step = settings_or_the_services(chosen_env_file(context, env_file)), ""
     if not settings.has_app and has_terminal():
@@ -45,6 +43,8 @@ def install(context: typer.Context, env_file: EnvFile = None) -> None:
 @app.command()
 def status() -> None:
     """Say whether the service is running, and why not. Exits with 1 if it is not."""
+    from ploomy.service import control
+
     manager = control.installed_manager()
     running = manager.is_running()
     say("The service is running." if running else "The service is stopped.")
@@ -58,6 +58,8 @@ def status() -> None:
 @app.command()
 def restart() -> None:
     """Stop the service and start it again, as after a change to the settings file."""
+    from ploomy.service import control
+
     manager = control.installed_manager()
     settings = control.installed_record().adopt()
     settings.credentials()  # a mistake must not stop a daemon that works
@@ -78,6 +80,10 @@ def logs(
     errors: Annotated[bool, typer.Option("--errors", help="Only warnings and errors.")] = False,
 ) -> None:
     """Print the end of the daemon's log."""
+    from ploomy import logs as log_files
+    from ploomy.service.manager import output_file
+    from ploomy.settings import ploomy_home
+
     path = ploomy_home() / "logs" / (log_files.TROUBLE if errors else log_files.EVERYTHING)
     shown, later = log_files.last_lines(path, lines), log_files.new_lines(path)
     # A start that failed before it could log has left its words only here.
@@ -92,6 +98,9 @@ def logs(
 @app.command()
 def uninstall() -> None:
     """Stop the service and remove it. Settings, plans and logs stay."""
+    from ploomy.service import control
+    from ploomy.settings import ploomy_home
+
     if not (manager := control.this_manager()).file.exists():
         return say("The service is not installed.")
     control.uninstall(manager)
@@ -101,6 +110,10 @@ def uninstall() -> None:
 @app.command(hidden=True)
 def run() -> None:
     """What launchd or systemd starts."""
+    from ploomy import logs as log_files
+    from ploomy.service import control
+    from ploomy.settings import ploomy_home
+
     log_files.start_logging(ploomy_home() / "logs", "info", echo=False)
     try:
         run_daemon(control.installed_record().adopt(), echo=False)
@@ -114,8 +127,13 @@ def run() -> None:
         raise typer.Exit(1) from None
 
 
-def install_service(settings: Settings) -> None:
+def install_service(settings: "Settings") -> None:
+    import asyncio
+
+    from ploomy.service import control
     from ploomy.service.doctor import before_service
+    from ploomy.service.record import read_record, record_of
+    from ploomy.store.lock import daemon_is_running
 
     manager = control.this_manager()
     say_checks(asyncio.run(before_service(settings, settings.credentials())))
@@ -134,7 +152,9 @@ def install_service(settings: Settings) -> None:
         say("It stops when you log out, unless you run `loginctl enable-linger`.")
 
 
-def _retire_typescript_daemon(manager: Manager) -> None:
+def _retire_typescript_daemon(manager: "Manager") -> None:
+    from ploomy.service.launchd import TYPESCRIPT_LABEL, Launchd
+
     if not (isinstance(manager, Launchd) and manager.has_typescript_daemon()):
         return
     say(f"The TypeScript daemon is installed ({TYPESCRIPT_LABEL}). Both would answer each issue.")
@@ -144,12 +164,17 @@ def _retire_typescript_daemon(manager: Manager) -> None:
     manager.retire_typescript_daemon()
 
 
-def _await_start(manager: Manager, settings: Settings) -> None:
+def _await_start(manager: "Manager", settings: "Settings") -> None:
+    from ploomy.service import control
+
     started = control.wait_for_start(manager, settings.db_path)
     say("The service is running." if started else "Not running yet: see `ploomy service status`.")
 
 
-def _describe(manager: Manager, record: Record) -> None:
+def _describe(manager: "Manager", record: "Record") -> None:
+    from ploomy.service.record import tools_on
+    from ploomy.settings import ploomy_home
+
     facts = {
         "service": manager.file,
         "settings": record.settings_file or "no file",

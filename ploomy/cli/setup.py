@@ -1,6 +1,5 @@
 """`ploomy setup`."""
 
-import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,13 +9,10 @@ from ploomy.cli.asking import confirm, say, say_checks
 from ploomy.cli.common import EnvFile, chosen_env_file
 from ploomy.cli.service import install_service
 from ploomy.errors import PloomyError
-from ploomy.service.control import this_manager
-from ploomy.service.private import write_private
-from ploomy.service.record import settings_or_the_services
-from ploomy.settings import Settings
 
 if TYPE_CHECKING:
     from ploomy.cli.setup_session import Wishes
+    from ploomy.settings import Settings
 
 
 def setup(
@@ -43,6 +39,8 @@ def setup(
     Run it again to finish an interrupted set-up, or to label new repositories.
     """
     from ploomy.cli.setup_session import Wishes
+    from ploomy.service.private import write_private
+    from ploomy.service.record import settings_or_the_services
 
     if (app_id or key) and (org or public):
         raise PloomyError("--org and --public are for a new App.", "Leave them out with --app-id.")
@@ -53,10 +51,13 @@ def setup(
         say("Start it with `ploomy run`, or `ploomy service install`.")
 
 
-def set_up_and_offer_service(settings: Settings, wishes: "Wishes") -> Settings | None:
+def set_up_and_offer_service(settings: "Settings", wishes: "Wishes") -> "Settings | None":
     """The settings to run a daemon with, or None if the service has taken that on."""
+    import asyncio
+
     from ploomy.cli.setup_session import set_up
     from ploomy.service.checks import tool_checks
+    from ploomy.service.control import this_manager
 
     settings, next_step = set_up(settings, wishes)
     has_service = this_manager().file.exists()

@@ -7,21 +7,18 @@ from typing import TYPE_CHECKING
 import typer
 
 from ploomy.cli.common import EnvFile, Ref, settings_for
-from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.model.pauses import paused_by_user
 from ploomy.model.states import UNDER_WAY, State
-from ploomy.settings import Settings
-from ploomy.store.lock import daemon_is_running
-from ploomy.store.reader import Reader
 
 if TYPE_CHECKING:
+    from ploomy.settings import Settings
     from ploomy.store.store import Store
 
 
 def retry(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
     """Go on with a plan that failed, was paused or was cancelled."""
     from ploomy.rules.lifecycle import can_retry
+    from ploomy.store.reader import Reader
 
     settings = settings_for(context, env_file)
     card = Reader(settings.db_path).find(ref)
@@ -40,6 +37,8 @@ def retry(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
 
 def cancel(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
     """Stop work on a plan."""
+    from ploomy.store.reader import Reader
+
     settings = settings_for(context, env_file)
     card = Reader(settings.db_path).find(ref)
     if card.state not in UNDER_WAY:
@@ -58,6 +57,9 @@ def cancel(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
 
 def pause(context: typer.Context, env_file: EnvFile = None) -> None:
     """Start no more agent runs, when you need your quota yourself."""
+    from ploomy.clock import Clock
+    from ploomy.model.pauses import paused_by_user
+
     with _store(settings_for(context, env_file)) as store:
         if "user" not in store.pauses():
             store.set_pause("user", paused_by_user(Clock().now()))
@@ -76,19 +78,22 @@ def resume(context: typer.Context, env_file: EnvFile = None) -> None:
 
 
 @contextmanager
-def _store(settings: Settings) -> Iterator["Store"]:
+def _store(settings: "Settings") -> Iterator["Store"]:
+    from ploomy.clock import Clock
     from ploomy.store.store import Store
 
     with closing(Store(settings.db_path, Clock())) as store:
         yield store
 
 
-def when_carried_out(settings: Settings, promise: str) -> str:
+def when_carried_out(settings: "Settings", promise: str) -> str:
+    from ploomy.store.lock import daemon_is_running
+
     running = daemon_is_running(settings.db_path)
     return f"{promise}." if running else f"{promise} when the daemon next runs."
 
 
-def _confirm(settings: Settings, promise: str) -> None:
+def _confirm(settings: "Settings", promise: str) -> None:
     typer.echo(when_carried_out(settings, promise))
 
 

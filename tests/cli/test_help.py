@@ -31,13 +31,24 @@ def test_the_shell_completes_commands_but_not_the_services_own(ploomy, monkeypat
     assert ploomy().split() == ["restart"]
 
 
-def test_the_board_starts_without_the_heavy_libraries():
+@pytest.mark.parametrize(
+    ("command", "also_spared"),
+    [("board", {"ploomy.service.record", "ploomy.logs"}), ("--help", {"pydantic", "asyncio"})],
+)
+def test_a_quick_command_starts_without_the_heavy_libraries(command, also_spared):
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "ploomy", "board"],
+        [sys.executable, "-X", "importtime", "-m", "ploomy", command],
         capture_output=True,
         text=True,
         check=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"githubkit", "httpx", "sqlalchemy", "cryptography", "jinja2"}
+    assert not imported & {
+        "githubkit",
+        "httpx",
+        "sqlalchemy",
+        "cryptography",
+        "jinja2",
+        *also_spared,
+    }
