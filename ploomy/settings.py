@@ -210,15 +210,24 @@ _KEYS = {
 _PATHS = {"private_key_path", "work_dir", "db_path", "plans_dir", "plancia_home"}
 
 
-def load_settings(env_file: Path | None = None, *, use_local_file: bool = True) -> Settings:
+def load_settings(
+    env_file: Path | None = None,
+    *,
+    use_local_file: bool = True,
+    options: Mapping[str, tuple[str, str]] = {},
+) -> Settings:
+    """`options` has, by variable, the command's option that overrides it, and its value."""
     file = _choose_file(env_file, use_local_file)
     process = {name: value for name, value in os.environ.items() if value.strip()}
+    process |= {name: value for name, (_, value) in options.items()}
     environment = file.values | process
 
     def source(name: str) -> Path | None:
         return None if name in process else file.path
 
     def where(name: str) -> str:
+        if name in options:
+            return options[name][0]
         return f"{name} in {source(name) or 'the environment'}"
 
     values: dict[str, Any] = {}

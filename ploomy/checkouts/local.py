@@ -72,11 +72,17 @@ async def file_at_head(checkout: LocalCheckout, path: str, environment: Mapping[
         return b""
 
 
+def _text(name: str) -> str:
+    return name.encode(errors="replace").decode()
+
+
 async def _inspect(git: Git, folder: Path) -> LocalCheckout:
     async def ask(*question: str) -> str:
         return os.fsdecode(await git.run("-C", folder, *question)).removesuffix("\n")
 
     root = Path(await ask("rev-parse", "--show-toplevel"))
+    if str(root) != _text(str(root)):
+        raise PloomyError(f"The path {_text(str(root))} is not UTF-8.", "Rename that folder.")
     objects = await ask("rev-parse", "--path-format=absolute", "--git-path", "objects")
     url = (await git.settings(r"remote\.origin\.url", folder)).get("remote.origin.url", "")
     origin, git = _OWNER_AND_NAME.fullmatch(url), await without_programs(git, folder)
@@ -93,7 +99,7 @@ async def _inspect(git: Git, folder: Path) -> LocalCheckout:
     return LocalCheckout(
         root=root,
         commit=head["oid"],
-        branch=None if head["head"] == "(detached)" else head["head"],
+        branch=None if head["head"] == "(detached)" else _text(head["head"]),
         origin=origin[1] if origin else None,
         objects=Path(objects),
         changed=tuple(each[-1] for each in tracked if each[1] != "D."),

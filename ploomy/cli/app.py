@@ -1,6 +1,8 @@
 """The `ploomy` command."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 from pathlib import Path
@@ -92,6 +94,7 @@ def _with_bare_flags(command: Any, parent: typer.Context | None = None) -> Any:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # else a last collection takes a tenth of a quick command's time
     try:
         _with_bare_flags(typer.main.get_command(app))(prog_name="ploomy")
     except PloomyError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ploomy.checkouts.local import local_checkout
 from ploomy.cli.common import warn
+from ploomy.cli.finding import find
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.model.delivery import Delivery
@@ -48,7 +49,7 @@ def choose(settings: Settings, ref: str | None) -> Chosen:
     if ref is None:
         card = reader.latest_in(asyncio.run(local_checkout(Path.cwd(), settings.environment)).root)
     else:
-        card = reader.find(ref)
+        card = find(reader, ref)
     with closing(Store(settings.db_path, Clock())) as store:
         plan = store.plan(card.key)
     if not (plan and plan.delivery):

@@ -2,9 +2,9 @@
 
 import os
 import shlex
-import subprocess
 
 from ploomy.cli.chosen import Chosen
+from ploomy.cli.foreground import run_in_foreground
 from ploomy.errors import PloomyError
 from ploomy.model.results import Cancel, Edited
 from ploomy.store.files import PlanFiles
@@ -28,7 +28,7 @@ def edit_plan(chosen: Chosen) -> int | None:
             file.write_text(delivery.text, encoding="utf-8")
         kept = f"Nothing is stored. `ploomy edit` opens your text again, from {file}."
         command = f"{editor or 'vi'} {shlex.quote(str(file))}"
-        if status := subprocess.run(command, shell=True, check=False).returncode:
+        if status := run_in_foreground(command):
             raise PloomyError(f"The editor ({editor or 'vi'}) ended with status {status}.", kept)
         try:
             text = file.read_text("utf-8-sig").strip() + "\n"

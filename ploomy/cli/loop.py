@@ -1,5 +1,6 @@
 """What can be done with a plan once it is made: `read`, `ask`, `revise`, `edit` and `check`."""
 
+import re
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -64,7 +65,7 @@ def ask(
     if as_json:
         print_json({"ref": chosen.card.ref, "question": question, "answer": answer})
     else:
-        paper.show(f"{answer.strip()}\n")
+        paper.show_answer(answer)
 
 
 def revise(
@@ -156,7 +157,9 @@ def _chosen_and_words(
     from ploomy.cli.chosen import choose
     from ploomy.store.reader import is_ref
 
-    ref = words[0] if words and is_ref(words[0]) else None
+    # A key that was copied in part is refused, where it would be paid for as words.
+    named = words and (is_ref(words[0]) or re.fullmatch(r"terminal-[0-9a-f]+", words[0]))
+    ref = words[0] if named else None
     text = " ".join(words[bool(ref) :]).strip().encode(errors="replace").decode()
     if len(text) > MAX_WORDS_CHARS:
         raise PloomyError(f"That is over {MAX_WORDS_CHARS:,} characters.", "Say it in fewer.")

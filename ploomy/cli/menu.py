@@ -3,15 +3,16 @@
 import os
 import termios
 import tty
+from contextlib import suppress
 
 from ploomy.cli import paper
-from ploomy.cli.asking import ask
 from ploomy.cli.chosen import Chosen, choose
 from ploomy.cli.common import warn
 from ploomy.cli.editing import edit_plan
 from ploomy.cli.plan_session import ask_about, revise_plan
 from ploomy.cli.views import screen
 from ploomy.cli.views.screen import Line, wrapped
+from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
 from ploomy.rules.alternatives import in_words, spelt_out
 from ploomy.settings import Settings
@@ -48,10 +49,10 @@ def _do(pressed: str, chosen: Chosen) -> None:
         version = edit_plan(chosen)
         warn(f"Stored as version {version}." if version else "Nothing was changed.")
     elif pressed == "a":
-        if question := ask("Your question:"):
-            paper.show(ask_about(chosen, question))
+        if question := _typed("Your question:"):
+            paper.show_answer(ask_about(chosen, question))
     elif pressed == "v":
-        if (typed := ask("What should change?")) and (what := in_words(typed, draft)):
+        if (typed := _typed("What should change?")) and (what := in_words(typed, draft)):
             _revise(chosen, what)
         elif typed:
             warn(f"The plan has no alternative {typed}.")
@@ -68,6 +69,15 @@ def _revise(chosen: Chosen, what: str) -> None:
 def _alternatives(chosen: Chosen) -> dict[str, str]:
     draft = None if chosen.delivery.by_hand else chosen.delivery.draft
     return {str(n): draft.alternative(n) for n in range(1, 10) if draft and draft.alternative(n)}
+
+
+def _typed(prompt: str) -> str:
+    with suppress(ImportError):
+        import readline  # noqa: F401 (with it, arrow keys move through the line)
+    try:
+        return plain(input(f"{prompt} ")).strip()
+    except EOFError:
+        return ""
 
 
 def _key(allowed: set[str]) -> str:

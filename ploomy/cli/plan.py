@@ -1,7 +1,6 @@
 """`ploomy plan`."""
 
 import json
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ploomy.cli.asking import has_terminal
-from ploomy.cli.common import EnvFile, Yes, settings_in_checkout, warn
+from ploomy.cli.common import EnvFile, Yes, chosen_env_file, warn
 from ploomy.errors import PloomyError
 
 if TYPE_CHECKING:
@@ -50,11 +49,14 @@ def plan(
 ) -> None:
     """Plan a change to the checkout you are in. Needs only Claude, and no GitHub App."""
     from ploomy.cli.plan_session import make_plan
+    from ploomy.settings import load_settings
     from ploomy.store.files import PlanFiles
 
-    given = {"PLANNER_CLAUDE_MODEL": model, "PLANNER_EFFORT": effort}
-    os.environ.update({name: value for name, value in given.items() if value})
-    settings = settings_in_checkout(context, env_file)
+    given = {"PLANNER_CLAUDE_MODEL": ("--model", model), "PLANNER_EFFORT": ("--effort", effort)}
+    options = {name: (option, value) for name, (option, value) in given.items() if value}
+    settings = load_settings(
+        chosen_env_file(context, env_file), use_local_file=False, options=options
+    )
     files = PlanFiles(settings.plans_dir)
     if output:
         _check_output(output, files, "Name another file, or delete that one first.")
@@ -86,7 +88,7 @@ def present(settings: "Settings", made: "Made", as_json: bool, *, offer: bool) -
         menu.offer(settings, made.key)
     else:
         sys.stdout.flush()
-        other = "To take an alternative: `ploomy revise 1B`. " * any(made.data["alternatives"])
+        other = "To take an alternative: `ploomy revise 1B`.\n" * any(made.data["alternatives"])
         warn(other + menu.LATER)
 
 

@@ -1,6 +1,7 @@
 """The commands that run agents, from the terminal's side: each is one session at the keyboard."""
 
 import asyncio
+import re
 import sys
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -66,7 +67,9 @@ def revise_plan(chosen: Chosen, what: str, *, yes: bool) -> Made:
     settings = chosen.settings
 
     async def revise(keyboard: Keyboard) -> Made:
-        place = await place_in(settings, _folder(chosen), chosen.plan.origin.ref)
+        if str(folder := _folder(chosen)) != chosen.card.folder:
+            await place_with(settings, folder, chosen.delivery)  # refuses another repository
+        place = await place_in(settings, folder, chosen.plan.origin.ref)
         _say_what_is_seen(place, keyboard)
         async with _session(settings, chosen.plan.key, place, keyboard) as session:
             plan = await session.revise(what)
@@ -169,6 +172,11 @@ async def _session(
 async def _issue(
     settings: Settings, request: str, place: Place, keyboard: Keyboard
 ) -> Thread | None:
+    if re.fullmatch(r"\S+/pull/[0-9]+\S*", request):
+        raise PloomyError(f"{request} is a pull request.", "Name an issue.")
+    if number := re.fullmatch(r"#?([0-9]+)", request):
+        whole = f"{place.name if '/' in place.name else 'owner/repo'}#{number[1]}"
+        raise PloomyError(f"{request} names no repository.", f"Run `ploomy plan {whole}`.")
     if not (named := issue_named(request)):
         return None
     from ploomy.terminal.issue import read_issue
@@ -188,7 +196,9 @@ def _say_what_is_seen(place: Place, keyboard: Keyboard) -> None:
 
 
 def _folder(chosen: Chosen) -> Path:
-    return Path(chosen.card.folder or Path.cwd())
+    """The plan's own checkout or, once that is moved or removed, this one."""
+    own = chosen.card.folder
+    return Path(own) if own and Path(own).is_dir() else Path.cwd()
 
 
 def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Keyboard) -> Made:

@@ -91,4 +91,4 @@ def _snapshots(settings: Settings, checkout: LocalCheckout) -> Snapshots:
 
 
 def _printable(*paths: str) -> tuple[str, ...]:
-    return tuple(path.encode(errors="replace").decode() for path in paths)
+    return tuple("".join(c if c.isprintable() else "?" for c in path) for path in paths)

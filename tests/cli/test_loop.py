@@ -5,6 +5,7 @@ import os
 import pty
 import select
 import signal
+import sys
 from datetime import timedelta
 from functools import partial
 
@@ -30,6 +31,7 @@ TWO_STEPS = DRAFT | {
     "alternatives": ["Require the name."],
 }
 REVISED = UNCHANGED | {"summary": "Version two.", "changes": ["The name is required."]}
+MENU = b"[q] quit"
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(64)
 
 
@@ -171,6 +173,8 @@ def test_an_issue_is_planned_with_its_thread_and_nothing_is_posted(world, checko
     assert world.said("draft") == ["In French, please."]
     assert len(world.material("draft")["screenshots"]) == 1
     assert world.writes() == []
+    assert run("read", "Acme/widgets#1").stdout == made.stdout
+    assert "Greet by name" in run("show", "acme/widgets#1").stdout
     assert "cannot be read" in run("plan", "acme/widgets#99", **app).stderr
     assert world.phases.count("draft") == 1
 
@@ -190,24 +194,81 @@ def test_a_plan_on_github_is_asked_about_here_and_revised_by_the_daemon(world):
     assert "explaining" in world.command("show", "acme/widgets#1").stdout
 
 
+def on_a_terminal(world, checkout, arguments, *keys):
+    """All that is shown. Each of `keys` is what to wait for, and what to type then."""
+    ours, theirs = pty.openpty()
+    screen = b""
+    with world.start(*arguments, cwd=checkout, terminal=os.ttyname(theirs)) as process:
+        for awaited, typed in keys:
+            seen = len(screen)
+            while awaited not in screen[seen:]:
+                assert select.select([ours], [], [], 15)[0], screen.decode()
+                screen += os.read(ours, 65536)
+            os.write(ours, typed)
+        assert process.wait().returncode == 0
+    os.close(ours), os.close(theirs)
+    return screen.decode()
+
+
 def test_on_a_terminal_an_alternative_is_one_key_away(world, checkout):
     world.clis.answer("draft", TWO_STEPS)
     world.clis.answer("revise", REVISED)
-    ours, theirs = pty.openpty()
-    screen = b""
+    keys = (MENU, b"1"), (MENU, b"h"), (b"Later:", b"")
+    screen = on_a_terminal(world, checkout, ["plan", "Greet"], *keys)
+    assert "[1] Instead: Require the name." in screen
+    assert "+Version two." in screen and "ploomy handoff terminal-" in screen
 
-    def more():
-        assert select.select([ours], [], [], 15)[0], screen.decode()
-        return os.read(ours, 65536)
 
-    with world.start("plan", "Greet", cwd=checkout, terminal=os.ttyname(theirs)) as process:
-        for menus, key in enumerate([b"1", b"h"], start=1):
-            while screen.count(b"[q] quit") < menus:
-                screen += more()
-            os.write(ours, key)
-        while b"Later:" not in screen:
-            screen += more()
-        assert process.wait().returncode == 0
-    os.close(ours), os.close(theirs)
-    assert b"[1] Instead: Require the name." in screen
-    assert b"+Version two." in screen and b"ploomy handoff terminal-" in screen
+def test_a_question_can_be_corrected_and_its_answer_is_shown_whole_and_harmless(
+    world, checkout, run
+):
+    answer = "A Vec<T> &#x202e;\x1b[2J\n\n<div>kept</div>\n\n[docs](https://example.com/d)"
+    world.clis.answer("explain", {"answer": answer})
+    keys = (MENU, b"a"), (b"question: ", b"Wh?\x1b[Dy\n"), (MENU, b"q")
+    screen = on_a_terminal(world, checkout, ["plan", "Greet"], *keys)
+    assert "Vec<T>" in screen and "<div>kept</div>" in screen
+    assert "\u202e" not in screen and "\x1b[2J" not in screen and "\x1b]8" not in screen
+    assert run("ask", "Why?").stdout == answer.replace("\x1b", "") + "\n"
+    assert world.phases.count("explain") == 1
+
+
+def test_ctrl_c_is_the_editors_own_key(run, planned):
+    editor = """/bin/sh -c 'trap "" INT; kill -INT 0; echo Mine. >> "$0"'"""
+    assert run("edit", EDITOR=editor).stdout == "Stored as version 2.\n"
+
+
+def test_a_slip_is_refused_and_not_paid_for(world, run, planned):
+    paid = len(world.calls)
+    for arguments, refusal in {
+        ("plan", "#42"): "ploomy plan owner/repo#42",
+        ("plan", "42"): "ploomy plan owner/repo#42",
+        ("plan", "https://github.com/acme/widgets/pull/4/files"): "is a pull request",
+        ("plan", "Greet", "--effort", "huge"): "--effort must be low,",
+        ("ask", "terminal-12ab", "Why?"): "does not name",
+    }.items():
+        assert refusal in run(*arguments).stderr
+    assert len(world.calls) == paid
+
+
+def test_a_plan_outlives_the_worktree_that_it_was_made_in(world, checkout, run):
+    linked, other = world.root / "linked", world.root / "other"
+    git(checkout, "worktree", "add", "-q", linked)
+    (linked / "README.md").write_text("Not committed.")
+    (linked / "two\nlines").touch()
+    assert "not read: two?lines.\n" in ploomy(world, linked, "plan", "Greet").stderr
+    key = json.loads(ploomy(world, linked, "read", "--json").stdout)["ref"]
+    git(checkout, "worktree", "remove", "--force", linked)
+    git(world.root, "init", "-q", other)
+    git(other, "commit", "-qm", "Other", "--allow-empty")
+    assert "lacks the commit" in ploomy(world, other, "revise", key, "Less").stderr
+    assert "keeps present callers" in run("ask", key, "Why?").stdout
+    assert "Version 2" in run("revise", key, "Less").stdout
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS allows no such names")
+def test_names_that_are_not_utf8_end_in_no_traceback(world, checkout, run):
+    name = os.fsdecode(b"caf\xe9")
+    git(checkout, "branch", "-m", name)
+    assert "on `caf?`" in run("plan", "Greet").stdout
+    refused = ploomy(world, checkout.rename(world.root / name), "plan", "Greet")
+    assert refused.stderr.endswith("caf? is not UTF-8.\nRename that folder.\n")

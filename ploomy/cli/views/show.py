@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from ploomy.cli.finding import find
 from ploomy.cli.views import screen, status
 from ploomy.cli.views.events import describe
 from ploomy.cli.views.screen import Line, wrapped
@@ -21,7 +22,7 @@ from ploomy.templating import counted
 
 def print_plan(db_path: Path, ref: str, as_json: bool) -> None:
     reader, now, columns = Reader(db_path), Clock().now(), screen.width()
-    card = reader.find(ref)
+    card = find(reader, ref)
     entries, runs = reader.entries_of(card.key), reader.runs_of(card.key)
     running = daemon_is_running(db_path)
     if as_json:
@@ -45,7 +46,7 @@ def print_plan(db_path: Path, ref: str, as_json: bool) -> None:
 
 def print_run(settings: Settings, ref: str, number: int, as_json: bool) -> None:
     reader, transcripts = Reader(settings.db_path), Transcripts(settings.home)
-    card = reader.find(ref)
+    card = find(reader, ref)
     runs = [run for run in reader.runs_of(card.key) if not _only_paused(run)]
     if not 1 <= number <= len(runs):
         cause = f"{card.name} has had {counted(len(runs), 'run')}."
