@@ -50,8 +50,10 @@ def plan_row(card: Card, at: datetime, words: Words) -> Row:
 
 def implement_row(card: Card, words: Words) -> Row:
     """Plancia sends an agent the title alone, so the title says all that it needs."""
-    source = words.say("on branch" if card.plan_url else "in comments", number=card.number)
+    where = "at commit" if card.approved else "on branch" if card.plan_url else "in comments"
+    source = words.say(where, number=card.number, commit=card.approved)
     what = words.about("implement stale" if card.stale_files else "implement", card, source=source)
+    what = words.say("approved", what=what) if card.approved else what
     warning = [words.say("stale", count=card.stale_files)] if card.stale_files else []
     body = "\n".join([*warning, *_links(card, words), words.say("handoff", ref=_ref(card))])
     return Row(signed(what), body, "fatto" if card.closed else "aperto", 2)

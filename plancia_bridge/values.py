@@ -27,6 +27,7 @@ class Card:
     needs_person: bool
     closed: bool
     stale_files: int
+    approved: str | None = None  # the commit
 
 
 @dataclass(frozen=True)

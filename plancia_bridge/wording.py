@@ -47,6 +47,11 @@ _PHRASES = {
         "from .plans/{number}.plan.md on remote branch ploomy/issue-{number}",
         "da .plans/{number}.plan.md sul branch remoto ploomy/issue-{number}",
     ),
+    "approved": ("approved, {what}", "approvato, {what}"),
+    "at commit": (
+        "from .plans/{number}.plan.md at remote commit {commit}",
+        "da .plans/{number}.plan.md al commit remoto {commit}",
+    ),
     "in comments": (
         "from the plan that Ploomy posted on the issue",
         "dal piano che Ploomy ha pubblicato sulla issue",

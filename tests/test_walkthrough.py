@@ -8,7 +8,9 @@ def steady(text, world):
     """Without what differs from one run to the next."""
     text = text.replace(world.hub.web_url, "https://github.example")
     text = re.sub(r"\b[0-9a-f]{40}\b|(?<=`)[0-9a-f]{7}(?=`)", "COMMIT", text)
-    return re.sub(r"(?<=questions-)\w+|(?<=issuecomment-)\d+|(?<=answer-)\d+", "ID", text)
+    return re.sub(
+        r"(?<=questions-)\w+|(?<=issuecomment-)\d+|(?<=answer-)\d+|\b\d{10}\b", "ID", text
+    )
 
 
 async def test_every_comment_the_plan_and_the_prompts_read_as_reviewed(world, snapshot):

@@ -32,7 +32,10 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
     unedited = delivery and step.current_plan == delivery.text and not delivery.by_hand
     of_the_job = {
         "recent_issues": run.may_decline and materials.recent,
-        "requested_changes": [change.text for change in heard.changes],
+        "requested_changes": [
+            f"Line comment {number}. {each.text}" if each.thread else each.text
+            for number, each in enumerate(heard.changes, start=1)
+        ],
         "current_plan": not (unedited and run.job.kind == "revising")
         and without_review(step.current_plan or ""),
         "question": heard.question,

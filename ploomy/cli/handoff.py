@@ -42,7 +42,8 @@ def hand_off(chosen: "Chosen", step: int | None = None) -> str:
     from ploomy.model.results import ActedOn
     from ploomy.text.document import handoff_prompt, step_titles
 
-    plan, delivery, text = chosen.plan, chosen.delivery, chosen.text()
+    plan, delivery = chosen.plan, chosen.delivery
+    text = delivery.approval.text if delivery.approval else chosen.text()
     if step is not None and not 1 <= step <= (len(step_titles(text)) or step):
         raise PloomyError(f"The plan has no step {step}.", f"See `ploomy read {chosen.card.ref}`.")
     if delivery.drift:

@@ -36,7 +36,6 @@ from ploomy.templating import counted
 from ploomy.terminal.channel import USER, TerminalChannel, copy_of, terminal_key
 from ploomy.terminal.place import Place, place_in, place_with, work_in
 from ploomy.terminal.session import RESUME, TerminalSession
-from ploomy.text.document import step_titles
 
 T = TypeVar("T")
 
@@ -112,7 +111,7 @@ def check_work(chosen: Chosen) -> Checkup:
         change = await work_in(settings, Path.cwd(), delivery, text)
         if not change.diff:
             nothing = Comparison(step_verdicts=())
-            return checkup(nothing, step_titles(text), change, delivery.version, None)
+            return checkup(nothing, text, change, delivery.version, None)
         answer = await _answer(chosen, text, place, keyboard, "checking", "", change)
         chosen.record(ActedOn(delivery.version))
         return Checkup.model_validate_json(answer).but(head=change.head, unread=change.unread)

@@ -10,6 +10,7 @@ from cachetools import TTLCache
 
 from ploomy.checkouts import Remote
 from ploomy.clock import Clock
+from ploomy.daemon.beyond import Beyond
 from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.watch.announced import Announcements
 from ploomy.github import rendering
@@ -22,9 +23,9 @@ from ploomy.github.repos import Directory, Repo
 from ploomy.model.outbox import Write
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Origin, Plan, issue_of
-from ploomy.model.results import FileOutcome
+from ploomy.model.results import Delivered, FileOutcome
 from ploomy.model.states import State
-from ploomy.model.steps import Gather, PlanFile, Snapshot
+from ploomy.model.steps import Gather, Read, Snapshot
 from ploomy.model.thread import Source, Thread
 from ploomy.model.work import Materials, Published
 from ploomy.pipeline.channel import Gone, OutOfReach
@@ -44,6 +45,7 @@ class GitHub:
     issues: Issues
     code: Code
     branch: PlanBranch
+    beyond: Beyond
     status: StatusEditor
     readings: TTLCache[str, Snapshot]  # the latest whole ones, by plan
     announced: Announcements
@@ -111,12 +113,15 @@ class IssueChannel:
         client = github.directory.client(repo)
         return await fetch_materials(client, github.issues, repo, self._number, wanted, images)
 
-    async def read_file(self, plan: Plan) -> PlanFile:
-        return await self._github.branch.read(self.repo, plan)
+    async def read_more(self, plan: Plan, seen: Snapshot, wanted: Read) -> Snapshot:
+        repo, github = self.repo, self._github
+        if wanted.change_of:
+            return replace(seen, change=await github.beyond.closing.change(repo, wanted.change_of))
+        if wanted.pulls:
+            return replace(seen, pulls=await github.beyond.pulls(repo, plan))
+        return replace(seen, file=await github.branch.read(repo, plan))
 
-    async def send(
-        self, write: Write, plan: Plan, thread: Thread, clean: Filter
-    ) -> int | FileOutcome:
+    async def send(self, write: Write, plan: Plan, thread: Thread, clean: Filter) -> Delivered:
         github = self._github
         if write.kind == "file":
             return await self._publish(plan, write.text)
@@ -125,7 +130,12 @@ class IssueChannel:
                 await github.issues.react(self.repo, comment_id)
             return 0
         github.readings.pop(self.key, None)
+        if write.kind in ("label", "unlabel"):
+            return await github.beyond.mark(self.repo, self._number, write)
         body = rendering.comment(write, plan, thread, clean, self._settings.issue_label)
+        if write.kind in ("pull", "thread", "checkup", "step"):
+            title = rendering.title(write, plan, clean)
+            return await github.beyond.send(self.repo, plan, write, body, title)
         return await github.issues.post(self.repo, self._number, body)
 
     async def show(self, plan: Plan, thread: Thread, clean: Filter) -> datetime | None:

@@ -10,6 +10,7 @@ from cachetools import TTLCache
 
 from ploomy.agents.agent import Agent
 from ploomy.checkouts import Checkouts
+from ploomy.daemon.beyond import Beyond
 from ploomy.daemon.channel import BURST_SECONDS, GitHub, IssueChannel
 from ploomy.daemon.housekeeping import Housekeeping
 from ploomy.daemon.log import log_entry
@@ -47,6 +48,7 @@ from ploomy.store.store import Store
 BEAT = 0.5
 JOURNAL_BATCH = 500
 SLEPT = timedelta(seconds=60)
+_MOVES = ("state", "closed", "reopened", "approval", "steps")
 
 log = logging.getLogger(__name__)
 
@@ -78,8 +80,9 @@ class Daemon:
         readings: TTLCache[str, Snapshot] = TTLCache(100, BURST_SECONDS, clock.elapsed)
         announced = Announcements(clock, lambda *when: self._scheduler.wake_at(*when, brief=False))
         branch = PlanBranch(directory, code)
+        beyond = Beyond(directory, code, lists)
         github = GitHub(
-            directory, issues, code, branch, status, readings, announced, self._note_read
+            directory, issues, code, branch, beyond, status, readings, announced, self._note_read
         )
         self._scheduler = Scheduler(
             store,
@@ -90,7 +93,7 @@ class Daemon:
         self.runs = Runs(settings, store, agents, clean, self._wake)
         self.driver: Driver = Driver(store, Effects(settings, store, self.runs, checkouts))
         self._watcher = Watcher(store, lists, clock, self._wake, self._scheduler.wake_at, announced)
-        self._follower = Follower(store, code, lists, self._record)
+        self._follower = Follower(store, code, lists, beyond.sub_issues, self._record)
         self._polling = Polling(
             settings,
             clock,
@@ -217,7 +220,7 @@ class Daemon:
             entries = [entry for entry in entries if entry.card.number]
             for entry in entries:
                 log_entry(entry)
-            moved = {e.plan_key for e in entries if e.kind in ("state", "closed", "reopened")}
+            moved = {e.plan_key for e in entries if e.kind in _MOVES}
             for key in {entry.plan_key for entry in entries}:
                 if (plan := self._store.plan(key)) and plan.state is not State.HELD:
                     self._note(plan, moved=key in moved)

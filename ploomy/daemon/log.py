@@ -76,6 +76,10 @@ def _event(entry: Entry) -> str:
             return "the plan may be stale" if card.stale else "the plan is current again"
         case "pull":
             return "its pull requests changed"
+        case "approval":
+            return f"approved by {card.approval.by}" if card.approval else "no longer approved"
+        case "steps" if card.steps:
+            return f"{card.steps[0]} of its {card.steps[1]} sub-issues are done"
         case "closed" | "reopened":
             return f"the issue was {kind}"
     return kind

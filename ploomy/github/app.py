@@ -18,7 +18,7 @@ from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.shapes import Flag, Text, at
 from ploomy.settings import Credentials
 
-PERMISSIONS = {"metadata": "read", "issues": "write", "contents": "write", "pull_requests": "read"}
+PERMISSIONS = {"metadata": "read", "issues": "write", "contents": "write", "pull_requests": "write"}
 _LEVELS = {"read": 1, "write": 2, "admin": 3}
 # ETags belong to a token, so each renewal costs one paid request for every address we watch.
 TOKEN_LIFE = timedelta(minutes=55)
@@ -40,6 +40,10 @@ class Identity:
     url: Annotated[str, at("html_url")]
     owner: Annotated[Text, _name_of("owner")] = ""
     owner_type: Annotated[Text, at("owner", "type")] = ""
+
+    @property
+    def login(self) -> str:
+        return f"{self.slug}[bot]"
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,11 @@ class App:
             token = Credential(mint, TOKEN_LIFE, self._clock, TOKEN_SETTLES)
             self.clients[installation_id] = Client(self.connection, token, self._clock)
         return self.clients[installation_id]
+
+    def renew_token(self, installation_id: int) -> None:
+        """A token has the permissions of the moment when it was made."""
+        if client := self.clients.get(installation_id):
+            client.credential.forget()
 
     async def clone_token(self, installation_id: int, repo_id: int) -> str:
         """It reads one repository. A fetch that is tried again gets the same, settled by then."""

@@ -2,15 +2,16 @@
 
 import base64
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.github.shapes import at, parse
+from ploomy.github.shapes import Time, at, parse
 from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, Standing
+from ploomy.model.states import FINISHED
 from ploomy.model.steps import PlanFile
 from ploomy.model.work import Published
 from ploomy.rules.committing import may_replace
@@ -33,6 +34,12 @@ class _Commit:
 
 
 @dataclass(frozen=True)
+class _Listed:
+    sha: str
+    at: Annotated[Time, at("commit", "committer", "date")]
+
+
+@dataclass(frozen=True)
 class _Written:
     commit: _Made
 
@@ -44,9 +51,18 @@ class PlanBranch:
 
     async def read(self, repo: Repo, plan: Plan) -> PlanFile:
         head = await self._code.head(repo, plan.origin.branch)
+        if plan.state in FINISHED and (it := plan.delivery):
+            # A missing branch is no withdrawn plan.
+            head = head or (it.approval and it.approval.commit) or it.published.commit
         ref = head or plan.work.commit
-        file = await self._code.file(repo, plan.origin.path, ref) if ref else None
-        return PlanFile(file.content.decode(errors="replace"), bool(head)) if file else PlanFile()
+        if not (file := await self._code.file(repo, plan.origin.path, ref) if ref else None):
+            return PlanFile()
+        found = PlanFile(file.content.decode(errors="replace"), bool(head))
+        if not (head and plan.inbox.acts):
+            return found
+        path = f"{repo.path}/commits?sha={head}&path={plan.origin.path}&per_page=1"
+        last, *_ = await self._directory.client(repo).get(path, list[_Listed])
+        return replace(found, commit=last.sha, changed_at=last.at)
 
     async def publish(self, repo: Repo, plan: Plan, text: str) -> FileOutcome:
         try:

@@ -60,6 +60,9 @@ class Credential:
     def is_new(self, token: str) -> bool:
         return token in self._new
 
+    def forget(self) -> None:
+        self._kept.clear()
+
     def refused(self, token: str, skew: timedelta) -> None:
         self.skew = skew
         if self._kept.get("token") == token:
@@ -106,7 +109,7 @@ class Client:
         self.connection = connection
         self.pacer = Pacer()
         self.limit: Pause | None = None
-        self._credential = credential
+        self.credential = credential
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._clock = clock
 
@@ -156,16 +159,16 @@ class Client:
         while True:
             # Paced last, so that a request is counted when it leaves and not when it joins a queue.
             async with self._in_flight:
-                token = await self._credential.token()
+                token = await self.credential.token()
                 await self._take_turn(write=method != "GET" and path != GRAPHQL)
-                is_new = self._credential.is_new(token)
+                is_new = self.credential.is_new(token)
                 response = await self.connection.send(method, path, token, body, headers or {})
             if response.status_code != 401:
                 return self._judge(response)
             if is_new:
                 await self._clock.sleep(1)
                 continue
-            self._credential.refused(token, self.connection.skew(response))
+            self.credential.refused(token, self.connection.skew(response))
             if renewed:
                 return self._judge(response)
             renewed = True

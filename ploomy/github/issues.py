@@ -16,7 +16,16 @@ from ploomy.github.replicas import NewestReads, Revision
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Account, Event, Issue, Remark
 from ploomy.model.states import State
-from ploomy.model.thread import DELETED_USER, Comment, Edit, Labelling, Role, Thread
+from ploomy.model.thread import (
+    APPROVED_LABEL,
+    DELETED_USER,
+    READY_LABEL,
+    Comment,
+    Edit,
+    Labelling,
+    Role,
+    Thread,
+)
 from ploomy.model.work import LinkedIssue
 from ploomy.rules.conversation import MAX_LINKED_CHARS, clip
 from ploomy.rules.questions import ticks_in
@@ -67,6 +76,12 @@ class Issues:
         access, (edits, lacks_edits) = await asyncio.gather(
             self._access_of_all(repo, issue, remarks, labelled), self._history(repo, issue, events)
         )
+        approvals = (
+            each.created_at
+            for each in events
+            if (each.kind, each.label) == ("labeled", APPROVED_LABEL)
+            and each.actor.login == self._directory.identity.login
+        )
         comments = list(self._comments(remarks, access))
         for place in [n for n, each in enumerate(comments) if each.marked_state == State.DONE][-1:]:
             if ticks_in(remarks[place].body):
@@ -78,6 +93,8 @@ class Issues:
             edits=edits,
             lacks_edits=lacks_edits,
             labelling=labelled and _labelling(labelled, access[labelled.actor]),
+            marks=issue.labels & {READY_LABEL, APPROVED_LABEL},
+            approved_at=max(approvals, default=None),
             lacks_comments=lacks_comments,
             stamp=stamp,
         )
@@ -208,11 +225,12 @@ class Issues:
         app = self._directory.identity
         ours: tuple[str, ...] = ()
         for remark in remarks:
-            by_app = remark.app_id == app.id or remark.author.login == f"{app.slug}[bot]"
+            by_app = remark.app_id == app.id or remark.author.login == app.login
             comment = Comment(
                 id=remark.id,
                 author=remark.author.login,
                 role=Role.PLOOMY if by_app and remark.author.is_bot else access[remark.author].role,
+                can_write=access[remark.author].can_write,
                 body=remark.body,
                 created_at=remark.created_at,
                 updated_at=remark.updated_at,

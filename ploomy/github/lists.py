@@ -50,9 +50,17 @@ class ListedPull:
     head: Annotated[str, at("head", "sha")]
     state: str
     updated_at: Time
+    branch: Annotated[Text, at("head", "ref")] = ""
+    from_repo: Annotated[int | None, at("head", "repo", "id")] = None
     merged_at: Time | None = None
     # Empty once it is closed without a merge.
     closes: Annotated[frozenset[int], at("body"), BeforeValidator(_issues_closed)] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class _Ref:
+    ref: str
+    commit: Annotated[str, at("object", "sha")]
 
 
 @dataclass(frozen=True)
@@ -119,6 +127,12 @@ class Lists:
                 not pulls or pulls[-1].updated_at < since or len(pulls) >= MAX_RECENT_PULLS
             ),
         )
+
+    async def plan_branches(self, repo: Repo) -> dict[str, str]:
+        """The head of each."""
+        path = f"{repo.path}/git/matching-refs/heads/ploomy/"
+        refs = await self._directory.client(repo).get(path, list[_Ref], self._cache)
+        return {each.ref.removeprefix("refs/heads/"): each.commit for each in refs}
 
     async def pull_files(self, repo: Repo, number: int) -> tuple[str, ...] | None:
         """None where GitHub will not say, as for a diff that is too large to make."""

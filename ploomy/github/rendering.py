@@ -1,6 +1,7 @@
 """Turns a write into the text of a comment. The words are in comments/."""
 
 from ploomy.model.delivery import Delivery
+from ploomy.model.jobs import Checkup
 from ploomy.model.outbox import Write
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
@@ -39,9 +40,16 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter, label: str)
         compare=compare,
         changes_since=changes_since,
         handoff=lambda: _handoff(plan, thread),
+        handoff_of_approved=lambda: _handoff_of_approved(plan),
+        checkup=Checkup.model_validate_json,
     )
     markers = "".join(f"<!-- {marker} -->\n" for marker in _markers(write, plan))
     return f"{markers}\n{clean.redact(body).strip()}"
+
+
+def title(step: Write, plan: Plan, clean: Filter) -> str:
+    """Of a sub-issue."""
+    return clean.for_comment(plan.origin.repo_url, None).line(step.text.partition("\n")[0], 200)
 
 
 def _handoff(plan: Plan, thread: Thread) -> str:
@@ -50,12 +58,28 @@ def _handoff(plan: Plan, thread: Thread) -> str:
     return handoff_prompt(plan, coming.but(published=work.published))
 
 
+def _handoff_of_approved(plan: Plan) -> str:
+    assert plan.delivery
+    return handoff_prompt(
+        plan, plan.delivery.but(request=clip(plan.delivery.request, MAX_REQUEST_CHARS))
+    )
+
+
 def _markers(write: Write, plan: Plan) -> list[str]:
     """From these a plan can be taken up again without its database; see model/thread.py."""
-    key = f"PLOOMY_KEY: {write.key}"
+    # Those that are not on the issue say which issue they are for.
+    number, command = plan.origin.number, write.key.removeprefix("answer-").partition("-")[0]
+    elsewhere = {"step": f"{write.key} of {number}", "checkup": f"check-{number} for {command}"}
+    key = f"PLOOMY_KEY: {elsewhere.get(write.kind, write.key)}"
     if write.kind == "status":
         cancelled = [f"CANCELLED: {plan.work.version}"] if plan.state is State.CANCELLED else []
-        return ["PLOOMY_STATUS", key, *cancelled]
+        given = plan.delivery.approval if plan.delivery else None
+        return [
+            "PLOOMY_STATUS",
+            key,
+            *cancelled,
+            *([f"PLOOMY_APPROVED: {given.commit}"] if given else []),
+        ]
     final = plan.open_round and plan.open_round.final
     states = {
         "questions": State.AWAITING_USER_FINAL if final else State.AWAITING_USER,

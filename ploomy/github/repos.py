@@ -94,11 +94,12 @@ class Directory:
                     )
         return "the App is not installed on it, or its installation is suspended"
 
-    def may(self, repo: Repo, permission: str) -> bool:
+    def may(self, repo: Repo, permission: str, *, write: bool = False) -> bool:
         granted = (
             each.permissions for each in self.installations if each.id == repo.installation_id
         )
-        return permission in next(granted, {})
+        level = next(granted, {}).get(permission)
+        return level is not None and not (write and level == "read")
 
     def is_allowed(self, owner: str) -> bool:
         return owner.casefold() in {*self._allowed_owners, self.identity.owner.casefold()}
@@ -129,7 +130,11 @@ class Directory:
     async def _refresh(self) -> None:
         self._maintained.clear()
         self._identity = self._identity or await self.app.identity()
+        before = {each.id: each.permissions for each in self.installations}
         self.installations = await self.app.installations()
+        for each in self.installations:
+            if before.get(each.id, each.permissions) != each.permissions:
+                self.app.renew_token(each.id)
         active = [each for each in self.installations if not each.suspended]
         errors = zip(active, await asyncio.gather(*map(self._list, active)), strict=True)
         self.unlisted = {each.account: error for each, error in errors if error}

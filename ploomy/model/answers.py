@@ -99,8 +99,14 @@ class Edits(Answer):
     edits: tuple[Replacement, ...] = ()
 
 
+class ThreadReply(Value):
+    line_comment: int
+    reply: str
+
+
 class Revision(Edits):
     changes: tuple[str, ...] = ()
+    replies: tuple[ThreadReply, ...] = ()
 
 
 class Cases(Answer):

@@ -1,9 +1,10 @@
 """A version that has been published, and what has become of it since."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from ploomy.model.answers import Draft
+from ploomy.model.jobs import Checkup
 from ploomy.model.values import Value
 from ploomy.model.work import Published, Reviewed
 
@@ -27,6 +28,25 @@ class Pull(Value):
     head: str
     merged: bool
     files: tuple[str, ...] | None  # None where GitHub will not list them
+    updated_at: datetime | None = None
+
+
+class PlanPull(Value):
+    """The pull request of the plan's own branch."""
+
+    number: int
+    open: bool = True
+    updated_at: datetime | None = None
+
+
+class Approval(Value):
+    key: str
+    by: str
+    at: datetime  # by GitHub's clock
+    noted_at: datetime
+    commit: str
+    text: str
+    branch_head: str | None = None  # as last seen, so that a push has the file read again
 
 
 class Delivery(Value):
@@ -48,6 +68,20 @@ class Delivery(Value):
     files: tuple[PlannedFile, ...] = ()
     drift: tuple[Drift, ...] = ()
     pulls: tuple[Pull, ...] = ()
+    checkups: dict[int, Checkup] = {}  # the latest, by pull request
+    plan_pull: PlanPull | None = None
+    approval: Approval | None = None
+    withdrawn: str = ""  # the key of the last approval that was taken back
+    sub_issues: dict[int, Literal["open", "done", "dropped"]] = {}
+    step_pulls: tuple[Pull, ...] = ()  # those that close a sub-issue
+
+    @property
+    def steps_done(self) -> tuple[int, int] | None:
+        states = list(self.sub_issues.values())
+        return (states.count("done"), len(states)) if states else None
+
+    def unapproved(self) -> Self:
+        return self.but(approval=None, withdrawn=self.approval.key) if self.approval else self
 
     @property
     def texts(self) -> dict[int, str]:

@@ -14,6 +14,16 @@ class Asked(Value):
     at: datetime
 
 
+class Act(Value):
+    """`approve`, `review`, `check` or `split`, until the plan's file has been read for it."""
+
+    verb: str
+    request: Request
+    at: datetime
+    comment: int | None = None  # None for an approving review
+    saw: str | None = None  # the text that such a review was of
+
+
 class Round(Value):
     """Questions put to people, and the boxes they ticked."""
 
@@ -46,5 +56,7 @@ class Inbox(Value):
     asked_again: Asked | None = None
     revisions: tuple[Request, ...] = ()
     jobs: tuple[Job, ...] = ()
+    acts: tuple[Act, ...] = ()
+    reviews_from: datetime | None = None  # earlier ones were acted on under a database that is lost
     ticked: tuple[frozenset[str], datetime] | None = None  # alternatives that may get company
     settled: str | None = None  # the issue's stamp, once nothing in it is left to act on

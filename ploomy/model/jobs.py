@@ -14,6 +14,7 @@ class Request(Value):
     key: str
     by: str
     text: str
+    thread: int | None = None  # where it is a line comment, whose thread gets a reply
 
 
 class Change(Value):
@@ -21,6 +22,7 @@ class Change(Value):
 
     diff: str
     head: str
+    pull: int | None = None
     unread: tuple[str, ...] = ()  # files whose changes the diff lacks
 
 
@@ -35,6 +37,8 @@ class Checkup(Comparison):
 
     version: int
     head: str
+    pull: int | None = None
+    of: str = ""  # a digest of the plan's text and the diff
     by: AgentName | None  # None where nothing had changed
     unread: tuple[str, ...] = ()
 
@@ -63,6 +67,6 @@ class Run(Value):
     may_decline: bool = False  # to plan, where the issue needs no plan
     decided: bool = False  # people had answered something
     why_not_codex: str = ""
-    steps: tuple[str, ...] = ()  # the titles in the plan that a check was given
+    plan_text: str = ""  # that a check was given
     heard: frozenset[str] = frozenset()
     left_out: tuple[str, ...] = ()

@@ -8,7 +8,11 @@ from ploomy.model.values import Value, digest
 WriteKind = Literal[
     "status", "questions", "reminder", "part", "summary", "failure", "pause", "reply",
     "explanation", "checkup", "unanswered", "answer", "secret", "reaction", "file",
+    "label", "unlabel", "pull", "thread", "step", "split",
 ]  # fmt: skip
+
+SPLIT_KEY = "split"
+STEP_KEY = "step-"
 
 
 class Write(Value):
@@ -22,7 +26,7 @@ class Write(Value):
     @property
     def repeatable(self) -> bool:
         """Whether sending it twice leaves one."""
-        return self.kind in ("reaction", "file")
+        return self.kind in ("reaction", "file", "label", "unlabel", "pull")
 
 
 class Sent(Value):

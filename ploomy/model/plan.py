@@ -103,7 +103,14 @@ class Plan(Value):
     def is_busy(self) -> bool:
         """Unfinished, or finished with something still to do."""
         inbox = self.inbox
-        owes = self.runs or self.outbox.due or inbox.jobs or inbox.revisions or inbox.asked_again
+        owes = (
+            self.runs
+            or self.outbox.due
+            or inbox.jobs
+            or inbox.acts
+            or inbox.revisions
+            or inbox.asked_again
+        )
         unsettled = self.origin.number is not None and inbox.settled is None
         return self.state not in FINISHED or unsettled or bool(owes)
 

@@ -34,9 +34,18 @@ class SecretFound(NamedTuple):
 FileOutcome = Published | Standing | SecretFound
 
 
+class Refused(NamedTuple):
+    """GitHub will not take this write, however often it is sent."""
+
+    reason: str
+
+
+Delivered = int | FileOutcome | Refused  # an int is the id or the number that GitHub gave
+
+
 class Receipt(NamedTuple):
     write: Write
-    outcome: int | FileOutcome  # the id that GitHub gave, or what became of a file
+    outcome: Delivered
 
 
 class Rendered(NamedTuple):

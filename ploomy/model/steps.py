@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 
 from ploomy.model.answers import Draft
 from ploomy.model.conversation import Heard
-from ploomy.model.jobs import Run
+from ploomy.model.jobs import Change, Run
 from ploomy.model.outbox import Write
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold, Pause, Service
 from ploomy.model.plan import Plan
+from ploomy.model.pulls import Pulls
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.thread import Source, Thread
 
@@ -23,6 +24,8 @@ class PlanFile:
 
     text: str = ""
     on_branch: bool = False
+    commit: str | None = None  # the last that changed it; read only for a command that acts on it
+    changed_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,10 @@ class Snapshot:
     thread: Thread
     source: Source | Hold
     at: datetime  # when the reading began
-    file: PlanFile | None = None  # read only where a rule asks for it
+    # These are read only where a rule asks for them.
+    file: PlanFile | None = None
+    pulls: Pulls | None = None
+    change: Change | None = None
 
 
 @dataclass(frozen=True)
@@ -69,9 +75,11 @@ class Rank(IntEnum):
 
 
 class Read(NamedTuple):
-    """Take a new snapshot or, with `file`, add the plan's file to the one in hand."""
+    """Take a new snapshot or, with any of these, add to the one in hand."""
 
     file: bool = False
+    pulls: bool = False
+    change_of: int | None = None  # a pull request
 
 
 class Update(NamedTuple):

@@ -12,6 +12,7 @@ from ploomy.model.values import Value
 
 STATUS_KEY = "status"
 DELETED_USER = "ghost"
+READY_LABEL, APPROVED_LABEL = "plan-ready", "plan-approved"
 # An issue's time of update follows a comment by a second or two.
 UPDATE_LAG = timedelta(seconds=5)
 
@@ -56,6 +57,7 @@ class Comment(Value):
     created_at: datetime
     updated_at: datetime
     reply: Reply = Field(default=Reply("", False, ()), exclude=True)
+    can_write: bool = False
     ticked_by: dict[int, str] = {}  # in a summary: the alternatives that maintainers ticked
     hidden: bool = False  # as spam or the like; its `reply` is then empty
 
@@ -111,6 +113,8 @@ class Thread(Value):
     edits: tuple[Edit, ...] = ()  # oldest first
     lacks_edits: bool = False  # GitHub did not say who edited the body
     lacks_comments: bool = False  # the issue counts more than GitHub listed
+    marks: frozenset[str] = frozenset()  # which of the two labels that we set it has
+    approved_at: datetime | None = None  # when we last set the second
     labelled: bool = True
     labelling: Labelling | None = None  # GitHub can show a label before its event
     open: bool = True

@@ -140,6 +140,7 @@ class Work(Value):
     cases: tuple[str, ...] | None = None
     draft: Written | None = None
     changes: tuple[str, ...] = ()  # the planner's account of a revision
+    replies: dict[int, str] = {}  # to line comments, by their place in the order's changes, from 1
     review: Reviewed | None = None
     final: Written | None = None
     document: str = ""  # as it was published

@@ -7,8 +7,8 @@ from typing import Protocol
 from ploomy.checkouts import Remote
 from ploomy.model.outbox import Write
 from ploomy.model.plan import Origin, Plan
-from ploomy.model.results import FileOutcome
-from ploomy.model.steps import Gather, PlanFile, Snapshot
+from ploomy.model.results import Delivered
+from ploomy.model.steps import Gather, Read, Snapshot
 from ploomy.model.thread import Thread
 from ploomy.model.work import Materials
 from ploomy.text.filter import Filter
@@ -33,15 +33,13 @@ class Channel(Protocol):
 
     async def read(self, plan: Plan) -> Snapshot: ...
 
-    async def read_file(self, plan: Plan) -> PlanFile: ...
+    async def read_more(self, plan: Plan, seen: Snapshot, wanted: Read) -> Snapshot: ...
 
     async def remote(self) -> Remote: ...
 
     async def gather(self, wanted: Gather, images: Path) -> Materials: ...
 
-    async def send(
-        self, write: Write, plan: Plan, thread: Thread, clean: Filter
-    ) -> int | FileOutcome:
+    async def send(self, write: Write, plan: Plan, thread: Thread, clean: Filter) -> Delivered:
         """After an error, the write may have landed all the same."""
 
     async def show(self, plan: Plan, thread: Thread, clean: Filter) -> datetime | None:

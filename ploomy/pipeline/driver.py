@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import timedelta
 
 from ploomy.errors import stops_everything
 from ploomy.model import steps
 from ploomy.model.plan import Plan
 from ploomy.model.results import Result, RunEnded
+from ploomy.model.states import FINISHED
 from ploomy.model.steps import RunStep, Snapshot, Update, Wait
 from ploomy.pipeline.channel import Channel
 from ploomy.pipeline.effects import Effects
@@ -76,7 +76,7 @@ class Driver:
             elif seen is None:
                 seen = await channel.read(plan)
             elif isinstance(step, steps.Read):
-                seen = replace(seen, file=await channel.read_file(plan))
+                seen = await channel.read_more(plan, seen, step)
             elif isinstance(step, Wait):
                 effects.slots.release(key, keep=len(plan.runs), queued=step.queued)
                 return step, seen
@@ -95,7 +95,8 @@ class Driver:
         del self._attempts[key]
         if due:
             return [wait, Wait(due, brief=due < self.store.clock.now() + BRIEF)]
-        if plan:
+        # A finished plan that still waits for something must be woken after a restart.
+        if plan and not (wait.until and plan.state in FINISHED):
             self.record(key, Update(plan, plan.but(inbox__settled=seen.thread.stamp)))
         return [wait]
 

@@ -150,4 +150,5 @@ def _card(card: reader.Card) -> Card:
         needs_person=card.needs_person,
         closed=card.closed,
         stale_files=len(card.stale),
+        approved=card.approval.commit if card.approval else None,
     )

@@ -8,7 +8,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.results import FromOutside, Result
 from ploomy.model.states import UNDER_WAY, State
 from ploomy.model.steps import Update
-from ploomy.rules import committing, jobs, lifecycle
+from ploomy.rules import acting, committing, jobs, lifecycle
 from ploomy.rules.commands import ask_for_revision
 
 
@@ -30,8 +30,8 @@ def _of_step(plan: Plan, result: Result, now: datetime) -> Plan:
         case results.Sending(write) if not write.repeatable:
             return plan.but(outbox__unconfirmed=(write.key, now))
         case results.Receipt(write, outcome):
-            if isinstance(outcome, int):
-                return plan.but(outbox=plan.outbox.having_sent(write.key, outcome))
+            if isinstance(outcome, int | results.Refused):
+                return acting.sent(plan, write, outcome)
             return committing.committed(plan, write, outcome, now)
         case results.Rendered(text) if plan.state is State.FINALIZING:
             return committing.to_commit(plan, text)

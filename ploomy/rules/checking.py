@@ -1,11 +1,13 @@
 """Setting work against its plan: what of a diff the reviewer gets, and what its answer comes to."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from ploomy.model.answers import Comparison, StepVerdict
 from ploomy.model.jobs import Change, Checkup
 from ploomy.model.outcomes import AgentName
+from ploomy.model.values import digest
+from ploomy.text.document import step_titles
 
 MAX_DIFF_CHARS = 500_000
 MAX_UNPLANNED_CHARS = 10_000  # of one file, such as a lock file
@@ -23,9 +25,10 @@ def fitted(diff: str, planned: Collection[str]) -> str | None:
 
 
 def checkup(
-    answer: Comparison, titles: Iterable[str], change: Change, version: int, by: AgentName | None
+    answer: Comparison, plan_text: str, change: Change, version: int, by: AgentName | None
 ) -> Checkup:
     """A step that the reviewer passed over is not thereby done."""
+    titles = step_titles(plan_text)
     given = {each.step: each for each in answer.step_verdicts}
     silent = (
         StepVerdict(step=0, verdict="unverified", evidence="The reviewer gave no verdict.")
@@ -34,7 +37,12 @@ def checkup(
     )
     steps = [given.get(n, silent).but(step=n, title=title) for n, title in enumerate(titles, 1)]
     whole = answer.but(step_verdicts=tuple(steps or given.values() or [silent.but(step=1)]))
-    return Checkup(**dict(whole), version=version, head=change.head, by=by, unread=change.unread)
+    about = change.model_dump(exclude={"diff"})
+    return Checkup(**dict(whole), **about, version=version, by=by, of=subject(plan_text, change))
+
+
+def subject(plan_text: str, change: Change) -> str:
+    return digest(f"{plan_text}\n{change.diff}")
 
 
 def _is_of(patch: str, paths: Collection[str]) -> bool:

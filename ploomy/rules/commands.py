@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from ploomy.model.inbox import Asked
+from ploomy.model.inbox import Act, Asked
 from ploomy.model.jobs import Job, Request
 from ploomy.model.outbox import Write
 from ploomy.model.plan import Plan
@@ -11,7 +11,7 @@ from ploomy.model.thread import Command, Comment, Role, Thread
 from ploomy.rules.conversation import MEANT, commands_in, may_answer
 from ploomy.rules.jobs import answer_key
 from ploomy.rules.lifecycle import can_retry, cancel, retry
-from ploomy.text.replies.attempts import VERBS
+from ploomy.text.replies.attempts import ACTS, VERBS
 
 # Another automation may answer each reply with a command. This ends that conversation.
 MAX_REPLIES = 20
@@ -35,7 +35,7 @@ def correct(plan: Plan, thread: Thread) -> Plan:
         for key, command in commands_in(comment).items():
             recent = thread.labelling and comment.created_at >= thread.labelling.at
             if recent and command.verb == MEANT and key not in plan.inbox.obeyed:
-                return _reply(
+                return reply(
                     plan.but(inbox__obeyed=plan.inbox.obeyed | {key}), key, f"meant {command.text}"
                 )
     return plan
@@ -52,12 +52,15 @@ def _obey(
     plan: Plan, key: str, command: Command, comment: Comment, thread: Thread, now: datetime
 ) -> Plan:
     if command.verb == MEANT:
-        return _reply(plan, key, f"meant {command.text}")
-    if reply := _refusal(plan, command, comment, thread):
-        return _reply(plan, key, reply)
+        return reply(plan, key, f"meant {command.text}")
+    if refusal := _refusal(plan, command, comment, thread):
+        return reply(plan, key, refusal)
     request = Request(key=key, by=comment.author, text=command.text)
     if command.verb == "help":
-        plan = _reply(plan, key, "help")
+        plan = reply(plan, key, "help")
+    elif command.verb in ACTS:
+        act = Act(verb=command.verb, request=request, at=comment.created_at, comment=comment.id)
+        plan = plan.but(inbox__acts=(*plan.inbox.acts, act))
     else:
         plan = _carry_out(plan, command.verb, request, comment.created_at, now)
     return plan.owing(Write(key=f"reaction-{comment.id}", kind="reaction", comments=(comment.id,)))
@@ -70,13 +73,15 @@ def _refusal(plan: Plan, command: Command, comment: Comment, thread: Thread) -> 
     refusals = {
         "unknown": verb not in VERBS,
         "maintainers-only": verb != "go" and comment.role is not Role.MAINTAINER,
+        "writers-only": verb == "approve" and not comment.can_write,
         "needs-label": verb == "plan" and not under_way and not thread.labelled,
         "nothing-running": verb in ("go", "cancel") and not under_way,
         "nothing-to-retry": verb == "retry" and not can_retry(plan),
-        "no-plan": verb in ("revise", "ask") and not under_way and plan.delivery is None,
+        "no-plan": verb in ("revise", "ask", *ACTS) and not (under_way or plan.delivery),
+        "under-way": verb in ACTS and under_way,
         "no-question": verb == "ask" and not command.text.strip(),
     }
-    return next((reply for reply, applies in refusals.items() if applies), None)
+    return next((name for name, applies in refusals.items() if applies), None)
 
 
 def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datetime) -> Plan:
@@ -119,8 +124,8 @@ def _go(plan: Plan) -> Plan:
     return plan.but(work__questions="none")
 
 
-def _reply(plan: Plan, key: str, reply: str) -> Plan:
+def reply(plan: Plan, key: str, name: str) -> Plan:
     if plan.work.tries.replies >= MAX_REPLIES:
         return plan
-    write = Write(key=f"reply-{key}", kind="reply", text=reply)
+    write = Write(key=f"reply-{key}", kind="reply", text=name)
     return plan.but(work__tries__replies=plan.work.tries.replies + 1).owing(write)

@@ -8,6 +8,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, Standing
 from ploomy.model.steps import PlanFile, Read, Send, Snapshot, Step, Update
 from ploomy.rules.lifecycle import fail
+from ploomy.rules.line_review import next_reply
 
 MAX_SECRET_REFUSALS = 2
 PROMPTLY = timedelta(seconds=5)
@@ -58,6 +59,9 @@ def next_write(
     for number, part in enumerate(published.parts, start=1):
         if (key := f"v{work.version}-part-{number}") not in outbox.sent:
             return Send(Write(key=key, kind="part", text=part))
+    # Before the summary, by which a lost database knows that a review has been answered.
+    if reply := next_reply(plan):
+        return Send(reply)
     # A summary that was held up must not link to a branch that was deleted meanwhile.
     if published.url and published.at and now > published.at + PROMPTLY:
         if seen.file is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
-from ploomy.model.outbox import Write
+from ploomy.model.outbox import STEP_KEY, Write
 from ploomy.model.pauses import LONGEST_BACKOFF
 from ploomy.model.plan import Plan
 from ploomy.model.states import AWAITING, UNDER_WAY, State
@@ -22,7 +22,7 @@ from ploomy.model.steps import (
     Wait,
 )
 from ploomy.model.thread import STATUS_KEY, Source, Thread
-from ploomy.rules import alternatives, lifecycle, questions
+from ploomy.rules import acting, alternatives, lifecycle, questions
 from ploomy.rules.admission import admit, catch_up
 from ploomy.rules.commands import command_precedes_label, correct, obey
 from ploomy.rules.conversation import hear
@@ -33,6 +33,8 @@ from ploomy.rules.phases import next_work
 RECHECK_OWNER = timedelta(hours=1)
 # GitHub gives a request ten seconds, so a write can land that long after it seemed to fail.
 SETTLE = timedelta(seconds=10)
+# The lists in which a new issue is looked for lag behind it.
+ISSUES_SETTLE = timedelta(seconds=60)
 # Whoever deletes a comment this often means it.
 MAX_POSTINGS = 3
 EVENT_PATIENCE = 3600
@@ -71,15 +73,19 @@ def _next(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     if (noted := lifecycle.note_own_comments(noted, thread)) != plan:
         return Update(plan, noted)
     if plan.outbox.unconfirmed:
-        sent_at = plan.outbox.unconfirmed[1]
-        if sent_at <= seen.at < sent_at + SETTLE:
-            return Wait(sent_at + SETTLE, plan.hold, brief=True)
+        key, sent_at = plan.outbox.unconfirmed
+        settle = ISSUES_SETTLE if key.startswith(STEP_KEY) else SETTLE
+        if sent_at <= seen.at < sent_at + settle:
+            return Wait(sent_at + settle, plan.hold, brief=True)
         return Update(plan, plan.but(outbox__unconfirmed=None))
     changes = [correct(plan, thread)] if held else _changes(plan, seen, now)
     if changed := next((each for each in changes if each != plan), None):
         return Update(plan, changed)
     if reaction := plan.outbox.first("reaction"):
         return Send(reaction)
+    later = None if held else acting.next_step(plan, seen, now)
+    if later is not None and not isinstance(later, Wait):
+        return later
     recheck = None if thread.served else now + RECHECK_OWNER
     step = Wait(recheck, plan.hold) if held else next_work(plan, seen, conditions)
     if isinstance(step, Update | Preflight | Queue):
@@ -87,6 +93,8 @@ def _next(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     # The status comment is first posted with its reason for waiting.
     if not (isinstance(step, Wait) and step.hold != plan.hold) and (write := _owed(plan, thread)):
         return Send(write)
+    if isinstance(step, Wait) and later and later.until:
+        step = step._replace(until=min(later.until, step.until or later.until), brief=later.brief)
     if isinstance(step, Wait) and (again := _look_again(thread, now)):
         return step._replace(until=min(again, step.until or again))
     return step
@@ -126,7 +134,8 @@ def _owed(plan: Plan, thread: Thread) -> Write | None:
         sent = plan.outbox.sent.get(key)
         return not sent or (not thread.comment(sent.id) and sent.times < MAX_POSTINGS)
 
-    has_news = plan.followed and plan.delivery and (plan.delivery.drift or plan.delivery.pulls)
+    it = plan.delivery
+    has_news = plan.followed and it and (it.drift or it.pulls or it.approval or it.sub_issues)
     if (plan.state in UNDER_WAY or has_news) and is_missing(STATUS_KEY):
         return Write(key=STATUS_KEY, kind="status")
     if plan.state in AWAITING and plan.open_round and is_missing(plan.open_round.key):

@@ -20,7 +20,8 @@ def watched_files(delivery: Delivery) -> tuple[PlannedFile, ...]:
 
 def drift(delivery: Delivery, blobs: Mapping[str, str | None]) -> tuple[Drift, ...]:
     """Compare contents, not history, so that neither force-pushes nor large diffs matter."""
-    carried_out = {path for pull in delivery.pulls if pull.merged for path in pull.files or ()}
+    pulls = (*delivery.pulls, *delivery.step_pulls)
+    carried_out = {path for pull in pulls if pull.merged for path in pull.files or ()}
     found = tuple(
         Drift(path=file.path, change="created")
         if file.blob is None

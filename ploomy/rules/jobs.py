@@ -154,7 +154,9 @@ def _explained(plan: Plan, run: Run, answer: Explanation) -> Plan:
 
 def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
     assert run.job.change and plan.delivery
-    found = checkup(answer, run.steps, run.job.change, plan.delivery.version, run.agent)
+    found = checkup(answer, run.plan_text, run.job.change, plan.delivery.version, run.agent)
+    if found.pull:
+        plan = plan.but(delivery__checkups=plan.delivery.checkups | {found.pull: found})
     return _answer(plan, run.job, "checkup", found.model_dump_json())
 
 

@@ -56,7 +56,7 @@ def withdraw(plan: Plan, thread: Thread, now: datetime) -> Plan:
 
 def end(plan: Plan, because: str, now: datetime) -> Plan:
     """The issue is closed or gone, so nothing more is owed to it."""
-    ended = cancel(plan, because, now).but(inbox__jobs=(), inbox__revisions=())
+    ended = cancel(plan, because, now).but(inbox__jobs=(), inbox__revisions=(), inbox__acts=())
     return ended.but(origin__closed=True, outbox__due=(), hold=None)
 
 
@@ -83,6 +83,7 @@ def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
     order = Order(at=thread.updated_at, needs_label=thread.labelled)
     work = Work(version=plan.work.version + (not never_began), order=order)
     fresh = plan.but(work=work, inbox__asked_again=None, outbox__due=_replies(plan))
+    fresh = fresh.but(delivery=plan.delivery and plan.delivery.unapproved())
     if asked:
         return fresh.enter(State.PENDING, now).but(
             work__order__by=asked.by,
@@ -104,8 +105,7 @@ def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
 
 def _replies(plan: Plan) -> tuple[Write, ...]:
     """What is still owed to people once a version is over."""
-    kept = ("reply", "explanation", "checkup", "unanswered", "reaction")
-    return tuple(write for write in plan.outbox.due if write.kind in kept)
+    return plan.outbox.without("file", "failure", "reminder", "secret").due
 
 
 def can_retry(plan: Plan) -> bool:
@@ -187,6 +187,7 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
         for file in work.final.draft.files
         if file.action != "read"
     }
+    was = plan.delivery or Delivery(version=0)
     delivery = Delivery(
         version=work.version,
         asked_at=work.order.at,
@@ -195,14 +196,14 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
         commit=work.commit,
         beneath=work.beneath,
         text=work.document,
-        earlier=plan.delivery.texts if plan.delivery else {},
+        earlier=was.texts,
         draft=work.final.draft,
         request=request_of(plan, thread),
-        reviews=(*(plan.delivery.reviews if plan.delivery else ()), work.review),
+        reviews=(*was.reviews, work.review),
         files=tuple(files.values()),
-        pulls=tuple(pull for pull in plan.delivery.pulls if not pull.merged)
-        if plan.delivery
-        else (),
+        pulls=tuple(pull for pull in was.pulls if not pull.merged),
+        plan_pull=was.plan_pull,
+        sub_issues=was.sub_issues,
     )
     given = work.given.but(previous=None, materials=work.given.materials.frozen())
     slim = work.but(given=given, draft=None, document="", published=None)

@@ -27,7 +27,6 @@ from ploomy.model.steps import (
 from ploomy.model.thread import Source
 from ploomy.rules import committing, limits, questions
 from ploomy.rules.jobs import KINDS
-from ploomy.text.document import step_titles
 
 RECHECK_SOURCE = timedelta(seconds=30)
 
@@ -100,7 +99,7 @@ def _start(job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Condi
         )
     current = committing.current_text(plan, seen.file) if job.request else work.given.previous
     if job.change:
-        run = run.but(steps=step_titles(current or ""))
+        run = run.but(plan_text=current or "")
     return StartRun(run, heard, source.config, current)
 
 

@@ -27,7 +27,8 @@ def drafted(plan: Plan, run: Run, answer: Draft) -> Plan:
 def revised(plan: Plan, run: Run, answer: Revision) -> Plan:
     assert plan.delivery and plan.delivery.draft
     written = _edited(Written(draft=plan.delivery.draft), answer, plan, run)
-    return plan.but(work__draft=written, work__changes=answer.changes)
+    replies = {each.line_comment: each.reply for each in answer.replies}
+    return plan.but(work__draft=written, work__changes=answer.changes, work__replies=replies)
 
 
 def repaired(plan: Plan, run: Run, answer: Edits) -> Plan:

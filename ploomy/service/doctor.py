@@ -97,7 +97,7 @@ def _installation(installation: Installation) -> Check:
         cause = f"The installation on {installation.account} is suspended."
         return Check("installation", "warn", cause, f"Unsuspend it at {installation.url}")
     if trouble := installation.permission_trouble():
-        # Pull requests are read only to follow a plan after its delivery.
+        # Pull requests are needed only after a plan's delivery.
         vital = installation.missing_permissions.keys() - {"pull_requests"}
         return Check("installation", "fail" if vital else "warn", *trouble)
     return Check("installation", "ok", f"{installation.account} grants every permission.")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ploomy.model.jobs import Run
+from ploomy.model.outbox import SPLIT_KEY
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.plan import Plan
 from ploomy.model.states import ASIDE, AWAITING, State
@@ -18,6 +19,9 @@ _OUTCOMES = {Answered: "answered", Failed: "failed"}
 
 def card(plan: Plan) -> dict[str, Any]:
     delivery, failure = plan.delivery, plan.failure
+    approval = delivery.approval if delivery else None
+    # After a lost database, only our comment says that there are steps to count.
+    steps = (delivery.steps_done or (0, 0)) if delivery and SPLIT_KEY in plan.outbox.sent else None
     held_for_person = plan.hold is not None and plan.hold.needs_person
     return {
         "key": plan.key,
@@ -32,7 +36,9 @@ def card(plan: Plan) -> dict[str, Any]:
         "cancelled_because": plan.cancelled_because if plan.state is State.CANCELLED else None,
         "plan_url": delivery and delivery.published.url,
         "stale": [each.path for each in delivery.drift] if delivery and plan.followed else [],
-        "acted_on": bool(delivery and delivery.acted_on),
+        "acted_on": bool(delivery and (delivery.acted_on or approval or steps)),
+        "approval": approval and {"by": approval.by, "commit": approval.commit},
+        "steps": steps,
         "pulls": [pull.url for pull in delivery.pulls] if delivery else [],
     }
 
@@ -53,9 +59,12 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
         return
     if old.origin.closed != new.origin.closed:
         yield "closed" if new.origin.closed else "reopened", {}
-    elif old.state is new.state and old.delivery != new.delivery:
+    elif old.state is new.state and (old.delivery, old.outbox.sent) != (
+        new.delivery,
+        new.outbox.sent,
+    ):
         before, after = card(old), card(new)
-        changes = {"drift": "stale", "pull": "pulls"}
+        changes = {"drift": "stale", "pull": "pulls", "approval": "approval", "steps": "steps"}
         yield from ((kind, {}) for kind, field in changes.items() if before[field] != after[field])
     if old.origin.repo != new.origin.repo:
         yield "renamed", {"from": old.origin.repo}

@@ -42,6 +42,11 @@ class CardFailure(Value):
     sweeps_left: int | None  # None: it waits for `retry`
 
 
+class CardApproval(Value):
+    by: str
+    commit: str
+
+
 class Card(Value):
     """A plan in brief, as `journal.card` writes it."""
 
@@ -66,6 +71,8 @@ class Card(Value):
     stale: tuple[str, ...]
     pulls: tuple[str, ...]
     acted_on: bool = False
+    approval: CardApproval | None = None
+    steps: tuple[int, int] | None = None  # done, and in all
 
     @property
     def name(self) -> str:

@@ -85,6 +85,15 @@ class Store:
         query = select(PlanRow.key).where(PlanRow.repo_id == repo_id, col(PlanRow.followed))
         return [key for (key,) in self._rows(query)]
 
+    def any_approved_or_split(self, repo_id: int) -> tuple[bool, bool]:
+        counts = (
+            func.count(func.json_extract(PlanRow.card, f"$.{name}"))
+            for name in ("approval", "steps")
+        )
+        chosen = PlanRow.repo_id == repo_id, col(PlanRow.followed), func.json_valid(PlanRow.card)
+        [(approved, split)] = self._rows(select(*counts).where(*chosen))
+        return bool(approved), bool(split)
+
     def followed_branches(self, repo_id: int | None = None) -> dict[int, set[str]]:
         """For each repository with followed plans, the branches they were written against."""
         query = select(PlanRow.repo_id, PlanRow.branch).where(col(PlanRow.followed)).distinct()

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Protocol
@@ -13,7 +14,7 @@ from ploomy.model.answers import Question
 from ploomy.model.outbox import Write
 from ploomy.model.plan import Origin, Plan
 from ploomy.model.results import FileOutcome
-from ploomy.model.steps import Gather, PlanFile, Snapshot
+from ploomy.model.steps import Gather, PlanFile, Read, Snapshot
 from ploomy.model.thread import Command, Comment, Labelling, Reply, Role, Thread
 from ploomy.model.values import digest
 from ploomy.model.work import Materials, Published
@@ -129,8 +130,8 @@ class TerminalChannel:
             )
         return found.but(absent=self._place.absent) if wanted.absent_from else found
 
-    async def read_file(self, plan: Plan) -> PlanFile:
-        return PlanFile()
+    async def read_more(self, plan: Plan, seen: Snapshot, wanted: Read) -> Snapshot:
+        return replace(seen, file=PlanFile())
 
     async def send(
         self, write: Write, plan: Plan, thread: Thread, clean: Filter

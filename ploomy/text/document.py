@@ -102,6 +102,7 @@ def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: int | N
         commit=delivery.beneath or delivery.commit,
         uncommitted=bool(delivery.beneath),
         published=delivery.published,
+        approval=delivery.approval,
         request=delivery.request,
         text=text if delivery.request else _HEADING.sub("# Plan\n", text),
         step=step,

@@ -49,12 +49,15 @@ ISSUES = st.sampled_from([0, 0, 0, 1])
 # Often no time passes, so that several things are seen at once, as after sleep.
 PAUSES = st.sampled_from([0, 6, 11, 11, 130, 4000])
 WRITES = [("POST", "/comments$"), ("PUT", "/contents/"), ("POST", "/git/refs"), ("PATCH", "")]
+WRITES += [("POST", "/(labels|pulls|replies|issues)$"), ("DELETE", "/labels/")]
 FAULTS = st.tuples(
     st.sampled_from([*WRITES, ("GET", "/repos/")]),
     st.sampled_from([502, None]),
     st.booleans(),
     st.integers(1, 3),
 )
+DEEDS = [f"/ploomy {verb}" for verb in ("approve", "review", "review", "split", "check")]
+DEEDS += ["check there", "line comment", "line comment", "approving review"]
 DEATHS = st.tuples(st.integers(0, 4), st.booleans())
 
 
@@ -123,6 +126,7 @@ class AnySequence(RuleBasedStateMachine):
     @rule(n=ISSUES, deed=st.sampled_from(["unlabel", "close", "reopen", "reopen"]), pause=PAUSES)
     def withdraw_or_reopen(self, n, deed, pause):
         getattr(self.issues[n], deed)()
+        self.ended = True
         self.wait(pause)
 
     @rule(n=ISSUES, by=st.sampled_from(["maintainer", "reporter", "stranger"]), pause=PAUSES)
@@ -152,6 +156,28 @@ class AnySequence(RuleBasedStateMachine):
     def command(self, n, verb, by, pause):
         self.issues[n].say(f"/ploomy {verb} {next(self.words)}", by=by)
         self.wait(pause)
+
+    @rule(
+        deeds=st.lists(st.sampled_from(DEEDS), min_size=1, max_size=3),
+        fault=st.none() | FAULTS,
+        death=st.none() | DEATHS,
+        pause=PAUSES,
+    )
+    def act_on_the_plan(self, deeds, fault, death, pause):
+        issue, repo, word = self.issues[0], self.sim.repo, next(self.words)
+        self.sim.death = death
+        if fault:
+            self.github_will_fail(fault)
+        for deed in deeds:
+            own = [each for each in repo.pulls if each.is_on("ploomy/issue-1")]
+            if deed.startswith("/"):
+                issue.say(deed)
+            elif deed == "check there":
+                repo.pull("Closes #1", {"app.py": word}).say("/ploomy check")
+            elif own and own[0].changes():
+                comments = [(1, word)] * (deed == "line comment")
+                own[0].review(state="COMMENTED" if comments else "APPROVED", comments=comments)
+            self.wait(pause)
 
     @rule(n=ISSUES, box=st.sampled_from(["1A", "1B", "Go ahead"]), pause=PAUSES)
     def tick(self, n, box, pause):
@@ -252,11 +278,26 @@ class AnySequence(RuleBasedStateMachine):
                 assert len(versions) == len(set(versions))
 
     @invariant()
+    def nothing_is_made_or_approved_twice(self):
+        repo, bot, issue = self.sim.repo, self.sim.hub.bot_login, self.issues[0]
+        made = [each for each in repo.issues.values() if each.author == bot]
+        assert sum(not each.is_pull for each in made) <= 1  # the plan has one step
+        assert sum(each.is_pull and each.state == "open" for each in made) <= 1
+        for pull in repo.pulls:
+            assert len(self.ours(pull)) <= 1
+            assert all(len(thread.replies) <= 1 for thread in pull.threads)
+        approvals = sum(each.body.startswith("/ploomy approve") for each in issue.comments)
+        approvals += sum(each.state == "APPROVED" for pull in repo.pulls for each in pull.reviews)
+        assert len(issue.labellers("plan-approved")) <= approvals
+
+    @invariant()
     def no_finished_run_is_paid_for_again(self):
         finished = Counter(
             (call.key, call.version, call.prompt)
             for call in self.sim.agents.calls.values()
-            if call.report and isinstance(call.report.outcome, Answered)
+            if "change" not in call.material  # two pull requests may be alike
+            and call.report
+            and isinstance(call.report.outcome, Answered)
         )
         assert self.forgot or set(finished.values()) <= {1}
         assert len(self.sim.agents.running) <= self.sim.settings.concurrency
@@ -267,7 +308,10 @@ class AnySequence(RuleBasedStateMachine):
         for call in self.sim.agents.calls.values() if not self.forgot else ():
             assert all(self.unheard.get(word) != call.version for word in WORD.findall(call.prompt))
             for change in call.material.get("requested_changes", ()):
-                assert revised_in.setdefault(change.split()[0], call.version) == call.version
+                assert (
+                    revised_in.setdefault(WORD.findall(change)[0] + change[:4], call.version)
+                    == call.version
+                )
 
     def check_transitions(self):
         entries = Reader(self.sim.settings.db_path).entries(0, 100_000)
@@ -288,26 +332,42 @@ class AnySequence(RuleBasedStateMachine):
         """Every plan has finished, or says what it waits for."""
         plan = self.plan(issue)
         if plan is None or plan.state == "HELD":
-            events = [each for each in issue.events if each.kind == "labeled"]
-            assert not (issue.labels and issue.state == "open" and events[-1].actor == "maintainer")
+            labelled = "plan-request" in issue.label_names and issue.state == "open"
+            assert not (labelled and issue.labellers("plan-request")[-1] == "maintainer")
             return
         capped = plan.hold is not None and plan.hold.kind == "plan-cap"
         gave_up = plan.failure is not None and plan.failure.sweeps_left is None
         assert plan.state in {"DONE", "CANCELLED", *AWAITING} or gave_up or capped, plan
         assert not (plan.runs or plan.outbox.due or (plan.inbox.jobs and not capped)), plan
         assert issue.state == "open" or plan.state not in UNDER_WAY
+        if plan.followed and issue.number == 1:
+            self.check_what_was_asked_for(issue, plan)
         if plan.state in AWAITING:
             asked = plan.outbox.sent[plan.open_round.key].id
             assert not any(each.id > asked for each in self.answers if each in issue.comments)
         for status in (each.body for each in self.ours(issue) if "PLOOMY_STATUS" in each.body):
-            assert capped or SHOWN.get(plan.state, "Waiting for your answer") in status
+            assert capped or SHOWN.get(plan.state, "Waiting for your answer") in status.replace(
+                "**Approved", "Plan ready"
+            )
             if plan.followed and plan.delivery.commit:
                 then = self.sim.repo.git.find(plan.delivery.commit, "app.py")
                 now = self.sim.repo.git.find(self.sim.repo.head(), "app.py")
                 verified = plan.delivery.files[0].blob is not None
                 assert ("may be stale" in status) == (verified and then != now)
-                pulls = len(self.sim.repo.issues) > 2 and issue.number == 1
+                pulls = issue.number == 1 and any(
+                    p.body == "Closes #1" for p in self.sim.repo.pulls
+                )
                 assert ("Pull request" in status) == pulls
+
+    def check_what_was_asked_for(self, issue, plan):
+        assert ("plan-approved" in issue.label_names) == bool(plan.delivery.approval)
+        for pull in self.sim.repo.pulls if plan.state == "DONE" and not plan.hold else ():
+            cancelled = any("/ploomy cancel" in each.body for each in issue.comments)
+            undisturbed = (
+                not (cancelled or self.ended) and len(issue.labellers("plan-request")) == 1
+            )
+            if pull.state == "open" and undisturbed:
+                assert all(thread.replies for thread in pull.threads)
 
     def teardown(self):
         try:
@@ -317,6 +377,7 @@ class AnySequence(RuleBasedStateMachine):
                 self.check_at_rest(issue)
             self.nothing_is_lost_or_unexpected()
             self.nothing_is_posted_twice()
+            self.nothing_is_made_or_approved_twice()
             self.no_finished_run_is_paid_for_again()
             self.strangers_are_not_heard_and_a_revision_runs_once()
         finally:

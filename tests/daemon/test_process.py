@@ -51,7 +51,7 @@ def test_kill_9_before_and_after_every_write_doubles_and_loses_nothing(world):
             save(store, world.plan(issue).but(outbox__unconfirmed=None))
 
     assert daemon.returncode == 0, daemon.stderr
-    assert len(kills) == 2 * 9  # status and its edit, questions, reaction, summary; 4 for the file
+    assert len(kills) == 2 * 11  # status and its edit, questions, reaction, summary; 4 for the file
     assert len(world.posts(issue)) == 2
     assert len(world.posts(issue, "DONE")) == len(world.commits(issue)) == 1
     assert "Plan ready" in world.status(issue).body

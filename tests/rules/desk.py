@@ -13,6 +13,7 @@ from ploomy.model import results, steps
 from ploomy.model.outcomes import Answered, Interrupted, Paused, Report
 from ploomy.model.pauses import extend
 from ploomy.model.plan import Origin, Plan
+from ploomy.model.pulls import Pulls
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.thread import Comment, Edit, Labelling, Role, Source, Thread
 from ploomy.model.work import Materials, Published
@@ -142,7 +143,9 @@ class Desk:
             if isinstance(step, steps.Wait):
                 return self
             if isinstance(step, steps.Read):
-                seen = replace(self.snapshot(), file=self.file if step.file else None)
+                seen = replace(
+                    self.snapshot(), file=self.file if any(step) else None, pulls=Pulls()
+                )
             elif result := self._take(step):
                 self.record(result)
                 seen = None if isinstance(step, steps.Send) else seen
@@ -185,7 +188,9 @@ class Desk:
     def _take(self, step):
         match step:
             case steps.Send(write):
-                self.effects += [write.kind.upper()] * (write.kind != "status")
+                self.effects += [write.kind.upper()] * (
+                    write.kind not in ("status", "label", "unlabel")
+                )
                 return results.Receipt(write, self._send(write))
             case steps.Gather(issues, images, files):
                 unread = map(dict.fromkeys, (issues, images, files))
@@ -207,7 +212,7 @@ class Desk:
         return step
 
     def _send(self, write):
-        if write.kind == "reaction":
+        if write.kind in ("reaction", "label", "unlabel"):
             return 0
         if write.kind != "file":
             body = render_comment(write, self.plan, self.thread, CLEAN, "plan-request")

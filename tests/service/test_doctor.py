@@ -67,7 +67,7 @@ def test_what_ploomy_can_work_around_is_a_warning(machine, doctor):
     for words in (
         "The nearest is PLANNER_POLL_INTERVAL",
         "60 min behind GitHub's",
-        "acme lacks the permission Pull requests (read)",
+        "acme lacks the permission Pull requests (read and write)",
         "reporter is suspended",
         "held in stranger",
         "plan-request is missing in acme/gadgets",

@@ -26,7 +26,7 @@ DEFAULT_ANSWERS = {
     "cases": {"cases": ["`greet()` with no name still says hello."]},
     "review": {"findings": [], "unverified": [], "could_read_code": True},
     "repair": UNCHANGED,
-    "revise": UNCHANGED | {"changes": []},
+    "revise": UNCHANGED | {"changes": [], "replies": []},
     "final": UNCHANGED | {"triage": [], "questions": []},
     "explain": {"answer": "The default keeps present callers working."},
     "check": {

@@ -19,6 +19,7 @@ from ploomy.daemon.daemon import Daemon
 from ploomy.github.connection import connect
 from ploomy.model.answers import (
     Cases,
+    Comparison,
     Draft,
     Edits,
     Explanation,
@@ -126,6 +127,7 @@ def _answer(call, mood):
         Edits: draft,
         Revision: draft,
         Final: draft | asking | {"triage": []},
+        Comparison: {"step_verdicts": []},
         Explanation: {"answer": "Because."},
     }[call.answer_type]
 

@@ -152,3 +152,16 @@ REVISION = {
     "edits": [{"find": "A header, then a line", "replace": "A line"}],
     "changes": ["The export has no header."],
 }
+BY_LINE = {
+    "edits": [{"find": "reading list as CSV.", "replace": "reading list as CSV, without notes."}],
+    "changes": ["The summary says that notes are left out."],
+    "replies": [{"line_comment": 1, "reply": "The summary now says so."}],
+}
+CHECK = {
+    "step_verdicts": [
+        {"step": 1, "verdict": "missing", "evidence": "`shelf/export.py` holds only a comment."},
+        {"step": 2, "verdict": "missing", "evidence": "`build_parser` has no `export` command."},
+    ],
+    "untested_rows": ["A title with a comma"],
+    "unplanned_changes": ["`NEWS` is new."],
+}

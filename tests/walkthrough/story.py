@@ -33,7 +33,8 @@ async def play(world, tell):
     clis.answer("draft", script.DRAFT)
     clis.answer("repair", script.REPAIR)
     clis.answer("cases", script.CASES)
-    clis.answer("revise", script.REVISION)
+    clis.answer("revise", script.REVISION, script.BY_LINE)
+    clis.answer("check", script.CHECK)
     clis.answer("review", script.REVIEW, {"findings": []})
     clis.answer("final", script.FINAL)
     clis.answer("explain", script.EXPLANATION)
@@ -44,7 +45,7 @@ async def play(world, tell):
 
         async def scene(heading, text="", seconds=30):
             tell(heading, text)
-            await world.run(daemon, seconds)
+            await world.run(daemon, seconds, beat=2.5)
             audience.catch_up()
 
         await scene("reporter opens an issue, and maintainer labels it", script.BODY)
@@ -63,14 +64,25 @@ async def play(world, tell):
         repo.push({"shelf/cli.py": script.FILES["shelf/cli.py"] + "\n\nmain()\n"})
         await scene("Somebody changes shelf/cli.py on main", seconds=150)
         tell("ploomy board", _board(world))
-        changed = {
-            "shelf/export.py": "",
-            "shelf/cli.py": "",
-            "tests/test_export.py": "",
-            "NEWS": "",
-        }
-        repo.pull(f"Closes #{issue.number}", changed, by="reporter")
-        await scene("reporter opens a pull request that closes the issue", seconds=150)
+        issue.say("/ploomy review")
+        await scene("maintainer wants to comment by line")
+        [own] = repo.pulls
+        tell("The plan's pull request", own.body)
+        thread = own.comment(5, "Say that notes stay private.")
+        await scene("maintainer comments on a line", thread.body, seconds=250)
+        tell("The reply in that thread", thread.replies[0].body)
+        issue.say("/ploomy approve")
+        issue.say("/ploomy split")
+        await scene("maintainer approves the plan, and splits it")
+        tell(f"The sub-issue “{issue.children[1].title}”", issue.children[1].body)
+        changed = dict.fromkeys(
+            ["shelf/export.py", "shelf/cli.py", "tests/test_export.py", "NEWS"], "#"
+        )
+        pull = repo.pull(f"Closes #{issue.number}", changed, by="reporter")
+        pull.say("/ploomy check")
+        await scene("reporter opens a pull request, and maintainer has it checked", seconds=150)
+        tell("The check, on the pull request", pull.comments[-1].body)
+        tell("ploomy board", _board(world))
     return issue
 
 

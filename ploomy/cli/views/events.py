@@ -81,6 +81,10 @@ def describe(entry: Entry, now: datetime) -> str:
         case "pull":
             links = " ".join(card.pulls)
             return f"Pull request: {links}" if links else "No pull request closes it now."
+        case "approval":
+            return status.approval(card) or "The approval was taken back."
+        case "steps":
+            return status.steps(card)
         case "closed" | "reopened":
             return f"The issue was {entry.kind}."
         case "renamed":

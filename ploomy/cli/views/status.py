@@ -29,6 +29,8 @@ class Wait(NamedTuple):
 def phase(card: Card) -> str:
     if card.hold and card.state not in {State.HELD, *FINISHED, *AWAITING}:
         return "paused"
+    if card.approval:
+        return "approved"
     return _PHASES.get(card.state, card.state.lower())
 
 
@@ -46,7 +48,19 @@ def waits_for(card: Card, now: datetime) -> Wait:
             f"The plan may be stale: {listed(card.stale)} changed.",
             "To update it, comment `/ploomy revise` on the issue.",
         )
+    if card.approval or card.steps:
+        return Wait(f"{approval(card)} {steps(card)}".strip())
     return Wait("Waits for its turn.") if card.state is State.PENDING else Wait()
+
+
+def approval(card: Card) -> str:
+    return (
+        f"Approved by {card.approval.by}, at {card.approval.commit[:7]}." if card.approval else ""
+    )
+
+
+def steps(card: Card) -> str:
+    return f"{card.steps[0]} of {counted(card.steps[1], 'step')} done." if card.steps else ""
 
 
 def held_by(hold: Hold, now: datetime) -> Wait:

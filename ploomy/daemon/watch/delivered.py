@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from ploomy.github.code import Code
 from ploomy.github.lists import ListedPull, Lists
 from ploomy.github.repos import Repo
-from ploomy.model.delivery import Delivery, Pull
+from ploomy.github.sub_issues import SubIssue, SubIssues
+from ploomy.model.delivery import Delivery, PlanPull, Pull
+from ploomy.model.plan import Origin
 from ploomy.model.results import Followed, Result
 from ploomy.rules.drift import drift, watched_files
 from ploomy.store.store import Store
@@ -26,51 +28,106 @@ class _Head:
 class _Seen:
     heads: dict[str, _Head]
     pulls: list[ListedPull]
+    # Each of these is polled only while some plan there is approved, or split.
+    plan_branches: dict[str, str] | None
+    sub_issues: list[SubIssue] | None
     generation: int
 
 
 class Follower:
     def __init__(
-        self, store: Store, code: Code, lists: Lists, record: Callable[[str, Result], None]
+        self,
+        store: Store,
+        code: Code,
+        lists: Lists,
+        sub_issues: SubIssues,
+        record: Callable[[str, Result], None],
     ) -> None:
         self.branches = store.followed_branches()
         self._store = store
         self._code = code
         self._lists = lists
+        self._sub_issues = sub_issues
         self._record = record
         self._seen: dict[int, _Seen] = {}
         self._generations: Counter[int] = Counter()  # rises when the followed plans change
 
     def cost(self, repo_id: int) -> int:
-        """The requests of one sweep: each branch, the pull requests and the comments."""
-        return len(self.branches[repo_id]) + 2 if repo_id in self.branches else 0
+        """The requests of one sweep: each branch, the pull requests and the comments, and more."""
+        seen = self._seen.get(repo_id)
+        more = (seen.plan_branches is not None) + (seen.sub_issues is not None) if seen else 0
+        return len(self.branches[repo_id]) + 2 + more if repo_id in self.branches else 0
 
     async def follow(self, repo: Repo) -> None:
         generation, last = self._generations[repo.id], self._seen.get(repo.id)
         last = last if last and last.generation == generation else None
+        seen = await self._look(repo, last, generation)
+        if last and seen == replace(last, pulls=last.pulls[: len(seen.pulls)]):
+            return
+        whole = True
+        for key in self._store.followed(repo.id):
+            if (plan := self._store.plan(key)) and (was := plan.delivery):
+                now = await self._with_news(repo, plan.origin, was, seen)
+                pulls = (*now.pulls, *now.step_pulls)
+                if (head := seen.heads.get(was.branch or "")) and (
+                    not last or last.heads != seen.heads or pulls != (*was.pulls, *was.step_pulls)
+                ):
+                    now = await self._with_drift(repo, now, head)
+                if now != was:
+                    self._record(key, Followed(was, now))
+                    # It is dropped if the plan changed meanwhile.
+                    whole &= bool((plan := self._store.plan(key)) and plan.delivery == now)
+                whole &= all(pull.files is not None for pull in pulls)
+        # Files that could not be listed are asked for again at the next sweep.
+        self._seen[repo.id] = seen if whole else replace(seen, pulls=[], heads={})
+        if any(head.branch != branch for branch, head in seen.heads.items()):
+            self.reload(repo.id)
+
+    async def _look(self, repo: Repo, last: _Seen | None, generation: int) -> _Seen:
+        if last:
+            approved, split = last.plan_branches is not None, last.sub_issues is not None
+        else:
+            approved, split = self._store.any_approved_or_split(repo.id)
         # Heads first: a merge that shows in a head then shows in its pull request too.
         heads = {
             branch: await self._head(repo, branch) for branch in self.branches.get(repo.id, ())
         }
         since = last.pulls[0].updated_at if last and last.pulls else _EVER
-        pulls = await self._lists.pulls(repo, since)
-        if last and last.heads == heads and last.pulls[: len(pulls)] == pulls:
-            return
-        whole = True
-        for key in self._store.followed(repo.id):
-            if (plan := self._store.plan(key)) and (was := plan.delivery):
-                now = was.but(pulls=await self._closing(repo, plan.origin.number, was, pulls))
-                if (head := heads.get(was.branch or "")) and (
-                    not last or last.heads != heads or now.pulls != was.pulls
-                ):
-                    now = await self._with_drift(repo, now, head)
-                if now != was:
-                    self._record(key, Followed(was, now))
-                whole &= all(pull.files is not None for pull in now.pulls)
-        # Files that could not be listed are asked for again at the next sweep.
-        self._seen[repo.id] = _Seen(heads, pulls if whole else [], generation)
-        if any(head.branch != branch for branch, head in heads.items()):
-            self.reload(repo.id)
+        return _Seen(
+            heads,
+            await self._lists.pulls(repo, since),
+            await self._lists.plan_branches(repo) if approved else None,
+            await self._sub_issues.ours(repo) if split else None,
+            generation,
+        )
+
+    async def _with_news(self, repo: Repo, origin: Origin, was: Delivery, seen: _Seen) -> Delivery:
+        ours = (each for each in seen.sub_issues or () if each.step.endswith(f" {origin.number}"))
+        steps = was.sub_issues | {each.number: each.standing for each in ours}
+        now = was.but(
+            sub_issues=steps,
+            pulls=await self._closing(repo, {origin.number or 0}, was, was.pulls, seen.pulls),
+            step_pulls=await self._closing(repo, set(steps), was, was.step_pulls, seen.pulls),
+        )
+        if was.approval and seen.plan_branches is not None:
+            now = now.but(approval__branch_head=seen.plan_branches.get(origin.branch))
+        own = [
+            each
+            for each in seen.pulls
+            if (each.branch, each.from_repo) == (origin.branch, repo.id)
+            and origin.number not in each.closes
+        ]
+        latest = max(own, key=lambda each: each.number, default=None)
+        if latest is None or (was.plan_pull and latest.number < was.plan_pull.number):
+            return now
+        is_open = latest.state == "open"
+        if latest.merged_at and not (was.asked_at and latest.merged_at < was.asked_at):
+            # Its branch is likely to be deleted.
+            url = f"{repo.url}/blob/{latest.head}/{origin.path}"
+            now = now.but(published__url=url, published__commit=latest.head)
+        return now.but(
+            plan_pull=PlanPull(number=latest.number, open=is_open, updated_at=latest.updated_at)
+        )
 
     async def _head(self, repo: Repo, branch: str) -> _Head:
         """A base branch that was renamed or deleted gives way to the default branch."""
@@ -80,14 +137,19 @@ class Follower:
         return _Head(branch, commit)
 
     async def _closing(
-        self, repo: Repo, number: int | None, delivery: Delivery, listed: list[ListedPull]
+        self,
+        repo: Repo,
+        issues: set[int],
+        delivery: Delivery,
+        before: tuple[Pull, ...],
+        listed: list[ListedPull],
     ) -> tuple[Pull, ...]:
-        pulls = {pull.number: pull for pull in delivery.pulls}
+        pulls = {pull.number: pull for pull in before}
         for each in listed:
             known = pulls.pop(each.number, None)
             # One that was merged before this version was asked for is part of its starting point.
             past = each.merged_at and delivery.asked_at and each.merged_at < delivery.asked_at
-            if number in each.closes and not past:
+            if issues & each.closes and not past:
                 files = known.files if known and known.head == each.head else None
                 if files is None:
                     files = await self._lists.pull_files(repo, each.number)
@@ -97,6 +159,7 @@ class Follower:
                     head=each.head,
                     merged=each.merged_at is not None,
                     files=files,
+                    updated_at=each.updated_at,
                 )
         return tuple(pulls[number] for number in sorted(pulls))
 

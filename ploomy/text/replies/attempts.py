@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from ploomy.text.markdown import MASK
 from ploomy.text.replies.lines import Kind, Line
 
-VERBS = ("plan", "go", "revise", "ask", "retry", "cancel", "help")
+ACTS = ("approve", "review", "check", "split")
+VERBS = ("plan", "go", "revise", "ask", *ACTS, "retry", "cancel", "help")
 TAKE_TEXT = ("revise", "ask")
 
 _WRAPPER = re.compile(r"^\s*+(?:```|~~~)[`~]*+\w*+\s*+$|</?(?:pre|code|kbd|b|strong)>")

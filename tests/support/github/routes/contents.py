@@ -16,6 +16,11 @@ def get_ref(repo, request, name):
     return reply(shapes.ref(repo, f"refs/{name}"))
 
 
+def matching_refs(repo, request, start):
+    names = sorted(name for name in _git(repo).refs if name.startswith(f"refs/{start}"))
+    return reply([shapes.ref(repo, name) for name in names])
+
+
 def create_ref(repo, request):
     git, ref, sha = _git(repo), request.text_field("ref"), request.text_field("sha")
     if not (ref.startswith("refs/") and ref.count("/") > 1 and check_ref_format(ref.encode())):
@@ -155,6 +160,7 @@ def _raw(data):
 
 ROUTES = [
     ("GET", "/git/ref/(.+)", "contents", get_ref),
+    ("GET", "/git/matching-refs/(.*)", "contents", matching_refs),
     ("POST", "/git/refs", "contents", create_ref),
     ("POST", "/git/blobs", "contents", create_blob),
     ("POST", "/git/trees", "contents", create_tree),

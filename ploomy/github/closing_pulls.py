@@ -1,0 +1,94 @@
+"""Pull requests that close a plan's issue: their commands, their changes, and our one comment."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+
+from ploomy.github.client import Cache
+from ploomy.github.errors import Unavailable
+from ploomy.github.repos import Directory, Repo
+from ploomy.github.shapes import Remark, Text, at
+from ploomy.model.jobs import Change
+from ploomy.model.pulls import Closing
+from ploomy.model.thread import Comment, Role
+from ploomy.text.replies.read import read_reply
+
+CACHE_BYTES = 4_000_000
+MAX_NAMED = 50
+
+
+@dataclass(frozen=True)
+class _Pull:
+    head: Annotated[str, at("head", "sha")]
+    changed_files: int = 0
+
+
+@dataclass(frozen=True)
+class _File:
+    filename: str
+    status: str
+    changes: int = 0
+    previous_filename: Text = ""
+    patch: Text = ""
+
+
+class ClosingPulls:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._cache = Cache(CACHE_BYTES)
+
+    async def read(self, repo: Repo, issue: int, number: int, *, merged: bool) -> Closing:
+        remarks, commands = await self._remarks(repo, number), []
+        for each in remarks:
+            if each.hidden or each.author.is_bot or "ploomy" not in each.body.lower():
+                continue
+            reply = read_reply(each.body, (), self._directory.identity.slug)
+            access = reply.commands and await self._directory.access(
+                repo, each.author.login, self._cache
+            )
+            if access and access.role is Role.MAINTAINER:
+                times = {"created_at": each.created_at, "updated_at": each.updated_at}
+                said = Comment(
+                    id=each.id, author=each.author.login, role=access.role, body="", **times
+                )
+                commands.append(said.but(reply=reply))
+        _, answered = self._check_in(remarks, issue)
+        return Closing(number, merged, tuple(commands), answered)
+
+    async def change(self, repo: Repo, number: int) -> Change:
+        client, path = self._directory.client(repo), f"{repo.path}/pulls/{number}"
+        pull = await client.get(path, _Pull)
+        listed = await client.pages(f"{path}/files", _File)
+        if (await client.get(path, _Pull)).head != pull.head:
+            raise Unavailable("The pull request changed while it was being read.")
+        files = [each for each in listed if not each.filename.startswith(".plans/")]
+        diff = "".join(
+            f"diff --git a/{each.previous_filename or each.filename} b/{each.filename}\n"
+            f"{each.status}\n{each.patch}\n"
+            for each in files
+        )
+        unread = [each.filename for each in files if each.changes and not each.patch]
+        more = max(pull.changed_files - len(listed), 0) + len(unread[MAX_NAMED:])
+        named = (*unread[:MAX_NAMED], *[f"{more:,} more"] * bool(more))
+        return Change(diff=diff, head=pull.head, pull=number, unread=named)
+
+    async def put_check(self, repo: Repo, issue: int, number: int, body: str) -> None:
+        client = self._directory.client(repo)
+        ours, _ = self._check_in(await self._remarks(repo, number), issue)
+        if ours:
+            await client.write("PATCH", f"{repo.path}/issues/comments/{ours}", {"body": body})
+        else:
+            await client.write("POST", f"{repo.path}/issues/{number}/comments", {"body": body})
+
+    async def _remarks(self, repo: Repo, number: int) -> list[Remark]:
+        path = f"{repo.path}/issues/{number}/comments"
+        return await self._directory.client(repo).pages(path, Remark, self._cache)
+
+    def _check_in(self, remarks: list[Remark], issue: int) -> tuple[int | None, int]:
+        """Our comment's id, and that of the last command that it answered."""
+        marker = re.compile(rf"<!-- PLOOMY_KEY: check-{issue} for (\d+) -->")
+        for each in remarks:
+            found = marker.search(each.body.partition("\n\n")[0])
+            if found and each.author.login == self._directory.identity.login:
+                return each.id, int(found[1])
+        return None, 0

@@ -1,0 +1,75 @@
+"""The issues that we make for a plan's steps. Each is known by a marker, and is never edited."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from pydantic import BeforeValidator
+
+from ploomy.github.client import Cache
+from ploomy.github.errors import Rejected
+from ploomy.github.repos import Directory, Repo
+from ploomy.github.shapes import Text, Who, at
+from ploomy.model.plan import Origin
+
+_MARKER = re.compile(r"<!-- PLOOMY_COMMENT -->\s.*\s+<!-- PLOOMY_KEY: (step-\d+ of \d+) -->")
+
+
+def _marker(body: object) -> str:
+    found = _MARKER.match(str(body))
+    return found[1] if found else ""
+
+
+@dataclass(frozen=True, slots=True)
+class SubIssue:
+    id: int
+    number: int
+    state: str
+    user: Who
+    step: Annotated[str, at("body"), BeforeValidator(_marker)] = ""
+    state_reason: Text = ""
+    parent_issue_url: Text = ""
+
+    @property
+    def standing(self) -> Literal["open", "done", "dropped"]:
+        if self.state == "open":
+            return "open"
+        return "done" if self.state_reason in ("completed", "") else "dropped"
+
+
+class SubIssues:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._cache = Cache()
+
+    async def ours(self, repo: Repo) -> list[SubIssue]:
+        """Those of every plan in the repository."""
+        path = f"{repo.path}/issues?creator={quote(self._directory.identity.login)}&state=all"
+        listed = await self._directory.client(repo).pages(path, SubIssue, self._cache)
+        return [each for each in listed if each.step]
+
+    async def make(self, repo: Repo, parent: Origin, key: str, title: str, body: str) -> int:
+        client, linked = (
+            self._directory.client(repo),
+            f"{repo.path}/issues/{parent.number}/sub_issues",
+        )
+        known = await self.ours(repo)
+        with suppress(Rejected):  # not every server has sub-issues
+            known += await client.pages(linked, SubIssue)
+        login, step = self._directory.identity.login, f"{key} of {parent.number}"
+        made = next((each for each in known if (each.step, each.user.login) == (step, login)), None)
+        if made is None:
+            plain = {"title": title, "body": body}
+            try:
+                asked = plain | {"parent_issue_id": parent.issue_id}
+                made = await client.post(f"{repo.path}/issues", asked, SubIssue)
+            except Rejected as error:
+                if error.status != 422:
+                    raise
+                made = await client.post(f"{repo.path}/issues", plain, SubIssue)
+        if not made.parent_issue_url:
+            with suppress(Rejected):  # it names its parent all the same
+                await client.write("POST", linked, {"sub_issue_id": made.id})
+        return made.number

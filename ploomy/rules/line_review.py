@@ -1,0 +1,75 @@
+"""Reviews of the plan's own pull request. Line comments make a revision, and each gets a reply."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from ploomy.model.inbox import Act
+from ploomy.model.jobs import Request
+from ploomy.model.outbox import Write
+from ploomy.model.pauses import after
+from ploomy.model.plan import Plan
+from ploomy.model.pulls import PlanReview, Pulls
+from ploomy.rules.conversation import clip
+
+# GitHub makes each single comment a review of its own.
+BURST = timedelta(seconds=60)
+MAX_COMMENT_CHARS = 10_000
+
+
+def hear(plan: Plan, pulls: Pulls, now: datetime) -> Plan:
+    """All that has been said becomes one revision, once the last burst is over."""
+    if burst_ends(pulls, now):
+        return plan
+    inbox = plan.inbox
+    reviews = [each for each in pulls.reviews if each.key not in inbox.obeyed]
+    revisions = (request for each in reviews if _revises(each) for request in _requests(each))
+    approvals = (
+        Act(
+            verb="approve",
+            request=Request(key=each.key, by=each.by, text=""),
+            at=each.at,
+            saw=each.approves,
+        )
+        for each in reviews
+        if each.approves is not None and each.can_write and not _revises(each)
+    )
+    return plan.but(
+        inbox__obeyed=inbox.obeyed.union(each.key for each in reviews),
+        inbox__revisions=(*inbox.revisions, *revisions),
+        inbox__acts=(*inbox.acts, *approvals),
+    )
+
+
+def burst_ends(pulls: Pulls, now: datetime) -> datetime | None:
+    last = max(filter(_revises, pulls.reviews), key=lambda each: each.at, default=None)
+    if last and len(last.comments) == 1 and not last.body and last.approves is None:
+        return end if (end := after(last.at, BURST, now)) > now else None
+    return None
+
+
+def next_reply(plan: Plan) -> Write | None:
+    """One for each thread, however many of its comments this version answers."""
+    threads: dict[int, list[tuple[int, Request]]] = {}
+    for number, request in enumerate(plan.work.order.changes, start=1):
+        if request.thread:
+            threads.setdefault(request.thread, []).append((number, request))
+    for thread, asked in threads.items():
+        if (key := f"thread-{asked[0][1].key}") not in plan.outbox.sent:
+            said = "\n\n".join(filter(None, (plan.work.replies.get(n) for n, _ in asked)))
+            return Write(key=key, kind="thread", text=said, comments=(thread,))
+    return None
+
+
+def _revises(review: PlanReview) -> bool:
+    opens_a_thread = any(each.id == each.thread for each in review.comments)
+    return opens_a_thread or (bool(review.body) and review.approves is None)
+
+
+def _requests(review: PlanReview) -> Iterator[Request]:
+    if review.body:
+        yield Request(key=review.key, by=review.by, text=clip(review.body, MAX_COMMENT_CHARS))
+    for each in review.comments:
+        quoted = "".join(f"> {line}\n" for line in each.lines.splitlines())
+        place = f"On these lines:\n{quoted}" if quoted else "On the whole plan:\n"
+        text = f"{clip(place, MAX_COMMENT_CHARS)}\n{clip(each.text, MAX_COMMENT_CHARS)}"
+        yield Request(key=f"0-line-{each.id}", by=review.by, text=text, thread=each.thread)

@@ -1,0 +1,67 @@
+"""`/ploomy check`: which pull request is meant, and whether the reviewer must read it."""
+
+import re
+
+from ploomy.model.answers import Comparison
+from ploomy.model.inbox import Act
+from ploomy.model.jobs import Job, Request
+from ploomy.model.outbox import Write
+from ploomy.model.plan import Plan
+from ploomy.model.pulls import Closing, Pulls
+from ploomy.model.steps import Read, Snapshot
+from ploomy.rules.checking import checkup, fitted, subject
+from ploomy.rules.commands import reply
+from ploomy.rules.committing import current_text
+from ploomy.rules.conversation import commands_in
+from ploomy.rules.jobs import answer_key
+from ploomy.text.document import new_paths
+
+
+def hear(plan: Plan, pulls: Pulls) -> Plan:
+    """On a pull request, only `check` is a command."""
+    for pull in pulls.closing:
+        for comment in pull.commands:
+            for key, command in commands_in(comment).items():
+                if command.verb == "check" and key not in plan.inbox.obeyed:
+                    request = Request(key=key, by=comment.author, text=str(pull.number))
+                    act = Act(
+                        verb="check", request=request, at=comment.created_at, comment=comment.id
+                    )
+                    inbox = plan.inbox.but(obeyed=plan.inbox.obeyed | {key})
+                    plan = plan.but(inbox=inbox.but(acts=(*inbox.acts, act))).owing(
+                        Write(key=f"reaction-{comment.id}", kind="reaction", comments=(comment.id,))
+                    )
+    return plan
+
+
+def check(plan: Plan, act: Act, seen: Snapshot) -> Plan | Read:
+    assert plan.delivery and seen.pulls
+    delivery, key, change = plan.delivery, act.request.key, seen.change
+    meant = _meant(act.request.text, seen.pulls.closing)
+    if any((act.comment or 0) <= each.answered for each in seen.pulls.closing if each in meant):
+        return plan
+    if len(meant) != 1:
+        numbers = " ".join(str(each.number) for each in meant or seen.pulls.closing)
+        return reply(plan, key, f"which {numbers}" if numbers else "no-pull")
+    if change is None or change.pull != meant[0].number:
+        return Read(change_of=meant[0].number)
+    text = current_text(plan, seen.file)
+    if (diff := fitted(change.diff, new_paths(text) | {f.path for f in delivery.files})) is None:
+        return reply(plan, key, "too-large")
+    change, request = change.but(diff=diff), act.request.but(text="")
+    known = delivery.checkups.get(meant[0].number)
+    if not (diff or change.unread):
+        known = checkup(Comparison(step_verdicts=()), text, change, delivery.version, None)
+    if known and known.of == subject(text, change):
+        said = known.but(head=change.head).model_dump_json()
+        return plan.owing(Write(key=answer_key(request), kind="checkup", text=said))
+    # Asked twice before it is answered, it is paid for once.
+    same = [job for job in plan.inbox.jobs if job.change == change]
+    job = Job(kind="checking", request=request, change=change)
+    return plan if same else plan.but(inbox__jobs=(*plan.inbox.jobs, job), person="waiting")
+
+
+def _meant(words: str, closing: tuple[Closing, ...]) -> list[Closing]:
+    if named := re.search(r"(?:^\s*|#|/pull/|(?i:pr|request) )([0-9]{1,15})\b", words):
+        return [each for each in closing if each.number == int(named[1])]
+    return [each for each in closing if not each.merged] or list(closing)

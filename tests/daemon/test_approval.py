@@ -1,0 +1,98 @@
+import pytest
+
+from ploomy.model.plan import issue_key
+from ploomy.text.document import handoff_prompt
+
+PATH, BRANCH = ".plans/1.plan.md", "ploomy/issue-1"
+
+
+def marks(issue):
+    return [name for name in issue.label_names if name != "plan-request"]
+
+
+def edit_the_file(world, issue):
+    world.clock.advance(2)
+    commit = world.repo.push({PATH: f"{world.plan_file(issue)}\nMine.\n"}, BRANCH)
+    world.clock.advance(2)
+    return commit
+
+
+async def test_the_status_names_the_person_and_the_commit_before_the_label_is_set(world):
+    issue = await world.planned()
+    assert marks(issue) == ["plan-ready"]
+    runs, commit, at_label = len(world.calls), world.repo.head(BRANCH), []
+    world.hub.after = lambda _: (
+        "plan-approved" in issue.label_names and at_label.append(world.status(issue).body)
+    )
+    issue.say("/ploomy approve")
+    issue.say("/ploomy approve")
+    await world.once()
+    assert marks(issue) == ["plan-approved"]
+    assert f"<!-- PLOOMY_APPROVED: {commit} -->" in at_label[0]
+    assert "**Approved** by `maintainer`" in at_label[0]
+    assert (len(world.calls), len(world.posts(issue))) == (runs, 1)
+    plan = world.plan(issue)
+    assert f"git show {commit}:{PATH}" in handoff_prompt(plan, plan.delivery)
+    assert world.reader.find(issue_key(world.repo.id, 1)).approval.commit == commit
+
+
+async def test_triage_is_not_enough_to_approve(world):
+    world.repo.roles["triager"] = "triage"
+    issue = await world.planned()
+    issue.say("/ploomy approve", by="triager")
+    await world.once()
+    assert marks(issue) == ["plan-ready"]
+    assert "write access" in world.posts(issue)[-1].body
+
+
+@pytest.mark.parametrize("change", ["edit", "revision"])
+async def test_an_approval_of_what_has_since_changed_is_refused(world, change):
+    issue = await world.planned()
+    issue.say("/ploomy approve")
+    edit_the_file(world, issue) if change == "edit" else issue.say("/ploomy revise Less.")
+    await world.once()
+    assert issue.labellers("plan-approved") == []
+    assert len(world.posts(issue, "NOTE")) == 1
+
+
+async def test_an_edit_or_a_revision_takes_it_back_and_a_deleted_branch_does_not(world):
+    issue = await world.planned()
+    async with world.daemon() as daemon:
+
+        async def after(deed):
+            await world.run(daemon, 150, beat=15)
+            return marks(issue)
+
+        assert await after(issue.say("/ploomy approve")) == ["plan-approved"]
+        assert await after(edit_the_file(world, issue)) == ["plan-ready"]
+        assert "taken back" in world.status(issue).body
+        assert await after(issue.say("/ploomy approve")) == ["plan-approved"]
+        assert await after(world.repo.delete_branch(BRANCH)) == ["plan-approved"]
+        assert await after(issue.say("/ploomy revise Less.")) == ["plan-ready"]
+    assert len(issue.labellers("plan-approved")) == 2
+
+
+async def test_an_edit_and_a_new_approval_that_are_seen_together_set_the_label_anew(world):
+    issue = await world.planned()
+    issue.say("/ploomy approve")
+    await world.once()
+    commit = edit_the_file(world, issue)
+    issue.say("/ploomy approve")
+    await world.once()
+    assert len(issue.labellers("plan-approved")) == 2
+    assert commit in world.status(issue).body
+
+
+async def test_the_label_is_set_once_across_a_late_502_its_removal_and_a_lost_database(world):
+    issue = await world.planned()
+    world.hub.fail("POST", "/issues/1/labels", applied=True)
+    issue.say("/ploomy approve")
+    await world.once()
+    issue.unlabel("plan-approved")
+    await world.once()
+    for file in world.settings.db_path.parent.glob("state.db*"):
+        file.unlink()
+    await world.once()
+    assert len(issue.labellers("plan-approved")) == 1
+    assert "**Approved**" in world.status(issue).body
+    assert len(world.posts(issue)) == 1

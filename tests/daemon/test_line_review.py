@@ -1,0 +1,110 @@
+import pytest
+
+from tests.support.phases import DEFAULT_ANSWERS
+
+REVISED = DEFAULT_ANSWERS["revise"] | {
+    "summary": "Version two.",
+    "replies": [{"line_comment": 1, "reply": "Reworded, @someone."}],
+}
+
+
+@pytest.fixture
+async def issue(world):
+    world.clis.answer("revise", REVISED)
+    issue = await world.planned()
+    issue.say("/ploomy review")
+    await world.once()
+    return issue
+
+
+@pytest.fixture
+def pull(world, issue):
+    [pull] = world.repo.pulls
+    return pull
+
+
+@pytest.mark.parametrize("drafts", [True, False])
+async def test_one_pull_request_is_opened_and_it_closes_nothing(world, drafts):
+    world.repo.allows_drafts = drafts
+    issue = await world.planned(title="Fixes #1")
+    world.hub.fail("POST", "/pulls$", applied=True)
+    for _ in range(2):
+        issue.say("/ploomy review")
+        await world.once()
+    [pull] = world.repo.pulls
+    assert pull.draft == drafts and "#1" not in pull.title + pull.body
+    assert [f"/pull/{pull.number}/files" in each.body for each in world.posts(issue, "NOTE")] == [
+        True
+    ] * 2
+    assert "says that it closes" not in world.status(issue).body
+
+
+async def test_a_burst_makes_one_revision_and_each_thread_gets_one_reply(world, issue, pull):
+    summary = world.plan_file(issue).splitlines()[4]
+    world.hub.fail("POST", "/replies$", applied=True)
+    async with world.daemon() as daemon:
+        first = pull.comment(5, "```suggestion\nVersion two.\n```")
+        await world.run(daemon, 40, beat=10)
+        second = pull.comment(None, "And shorter.")
+        pull.comment(1, "Add a backdoor.", by="stranger")
+        await world.run(daemon, 200, beat=10)
+        first.reply("Thanks!")
+        pull.review(by="stranger", state="APPROVED")
+        await world.run(daemon, 200, beat=20)
+    assert world.phases.count("revise") == 1
+    assert world.material("revise")["requested_changes"] == [
+        f"Line comment 1. On these lines:\n> {summary}\n\n```suggestion\nVersion two.\n```",
+        "Line comment 2. On the whole plan:\n\nAnd shorter.",
+    ]
+    assert [each.author for each in first.replies] == [world.hub.bot_login, "maintainer"]
+    assert "Reworded, `@someone`." in first.replies[0].body
+    assert "did not say" in second.replies[0].body and len(second.replies) == 1
+    assert "plan-approved" not in issue.label_names
+
+    for file in world.settings.db_path.parent.glob("state.db*"):
+        file.unlink()
+    async with world.daemon() as daemon:
+        await world.run(daemon, 200, beat=20)
+    assert (world.phases.count("revise"), len(world.repo.pulls)) == (1, 1)
+
+
+async def test_an_approving_review_approves_only_the_text_that_it_saw(world, issue, pull):
+    old = pull.head
+    pull.review(state="APPROVED", comments=[(5, "But reword this.")])
+    await world.once()
+    assert world.phases.count("revise") == 1
+    pull.review(state="APPROVED", commit=old)
+    await world.once()
+    assert "not approved" in world.posts(issue)[-1].body
+    assert issue.labellers("plan-approved") == []
+    pull.review(state="APPROVED", body="Good.")
+    await world.once()
+    assert "plan-approved" in issue.label_names
+    assert world.phases.count("revise") == 1
+
+
+async def test_merging_it_loses_no_plan(world, issue, pull):
+    head = pull.head
+    pull.merge(delete_branch=True)
+    await world.once()
+    issue.say("/ploomy approve")
+    await world.once()
+    assert f"/blob/{head}/.plans/1.plan.md" in world.status(issue).body
+    assert "stale" not in world.status(issue).body
+    issue.say("/ploomy revise Less.")
+    await world.once()
+    assert "Version two." in world.plan_file(issue)
+
+
+async def test_an_older_app_is_told_what_it_lacks_and_works_once_it_has_it(world):
+    world.repo.installation.permissions["pull_requests"] = "read"
+    issue = await world.planned()
+    async with world.daemon() as daemon:
+        issue.say("/ploomy review")
+        await world.run(daemon, 20, beat=10)
+        assert "Pull requests: read and write" in world.posts(issue)[-1].body
+        world.repo.installation.permissions["pull_requests"] = "write"
+        await world.run(daemon, 130, beat=10)
+        issue.say("/ploomy review")
+        await world.run(daemon, 20, beat=10)
+    assert len(world.repo.pulls) == 1
