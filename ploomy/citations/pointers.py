@@ -5,7 +5,8 @@ import re
 # Three short lines, or a few more where LFS extensions are in use.
 POINTER_BYTES = range(120, 400)
 _POINTER = re.compile(
-    r"version https://git-lfs\.github\.com/spec/v1\s+(?:ext-.*\s+)*oid sha256:\w{64}\s+size \d+\s*"
+    r"version https://git-lfs\.github\.com/spec/v1\s++(?:ext-.*+\s++)*+"
+    r"oid sha256:\w{64}\s++size \d++\s*+"
 )
 
 

@@ -7,6 +7,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from html import unescape as unescape_html
 from itertools import accumulate, count
 from typing import Literal, NamedTuple
 
@@ -21,6 +22,8 @@ _MAX_LAZY_LINES = 10
 _TICKS = re.compile(r"`+")
 _OPENER = re.compile(r"\\.|`+|<!--")
 CELL = re.compile(r"(?:\\\||[^|\n])++")
+# Only whole entities: in a URL, "&copy=1" is a parameter. And Python refuses a very long number.
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _MAY_HOLD_SPANS = re.compile(r"`|~~~|<!--|\t| {4}")
 
 
@@ -63,15 +66,9 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
-def parser(*, html: bool) -> MarkdownIt:
-    made = MarkdownIt("commonmark", {"html": html})
-    interrupts = ["paragraph", "reference", "blockquote", "list"]
-    made.block.ruler.at("blockquote", _bounded_quote, {"alt": interrupts})
-    return made
-
-
 def _block_parser(*, html: bool) -> MarkdownIt:
-    made = parser(html=html).enable("table").disable(["inline", "reference"])
+    made = MarkdownIt("commonmark", {"html": html}).enable("table").disable(["inline", "reference"])
+    made.block.ruler.at("blockquote", _bounded_quote, {"alt": ["paragraph", "blockquote", "list"]})
     made.block.ruler.at("table", _whole_table, {"alt": ["paragraph"]})
     return made
 
@@ -89,6 +86,10 @@ class Block(NamedTuple):
 
 def normalise(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace(MASK, "")
+
+
+def unescape(text: str) -> str:
+    return _ENTITY.sub(lambda entity: unescape_html(entity[0]), text)
 
 
 def blocks(text: str, *, html: bool) -> list[Block]:

@@ -1,13 +1,13 @@
 """The issues, images and files that a Markdown text points to."""
 
-import html
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from ploomy.text.markdown import MASK, code_and_comments, normalise, parser, replace_spans
+from ploomy.text.markdown import MASK, code_and_comments, normalise, replace_spans, unescape
 
 CLOSING_KEYWORD = r"(?<![A-Za-z0-9])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?![A-Za-z0-9])"
 
@@ -46,12 +46,22 @@ _ATTACHMENT = re.compile(
 # A file's name may hold brackets, and any script.
 _FILE_URL = re.compile(r"https?://(?:[^\s<>()\[\]\"'\0]|\([^\s<>()]*+\))++")
 
-_PARSER = parser(html=True)
 _RENDERED_CODE = re.compile(r"(?:^|(?<=>))<pre\b(?:(?!</?pre\b).)*+</pre>", re.M | re.S)
-_IMG = re.compile(
-    r"<!--.*?(?:-->|\Z)|<img\s((?:[^<>\"']|\"[^\"]*+\"|'[^']*+')*+)", re.IGNORECASE | re.DOTALL
+_BRACKETED = r"(?:[^\[\]\\]|\\.)"
+_TARGET = r"<[^<>\n]*+>|(?:[^\s()\0]|\([^\s()]*+\))++"
+_DEFINITION = re.compile(rf"^[ >]*+\[({_BRACKETED}++)\]:\s*+({_TARGET})", re.MULTILINE)
+# markdown-it would do, but it reads on from every "[", and takes seconds over a text of them.
+_IMAGE = re.compile(
+    r"\\[\\!<]|<img\s(?P<attributes>(?:[^<>\"']|\"[^\"]*+\"|'[^']*+')*+)"
+    rf"|!\[(?P<alt>(?:{_BRACKETED}|\[{_BRACKETED}*+\])*+)\]"
+    rf"(?:\(\s*+(?P<target>{_TARGET})\s*+(?:\"[^\"]*+\"|'[^']*+'|\([^()]*+\))?\s*+\)"
+    rf"|\[(?P<label>{_BRACKETED}*+)\])?",
+    re.IGNORECASE,
 )
+_ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
 _ATTRIBUTE = re.compile(r"([^\s=]++)(?:\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)'|(\S++)))?")
+# An issue's texts are searched before each step, and it can have 2,500 comments.
+_remembered = lru_cache(4096)
 
 
 class _Reference(NamedTuple):
@@ -60,6 +70,7 @@ class _Reference(NamedTuple):
     doubtful: bool
 
 
+@_remembered
 def issues_named(markdown: str, repo: str, repo_url: str) -> tuple[int, ...]:
     """This repository's issues that the text refers to, once each. The doubtful come last."""
     found = sorted(_references(markdown, repo, repo_url), key=lambda each: each.doubtful)
@@ -111,6 +122,7 @@ def _without_frames(lines: list[str]) -> Iterator[str]:
             yield line
 
 
+@_remembered
 def files_in(markdown: str) -> tuple[str, ...]:
     """The URLs of the attachments that are not shown as images, in order and once each."""
     urls = (url.rstrip(".,:;!?*") for url in _FILE_URL.findall(_prose(markdown)))
@@ -119,24 +131,24 @@ def files_in(markdown: str) -> tuple[str, ...]:
     return tuple(url for url in attached if url not in images)
 
 
+@_remembered
 def images_in(markdown: str) -> tuple[str, ...]:
     """The URLs of the images in Markdown or in GitHub's HTML of it, in order and once each."""
     if "![" not in markdown and "<img" not in markdown.lower():
         return ()
-    urls: list[str] = []
     # A blank line within rendered code would end the HTML, and what follows be read as Markdown.
-    for block in _PARSER.parse(_RENDERED_CODE.sub("", markdown)):
-        for token in block.children or [block]:
-            if token.type == "image":
-                urls.append(str(token.attrs["src"]))
-            elif token.type in ("html_block", "html_inline"):
-                urls += _sources(token.content)
-    return tuple(dict.fromkeys(filter(None, urls)))
+    prose = _prose(_RENDERED_CODE.sub("", markdown))
+    defined = {_label(name): target for name, target in reversed(_DEFINITION.findall(prose))}
+    urls: list[str] = []
+    for image in _IMAGE.finditer(prose):
+        if image["attributes"]:
+            attributes = _ATTRIBUTE.findall(image["attributes"])
+            urls += ("".join(values) for name, *values in attributes if name.lower() == "src")
+        elif image["alt"] is not None:
+            target = image["target"] or defined.get(_label(image["label"] or image["alt"]), "")
+            urls.append(_ESCAPE.sub("", target.strip("<>")))
+    return tuple(dict.fromkeys(filter(None, (unescape(url).strip() for url in urls))))
 
 
-def _sources(raw_html: str) -> Iterator[str]:
-    for attributes in _IMG.findall(raw_html):
-        for name, *values in _ATTRIBUTE.findall(attributes):
-            if name.lower() == "src":
-                # Only whole entities: in a URL, "&copy=1" is a parameter.
-                yield re.sub(r"&#?\w+;", lambda m: html.unescape(m[0]), "".join(values)).strip()
+def _label(written: str) -> str:
+    return " ".join(written.split()).casefold()

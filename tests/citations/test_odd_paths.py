@@ -1,6 +1,7 @@
 import pytest
 
 from ploomy.citations.check import check_plan
+from ploomy.citations.pointers import is_pointer
 from ploomy.model.citations import Check
 from tests.checkouts.test_absent import POINTER
 from tests.citations.test_citations import draft, file
@@ -90,3 +91,9 @@ def test_what_the_checkout_lacks_cannot_be_mended_even_once_stored(plan, reason)
 def test_a_submodule_and_an_lfs_file_can_be_cited_and_a_slip_can_be_mended():
     [problem] = problems(draft(file("lib/dep"), file("data.py"), file("lib/deps/a.c")))
     assert (problem.path, problem.mendable) == ("lib/deps/a.c", True)
+
+
+def test_a_file_that_only_starts_like_an_lfs_pointer_is_none():
+    start, end = "version https://git-lfs.github.com/spec/v1\n", f"oid sha256:{'a' * 64}\nsize 9\n"
+    assert is_pointer(f"{start}ext-0-crypt sha256:{'b' * 64}\n{end}")
+    assert not is_pointer(start + "ext- " * 70)

@@ -105,6 +105,24 @@ def test_images_are_found_in_order_and_once():
     assert images_in(text) == ("https://x.io/1", "https://x.io/2", "https://x.io/3")
 
 
+@pytest.mark.parametrize(
+    ("text", "url"),
+    [
+        ("![a [b] `]` c\\]](<u v> 't')", "u v"),
+        ("![a](\n u(1)\\_2?x=1&amp;y=2\n)", "u(1)_2?x=1&y=2"),
+        ("![A  b][]\n\n[a b]: u\n[a b]: later", "u"),
+        ("> ![a]\n>\n> [a]: <u>", "u"),
+        ("\\![a](no) \\<img src=no> ![b][missing] \\\\![c](u)", "u"),
+        ("[" * 60_000 + "![a](u)", "u"),
+        ("![a](u)" + "![" * 30_000, "u"),
+        (f"<img src=&#{'9' * 5000};>", f"&#{'9' * 5000};"),
+    ],
+    ids=["alt", "target", "label", "quote", "escape", "brackets", "unclosed", "entity"],
+)
+def test_an_image_is_found_however_it_is_written(text, url):
+    assert images_in(text) == (url,)
+
+
 def test_images_are_found_in_rendered_html():
     body_html = (
         '<div class="highlight"><pre>a\n\n```\n![b](no)</pre></div>\n'

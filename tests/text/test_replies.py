@@ -393,3 +393,13 @@ def test_nothing_quoted_or_fenced_is_a_command(body):
 def test_line_endings_do_not_change_the_meaning(body):
     body = body.replace("\r", "")
     assert read_reply(body.replace("\n", "\r\n")) == read_reply(body)
+
+
+def test_a_quote_stays_with_the_command_under_it_even_if_that_has_no_words():
+    first, second = read_reply("> Step 2\n/ploomy revise\n/ploomy ask why?").commands
+    assert (first.text, second.text) == ("> Step 2", "why?")
+
+
+def test_a_character_number_of_any_length_is_read_as_text():
+    body = f"&#{'9' * 5000};"
+    assert read_reply(body).text == body

@@ -4,14 +4,15 @@ A mail program drops the Markdown, spells links out and wraps lines anew. So onl
 digits are compared, and only a whole line of ours counts: "Yes" in a copy is an answer.
 """
 
-import html
 import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
+from ploomy.text.markdown import unescape
 from ploomy.text.replies.lines import QUOTE_MARKS, Kind, Line, is_quoted, unquoted
 from ploomy.text.replies.mail import headers, names_github
 
@@ -36,18 +37,18 @@ class _Match(NamedTuple):
 
 
 def letters(line: str) -> str:
-    return re.sub(r"[\W_]++", "", html.unescape(_UNSPOKEN.sub(" ", line))).casefold()
+    return re.sub(r"[\W_]++", "", unescape(_UNSPOKEN.sub(" ", line))).casefold()
 
 
 def mark_copies(lines: Sequence[Line], ours: Sequence[str], slug: str) -> list[Line]:
     marked = list(lines)
     keys = [letters(line.text) if line.kind is not Kind.MAIL else "" for line in lines]
-    sources = [{letters(line): line for line in body.splitlines()} for body in ours]
-    matches = list(_matches(keys, sorted({key for source in sources for key in source})))
+    sources, every_key = _keys_of(tuple(ours))
+    matches = list(_matches(keys, every_key))
     found = list(headers(lines))
     for _ in range(_MAX_COPIES if matches else 0):
         left = {match.key for match in matches}
-        best = max(range(len(ours)), key=lambda i: (sum(map(len, sources[i].keys() & left)), i))
+        best = max(range(len(ours)), key=lambda i: (sum(map(len, sources[i] & left)), i))
         copy = _one_copy([each for each in matches if each.key in sources[best]], lines, ours[best])
         matches = [each for each in matches if each.key not in sources[best]]
         if copy and (header := _mark_copy(marked, keys, copy, ours[best], found, slug)):
@@ -55,6 +56,17 @@ def mark_copies(lines: Sequence[Line], ours: Sequence[str], slug: str) -> list[L
     footer = max((index for index, line in enumerate(lines) if line.kind is Kind.MAIL), default=0)
     _mark_other_mail(marked, found, footer)
     return marked
+
+
+@lru_cache(1)  # the same for every reply until our next comment
+def _keys_of(ours: tuple[str, ...]) -> tuple[list[set[str]], list[str]]:
+    sources = [set(_spelling(body)) for body in ours]
+    return sources, sorted(set().union(*sources))
+
+
+@lru_cache(128)
+def _spelling(body: str) -> tuple[str, ...]:
+    return tuple(map(letters, body.splitlines()))
 
 
 def _matches(keys: Sequence[str], ours: Sequence[str]) -> Iterator[_Match]:
@@ -79,7 +91,7 @@ def _matches(keys: Sequence[str], ours: Sequence[str]) -> Iterator[_Match]:
 def _one_copy(matches: list[_Match], lines: Sequence[Line], source: str) -> list[_Match]:
     """Leaves out a line of ours that the person repeats as their answer."""
     quoted = [each for each in matches if is_quoted(lines[each.lines.start].text)]
-    room = Counter(map(letters, source.splitlines()))
+    room = Counter(_spelling(source))
     copy = []
     for match in reversed(quoted if 2 * len(quoted) >= len(matches) else matches):
         if room[match.key]:
@@ -97,7 +109,7 @@ def _mark_copy(
     slug: str,
 ) -> range:
     """Marks the lines if they are more than a short quote. Gives the header that is theirs."""
-    whole = "".join(map(letters, source.splitlines()))
+    whole = "".join(_spelling(source))
     runs = {whole[at : at + _TELLING] for at in range(len(whole))}
     known = [[k[at : at + _TELLING] in runs for at in range(len(k) - _TELLING + 1)] for k in keys]
     heads = {index for each in found for index in each}
@@ -150,7 +162,9 @@ def _is_layout(line: Line) -> bool:
 
 def _keep_questions(lines: list[Line], copy: list[_Match], source: str, stop: int) -> None:
     """Keeps, as a quote, the line and the heading of ours that typed words stand under."""
-    written = {key: line for line in source.splitlines() if (key := letters(line))}
+    written = {
+        key: line for key, line in zip(_spelling(source), source.splitlines(), strict=True) if key
+    }
     heading: list[_Match] = []
     is_cut_short = copy[-1].key != next(reversed(written))
     ends = [*(match.lines.start for match in copy[1:]), len(lines) if is_cut_short else stop]

@@ -63,13 +63,18 @@ def read_reply(body: str, ours: Sequence[str] = (), slug: str = "ploomy") -> Rep
 def _take_quote(above: list[Line]) -> list[Line]:
     """Takes the quote that a command stands under, with a blank line to end it."""
     start = len(above)
-    while start and (not above[start - 1].filled or above[start - 1].kind in _NOT_THEIRS):
+    while start and _is_quote_or_gap(above[start - 1]):
         start -= 1
     quote = [replace(line, kind=Kind.QUOTE) for line in above[start:] if line.kind is not Kind.MAIL]
     # What stands above may have announced the quote, and then needs it too.
     if not (start and above[start - 1].text.rstrip().endswith(":")):
         del above[start:]
     return [*quote, Line("", "", Kind.OWN)] if quote and quote[-1].filled else quote
+
+
+def _is_quote_or_gap(line: Line) -> bool:
+    """A command with no words is no gap: the quote above it is its own."""
+    return line.kind in _NOT_THEIRS or not (line.filled or _COMMAND.match(line.prose))
 
 
 def _joined(lines: Sequence[Line]) -> str:
@@ -93,7 +98,8 @@ def _choices(
     own: Sequence[Line], ticked: Sequence[str], words: Sequence[Line]
 ) -> dict[int, int] | None:
     typed = "\n".join([*ticked, *(line.text for line in own)])
-    typed = unicodedata.normalize("NFKC", typed).strip()
+    # One by one, since Python takes square time to put a run of accents in order.
+    typed = "".join(unicodedata.normalize("NFKC", character) for character in typed).strip()
     choices: dict[int, int] = {}
     position = 0
     while choice := _CHOICE.match(typed, position):

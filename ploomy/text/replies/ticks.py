@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from ploomy.text.replies.copies import BOX, letters
@@ -51,6 +52,7 @@ def read_ticks(lines: Sequence[Line], ours: Sequence[str]) -> Ticks:
     return Ticks(marked, labels if plain else None, go)
 
 
+@lru_cache(128)
 def _boxes(body: str) -> dict[str, _Box]:
     return {
         label: _Box(option.replace("**", "", 2).strip(), letters(option), mark != " ")
