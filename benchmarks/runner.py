@@ -22,7 +22,9 @@ from benchmarks import (
     idle,
     large_repo,
     latency,
+    parsing,
     quota,
+    stalls,
     sweeps,
     throughput,
 )
@@ -41,10 +43,12 @@ MEASURES = {
     "sweep": sweeps.sweep,
     "fairness": fairness.fairness,
     "large": large_repo.large,
+    "stall": stalls.stall,
+    "parsing": parsing.parsing,
 }
 # How many run at once, and which; the longest first.
 STAGES = (
-    (1, ("plans", "board", "large")),
+    (1, ("plans", "board", "large", "stall", "parsing")),
     (4, ("idle", "fairness", "reply", "label")),
     (os.cpu_count(), ("quota-1000", "endurance", "quota-200", "sweep", "quota-followed")),
 )

@@ -1,0 +1,30 @@
+"""`python -m benchmarks.heartbeat FILE` is `ploomy run`, which lists its stalls in FILE."""
+
+import asyncio
+import sys
+import time
+from pathlib import Path
+
+BEAT = 0.005
+
+
+def beat(loop, file, last):
+    now = time.perf_counter()
+    if (late := now - last - BEAT) > BEAT:
+        with file.open("a") as stalls:
+            print(late, file=stalls)
+    loop.call_later(BEAT, beat, loop, file, now)
+
+
+if __name__ == "__main__":
+    from ploomy.cli.app import main
+
+    file, run_forever = Path(sys.argv[1]), asyncio.BaseEventLoop.run_forever
+
+    def run_beating(loop):
+        beat(loop, file, time.perf_counter())
+        run_forever(loop)
+
+    asyncio.BaseEventLoop.run_forever = run_beating
+    sys.argv[1:] = ["run"]
+    main()

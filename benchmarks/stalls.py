@@ -1,0 +1,42 @@
+"""How long people's text holds up everything else.
+
+stall: The daemon's event loop is asked to beat every 5 ms, and a stall is how late a beat comes,
+by the wall clock. One ordinary issue is planned first, and its stalls are not counted. Then, for
+each of the texts in awkward_texts.py at GitHub's limit, an issue is labelled that has it as its
+body and as a stranger's comment, and a pull request has it too. The stalls are counted until the
+plan is delivered. The last issue has all but the commands, as a maintainer's comments.
+"""
+
+from benchmarks import rig
+from benchmarks.awkward_texts import SCRAPS, text_of
+from benchmarks.report import Row
+
+
+def stall():
+    texts = {name: text_of(scrap) for name, scrap in SCRAPS.items()}
+    with rig.scratch_world() as world:
+        file, longest = world.root / "stalls", {}
+        with rig.running(world, ("benchmarks.heartbeat", str(file))):
+            _longest_stall(world, file, "An ordinary issue.", {})
+            for name, text in texts.items():
+                longest[name] = _longest_stall(world, file, text, {text: "stranger"})
+            together = {text: "maintainer" for text in texts.values() if "/ploomy" not in text}
+            longest["all in one issue"] = _longest_stall(world, file, "See below.", together)
+    yield Row(
+        "The longest stall of the event loop, over texts of 65,536 characters",
+        ", ".join(f"{name} {1000 * seconds:,.0f} ms" for name, seconds in longest.items()),
+        "under 250 ms",
+        max(longest.values()) < 0.25,
+    )
+
+
+def _longest_stall(world, file, body, comments):
+    file.write_text("")
+    with world.hub.lock:
+        issue = world.repo.issue(body=body)
+        for text, author in comments.items():
+            issue.say(text, by=author)
+        world.repo.pull(body, {"NEWS": "News."}, by="stranger")
+        issue.label()
+    rig.wait_for("the plan", lambda: rig.delivered(world, [issue]), 300)
+    return max(map(float, file.read_text().split()), default=0)
