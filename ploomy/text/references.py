@@ -60,7 +60,7 @@ _IMAGE = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
 _ATTRIBUTE = re.compile(r"([^\s=]++)(?:\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)'|(\S++)))?")
-# An issue's texts are searched before each step, and it can have 2,500 comments.
+# The same texts are searched before each step, and an issue can have 2,500 comments.
 _remembered = lru_cache(4096)
 
 
@@ -77,6 +77,7 @@ def issues_named(markdown: str, repo: str, repo_url: str) -> tuple[int, ...]:
     return tuple(dict.fromkeys(each.number for each in found))
 
 
+@_remembered
 def issues_closed(markdown: str, repo: str, repo_url: str) -> frozenset[int]:
     """This repository's issues that a pull request with this body closes."""
     return frozenset(each.number for each in _references(markdown, repo, repo_url) if each.closes)
