@@ -35,9 +35,9 @@ def quota_200():
 def quota_1000():
     result, paid, log = _idle(1000, hours=11)
     yield Row(_title(1000), result, "under 1,300", paid < 1300)
-    points = _busiest([(at, 5 if write else 1) for at, write in log], 60)
+    points = busiest([(at, 5 if write else 1) for at, write in log], 60)
     writes = [(at, 1) for at, write in log if write]
-    a_minute, an_hour = _busiest(writes, 60), _busiest(writes, 3600)
+    a_minute, an_hour = busiest(writes, 60), busiest(writes, 3600)
     yield Row(
         "The busiest sliding windows of those hours, 1,000 repositories",
         f"a minute: {points} points, {a_minute} writes; an hour: {an_hour} writes",
@@ -84,7 +84,7 @@ async def _count(world, hours):
     return result, paid / hours, log
 
 
-def _busiest(charges, seconds):
+def busiest(charges, seconds):
     times = [at for at, _ in charges]
     spent = [0, *accumulate(points for _, points in charges)]
     return max(spent[bisect_left(times, at + seconds)] - spent[n] for n, at in enumerate(times))

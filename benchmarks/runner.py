@@ -22,6 +22,7 @@ from benchmarks import (
     idle,
     large_repo,
     latency,
+    load,
     parsing,
     quota,
     stalls,
@@ -42,6 +43,8 @@ MEASURES = {
     "board": board.board,
     "sweep": sweeps.sweep,
     "fairness": fairness.fairness,
+    "crowd": load.crowd,
+    "restart": load.restart,
     "large": large_repo.large,
     "stall": stalls.stall,
     "parsing": parsing.parsing,
@@ -49,7 +52,7 @@ MEASURES = {
 # How many run at once, and which; the longest first.
 STAGES = (
     (1, ("plans", "board", "large", "stall", "parsing")),
-    (4, ("idle", "fairness", "reply", "label")),
+    (4, ("idle", "fairness", "reply", "label", "restart", "crowd")),
     (os.cpu_count(), ("quota-1000", "endurance", "quota-200", "sweep", "quota-followed")),
 )
 

@@ -1,6 +1,5 @@
 """Time, replaceable in tests."""
 
-import asyncio
 from datetime import UTC, datetime
 
 
@@ -23,4 +22,6 @@ class Clock:
         return self._elapsed
 
     async def sleep(self, seconds: float) -> None:
+        import asyncio  # here, since the views need only the time, and should start fast
+
         await asyncio.sleep(seconds)

@@ -41,6 +41,7 @@ from ploomy.model.thread import Thread
 from ploomy.pipeline.driver import Driver
 from ploomy.pipeline.effects import Effects
 from ploomy.pipeline.runs import Runs, publishing_filter
+from ploomy.rules.questions import reminder_at
 from ploomy.settings import Credentials, Settings
 from ploomy.store.reader import Reader
 from ploomy.store.store import Store
@@ -103,7 +104,7 @@ class Daemon:
             self._follower,
             store.last_used(),
             self._count_sweep,
-            lambda repo_ids: self._wake_all(lambda plan: plan.origin.repo_id in repo_ids),
+            self._take_up,
         )
         self._housekeeping = Housekeeping(settings, store, checkouts, self._follower.branches)
         self._journal, self._last_entry = Reader(settings.db_path), store.last_entry()
@@ -192,6 +193,18 @@ class Daemon:
     def _wake_all(self, chosen: Callable[[Plan], bool]) -> None:
         for plan in filter(chosen, self._store.busy()):
             self._wake(plan.key)
+
+    def _take_up(self, repo_ids: set[int]) -> None:
+        """These repositories have come into reach, or gone out of it."""
+        for plan in self._store.busy():
+            if (repo_id := plan.origin.repo_id) not in repo_ids:
+                continue
+            if plan.only_awaits_an_answer and repo_id in self._directory.repos:
+                self._watcher.take_up(plan)
+                if due := reminder_at(plan):
+                    self._scheduler.wake_at(plan.key, due, brief=False)
+            else:
+                self._wake(plan.key)
 
     def _record(self, key: str, result: Result) -> None:
         self.driver.record(key, result)

@@ -13,7 +13,6 @@ from typing import Annotated, Any, TypeVar
 
 import httpx
 from cachetools import LRUCache, TTLCache
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from ploomy.clock import Clock
 from ploomy.github.connection import GRAPHQL, Connection, http_date
@@ -180,14 +179,13 @@ class Client:
         headers = {"If-None-Match": known.etag} if known else {}
         if accept:
             headers["Accept"] = accept
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(_is_a_blip),
-            stop=stop_after_attempt(2),
-            wait=wait_fixed(0.5),
-            sleep=self._clock.sleep,
-            reraise=True,
-        )
-        response: httpx.Response = await retrying(self.send, "GET", path, headers=headers)
+        try:
+            response = await self.send("GET", path, headers=headers)
+        except Unavailable as error:
+            if error.retry_at:
+                raise
+            await self._clock.sleep(0.5)
+            response = await self.send("GET", path, headers=headers)
         if known and response.status_code == 304:
             return known
         etag = response.headers.get("etag", "")
@@ -256,10 +254,6 @@ def _seconds_to_wait(headers: httpx.Headers, githubs_time: datetime) -> float:
         with suppress(ValueError):
             return float(headers.get("x-ratelimit-reset", "")) + 1 - githubs_time.timestamp()
     return 0
-
-
-def _is_a_blip(error: BaseException) -> bool:
-    return isinstance(error, Unavailable) and error.retry_at is None
 
 
 def _is_a_limit(response: httpx.Response, message: str) -> bool:

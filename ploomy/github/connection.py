@@ -1,16 +1,15 @@
-"""The one seam to the network: githubkit, with its unsafe defaults turned off."""
+"""The one seam to the network. Nothing here repeats a request, or follows it elsewhere."""
 
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.request import getproxies
 
 import httpx
-from githubkit import GitHubCore
 
 from ploomy.clock import Clock
 from ploomy.github.errors import Offline, Unavailable
@@ -22,6 +21,7 @@ from ploomy.settings import Settings
 API_VERSION = "2022-11-28"
 GRAPHQL = "/graphql"
 DEADLINE_SECONDS = 60  # httpx's own timeouts start again with each byte
+_TIMEOUTS = {"timeout": httpx.Timeout(30, connect=10).as_dict()}
 _OFFLINE = Paused("outage", "GitHub cannot be reached.", "Check the machine's connection.")
 _NO_PROXY = Paused(
     "outage", "GitHub cannot be reached through the proxy.", "Check HTTPS_PROXY and ALL_PROXY."
@@ -34,9 +34,9 @@ _FOREIGN = Paused(
 
 
 class Connection:
-    def __init__(self, github: GitHubCore[Any], api_url: str, clock: Clock) -> None:
-        self._github = github
-        self._api_url = api_url  # httpx parses a relative address three times
+    def __init__(self, transport: httpx.AsyncBaseTransport, api_url: str, clock: Clock) -> None:
+        self._transport = transport
+        self._api_url = api_url
         self._clock = clock
         self._in_flight = asyncio.Semaphore(60)  # GitHub allows 100
         self.offline: Pause | None = None
@@ -52,19 +52,18 @@ class Connection:
         """GitHub's answer, whatever its status. Sent once: a repeated POST could post twice."""
         if self.offline and self.offline.holds(self._clock.now()):
             raise Offline(self.offline.hold.cause, self.offline.retry_at)
-        sent = {"X-GitHub-Api-Version": API_VERSION, **headers}
+        sent = {
+            "Accept": "application/vnd.github+json",
+            "X-GitHub-Api-Version": API_VERSION,
+            **headers,
+        }
         if token:
             sent["Authorization"] = f"Bearer {token}"
         # Enterprise Server has REST at /api/v3, and GraphQL at /api/graphql.
         base = self._api_url.removesuffix("/v3") if path == GRAPHQL else self._api_url
         try:
-            # Not githubkit's `arequest`, which raises on a Retry-After that is no whole number.
-            async with (
-                self._in_flight,
-                asyncio.timeout(DEADLINE_SECONDS),
-                self._github.get_async_client() as client,
-            ):
-                response = await client.request(method, base + path, json=body, headers=sent)
+            async with self._in_flight, self._open(method, base + path, sent, body) as response:
+                await response.aread()
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             fault = _NO_PROXY if isinstance(error, httpx.ProxyError) else _OFFLINE
             self.offline = extend(self.offline, "github", fault, self._clock.now())
@@ -83,12 +82,9 @@ class Connection:
         """A file from outside the API, with no credentials. None if refused or over the limit."""
         content = b""
         try:
-            async with (
-                asyncio.timeout(DEADLINE_SECONDS),
-                self._github.get_async_client() as client,
-                client.stream("GET", url, headers={"Accept": "*/*"}) as response,
-            ):
-                if response.next_request and may_follow(target := str(response.next_request.url)):
+            async with self._open("GET", url, {"Accept": "*/*"}) as response:
+                target = str(httpx.URL(url).join(response.headers.get("location", "")))
+                if response.has_redirect_location and may_follow(target):
                     return await self.download(target, limit)
                 if response.status_code != 200:
                     return None
@@ -96,9 +92,22 @@ class Connection:
                     content += chunk
                     if len(content) > limit:
                         return None
-        except (httpx.HTTPError, TimeoutError):
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError):
             return None
         return content
+
+    @asynccontextmanager
+    async def _open(
+        self, method: str, url: str, headers: Mapping[str, str], body: Any = None
+    ) -> AsyncIterator[httpx.Response]:
+        """Past httpx's client, whose cookies and redirects are unwanted, and cost CPU."""
+        sent = {"User-Agent": "ploomy", "Accept-Encoding": "gzip", **headers}
+        request = httpx.Request(method, url, headers=sent, json=body, extensions=_TIMEOUTS)
+        async with asyncio.timeout(DEADLINE_SECONDS):
+            response = await self._transport.handle_async_request(request)
+            response.request = request
+            async with aclosing(response):
+                yield response
 
     def skew(self, response: httpx.Response) -> timedelta:
         """How far GitHub's clock is ahead of ours."""
@@ -133,12 +142,5 @@ async def connect(
     for name, value in settings.environment.items():
         if name.lower().endswith("_proxy") or name.startswith("SSL_CERT_"):
             os.environ[name] = value
-    github: GitHubCore[Any] = GitHubCore(
-        user_agent="ploomy",
-        http_cache=False,  # it hides 304s, grows without bound and pays thrice for a change
-        follow_redirects=False,  # a redirected POST becomes a GET that posts nothing
-        timeout=httpx.Timeout(30, connect=10),
-        async_transport=transport or ByProxy(getproxies()),
-    )
-    async with github:
-        yield Connection(github, settings.github_api_url, clock)
+    async with aclosing(transport or ByProxy(getproxies())) as opened:
+        yield Connection(opened, settings.github_api_url, clock)

@@ -33,6 +33,8 @@ from ploomy.text.replies.read import read_reply, visible
 
 CACHE_BYTES = 8_000_000
 MAX_REMEMBERED_ROLES = 5_000
+MAX_LATEST_PEOPLE = 30
+INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 # An issue is read again before each step, and most of its comments have not changed.
 _read_reply = lru_cache(1024)(read_reply)
 
@@ -171,12 +173,15 @@ class Issues:
     ) -> dict[Account, Access]:
         """A person's role is looked up again whenever they have done something new."""
         deeds: dict[Account, list[object]] = {issue.author: [issue.title, issue.body]}
+        matter = {issue.author, *_whose_role_matters(remarks, labelled)}
         for remark in remarks:
-            deeds.setdefault(remark.author, []).append((remark.id, remark.body))
+            if remark.author in matter or remark.author.is_bot:
+                deeds.setdefault(remark.author, []).append((remark.id, remark.body))
         if labelled:
             deeds.setdefault(labelled.actor, []).append(labelled.id)
         lookups = (self._access(repo, issue, who, hash(tuple(what))) for who, what in deeds.items())
-        return dict(zip(deeds, await asyncio.gather(*lookups), strict=True))
+        crowd = dict.fromkeys((each.author for each in remarks), Access(Role.VISITOR))
+        return crowd | dict(zip(deeds, await asyncio.gather(*lookups), strict=True))
 
     async def _access(self, repo: Repo, issue: Issue, who: Account, deeds: int) -> Access:
         if who.is_bot or who.login == DELETED_USER:
@@ -267,6 +272,20 @@ def _number_in(repo: Repo, issue_url: str) -> int | None:
     place, _, number = issue_url.casefold().rpartition("/issues/")
     is_here = place.endswith((repo.path.casefold(), f"/repositories/{repo.id}"))
     return int(number) if is_here and number.isdecimal() else None
+
+
+def _whose_role_matters(remarks: list[Remark], labelled: Event | None) -> set[Account]:
+    """In a crowd, the others are bystanders. GitHub's association is a hint, and grants nothing."""
+    before = [each for each in remarks if labelled and each.created_at < labelled.created_at]
+    latest = (
+        list(dict.fromkeys(each.author for each in reversed(part)))[:MAX_LATEST_PEOPLE]
+        for part in (before, remarks[len(before) :])
+    )
+    return {
+        each.author
+        for each in remarks
+        if each.association in INSIDERS or "ploomy" in each.body.lower()
+    }.union(*latest)
 
 
 def _labelling(event: Event, access: Access) -> Labelling:

@@ -39,8 +39,8 @@ def _issues_closed(body: object, pull: ValidationInfo) -> frozenset[int]:
     return issues_closed(parse(str, body or "") if counts else "", repo.name, repo.url)
 
 
-def _summary_ticks(body: object) -> tuple[tuple[int, int], ...]:
-    return ticks_in(str(body)) if "PLOOMY_STATE: DONE" in str(body)[:100] else ()
+def _our_ticks(body: object) -> tuple[tuple[int, int], ...]:
+    return ticks_in(str(body)) if "PLOOMY_STATE: " in str(body)[:100] else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ class ListedComment:
     issue: Annotated[int, at("issue_url"), BeforeValidator(lambda url: str(url).rpartition("/")[2])]
     updated_at: Time
     body: Annotated[int, BeforeValidator(lambda body: hash(str(body or "")))] = hash("")
-    ticks: Annotated[tuple[tuple[int, int], ...], at("body"), BeforeValidator(_summary_ticks)] = ()
+    ticks: Annotated[tuple[tuple[int, int], ...], at("body"), BeforeValidator(_our_ticks)] = ()
 
 
 class Lists:

@@ -95,6 +95,7 @@ class Remark:
     author: Annotated[Who, at("user")] = _NOBODY
     node_id: Text = ""
     app_id: Annotated[int | None, at("performed_via_github_app", "id")] = None
+    association: Annotated[Text, at("author_association")] = ""
     hidden: Annotated[bool, at("minimized"), BeforeValidator(_is_unwanted)] = False
 
 

@@ -15,12 +15,11 @@ from ploomy.github.app import App, Identity
 from ploomy.github.client import Cache, Client, Credential
 from ploomy.github.connection import Connection, connect
 from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.issues import INSIDERS
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Text, Who
 from ploomy.model.thread import Role
 from ploomy.settings import Settings
-
-_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class _Visitor(Directory):
         return self._client
 
     async def access(self, repo: Repo, login: str, cache: Cache | None = None) -> Access:
-        if (label := self._labels.get(login)) not in _INSIDERS:
+        if (label := self._labels.get(login)) not in INSIDERS:
             return Access(Role.VISITOR)
         with suppress(Rejected):
             return await super().access(repo, login, cache)

@@ -8,7 +8,7 @@ from ploomy.model.inbox import Inbox, Round
 from ploomy.model.jobs import Run
 from ploomy.model.outbox import Outbox, Write, file_key
 from ploomy.model.pauses import Hold
-from ploomy.model.states import FINISHED, State
+from ploomy.model.states import AWAITING, FINISHED, State
 from ploomy.model.thread import STATUS_KEY
 from ploomy.model.values import Value
 from ploomy.model.work import Work
@@ -113,6 +113,17 @@ class Plan(Value):
         )
         unsettled = self.origin.number is not None and inbox.settled is None
         return self.state not in FINISHED or unsettled or bool(owes)
+
+    @property
+    def only_awaits_an_answer(self) -> bool:
+        asked = self.open_round
+        waits = (
+            self.state in AWAITING and asked and asked.key in self.outbox.sent and not asked.ticks
+        )
+        owes = (
+            self.runs or self.outbox.due or self.outbox.unconfirmed or self.inbox.jobs or self.hold
+        )
+        return bool(waits and self.inbox.settled and not owes)
 
     def wrote(self, text: str) -> bool:
         return file_key(text) in self.outbox.sent

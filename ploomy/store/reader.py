@@ -26,6 +26,7 @@ _URL = re.compile(
 )
 _LISTED = f"key NOT LIKE '{ASIDE}%'"
 _FINISHED = f"state IN {tuple(sorted(state.value for state in FINISHED))}"
+_UNFINISHED = f"state IN {tuple(state.value for state in State if state not in FINISHED)}"
 _READY = """state = 'DONE' AND (followed OR number IS NULL) AND json_valid(card)
     AND json_extract(card, '$.acted_on') IS NOT 1 AND NOT json_array_length(card, '$.pulls')"""
 _DOINGS = {"cases": "listing cases to test", "repairing": "repairing the plan"}
@@ -145,22 +146,26 @@ class Reader:
 
     def open_cards(self) -> list[Card]:
         """Unfinished plans (held issues too), and delivered ones whose issue is still open."""
-        return self._cards(f"(NOT {_FINISHED} OR followed) ORDER BY since")
+        return self._cards(f"({_UNFINISHED} OR followed) ORDER BY since")
 
     def unfinished_cards(self) -> list[Card]:
-        return self._cards(f"NOT {_FINISHED} ORDER BY since")
+        return self._cards(f"{_UNFINISHED} ORDER BY since")
 
     def stale_cards(self) -> list[Card]:
         return self._cards("followed AND json_array_length(card, '$.stale') ORDER BY since DESC")
 
     def finished_cards(self, limit: int | None, *, ready: bool = False) -> list[Card]:
         """The latest first."""
-        chosen = f"{_READY if ready else _FINISHED} AND {_LISTED}"
-        latest = f"SELECT rowid FROM plans WHERE {chosen} ORDER BY since DESC LIMIT ?"
-        return self._cards(f"rowid IN ({latest}) ORDER BY since DESC, key", limit or -1)
+        # A state at a time, which the index has in order.
+        states = [_READY] if ready else [f"state = '{state}'" for state in FINISHED]
+        each = (f"{state} AND {_LISTED} ORDER BY since DESC LIMIT ?" for state in states)
+        cards = (card for where in each for card in self._cards(where, limit or -1))
+        return sorted(cards, key=lambda card: (-card.since.timestamp(), card.key))[:limit]
 
     def finished_count(self) -> int:
-        return self._number(f"SELECT count(*) FROM plans WHERE {_FINISHED} AND {_LISTED}")
+        # Two counts, since each can be taken from an index.
+        asides = self._number(f"SELECT count(*) FROM plans WHERE key GLOB '{ASIDE}*'")
+        return self._number(f"SELECT count(*) FROM plans WHERE {_FINISHED}") - asides
 
     def set_aside(self, since: datetime) -> list[str]:
         """The names of the plans that could not be read."""

@@ -94,3 +94,26 @@ async def test_half_an_emoji_is_planned_like_any_text(world):
     assert world.plan_file(issue).startswith("# Plan: Greet \ufffd\n")
     assert world.material("draft")["issue"]["body"] == "Whole \U0001f600, and spelt \\ud83d."
     assert world.said("draft") == ["Half \ufffd."]
+
+
+async def test_a_restart_reads_only_the_issues_that_were_answered_meanwhile(world):
+    quiet, ticked, replied = [await world.asked() for _ in range(3)]
+    await world.once()
+    world.tick(ticked, "1A")
+    replied.say("1B")
+    before = len(world.hub.requests)
+    await world.once()
+    assert [bool(world.plan_file(each)) for each in (quiet, ticked, replied)] == [False, True, True]
+    read = {each.path for each in world.hub.requests[before:] if "/issues/1" in each.path}
+    assert read == {"/repos/acme/widgets/issues/1/comments"}
+
+
+async def test_in_a_crowd_maintainers_are_heard_and_few_roles_are_looked_up(world):
+    issue = world.repo.issue(by="reporter")
+    issue.say("Keep it small.")
+    for number in range(200):
+        issue.say("+1", by=f"fan{number}")
+    issue.label()
+    await world.once()
+    assert world.material("draft")["conversation"][0]["from"] == "maintainer"
+    assert sum(each.path.endswith("/permission") for each in world.hub.requests) < 40

@@ -64,4 +64,4 @@ def test_with_many_repositories_the_sweep_stretches():
 def test_conversations_come_before_repositories_and_ease_after_an_hour():
     talks = {Target(1, number): 5000.0 for number in range(9)} | {Target(1, 99): 0.0}
     intervals = fast_intervals(talks, {7: 1, 8: 1}, now=5000)
-    assert intervals == {**dict.fromkeys(talks, 5), Target(1, 99): 30, Target(7): 10}
+    assert intervals == {**dict.fromkeys(talks, 5), Target(1, 99): 30, Target(7): 4.5}

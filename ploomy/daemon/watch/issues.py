@@ -36,6 +36,7 @@ class Conversation:
     until: datetime | None = None  # None: until its questions are answered
     comments: list[ListedComment] | None = None
     cache: Cache = field(default_factory=Cache)
+    resting: Plan | None = None  # as it was stored, where it has not been read since the start
 
 
 @dataclass
@@ -84,6 +85,11 @@ class Watcher:
             else:
                 view.strays.discard(plan.origin.number)
 
+    def take_up(self, plan: Plan) -> None:
+        """After a start, one request shows whether anybody has answered its questions."""
+        talk = Conversation(plan.since - CLOCK_MARGIN, plan.since, resting=plan)
+        self.conversations[Target(*issue_of(plan.key))] = talk
+
     async def look_at_repo(self, repo: Repo) -> None:
         labelled = await self._lists.labelled(repo)
         view = self._views.get(repo.id)
@@ -115,6 +121,8 @@ class Watcher:
             del self.conversations[target]
             return
         comments = await self._lists.comments(repo, target.number, talk.since, talk.cache)
+        if talk.comments is None and talk.resting and _is_unanswered(talk.resting, comments):
+            talk.comments = comments
         if comments != talk.comments:
             if talk.comments is not None:
                 talk.active_at = self._clock.now()
@@ -178,3 +186,13 @@ class Watcher:
                 self._wake_at(key, self._clock.now() + timedelta(minutes=minutes[number]))
             else:
                 self._wake(key)
+
+
+def _is_unanswered(plan: Plan, comments: list[ListedComment]) -> bool:
+    sent = plan.outbox.sent
+    questions = sent[plan.open_round.key].id if plan.open_round else None
+    asked = next((each for each in comments if each.id == questions), None)
+    ours = {each.id for each in sent.values()}
+    return bool(asked and not asked.ticks) and not any(
+        asked and each.id not in ours and each.updated_at >= asked.updated_at for each in comments
+    )

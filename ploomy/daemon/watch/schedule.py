@@ -7,6 +7,8 @@ from dataclasses import dataclass
 SWEEP_GAP = 60 / 500
 FAST_REQUESTS = 120
 FAST_REPO = 10.0
+FASTEST_REPO = 4.5
+SPARE_REQUESTS = 15
 FRESH_CONVERSATION = 5.0
 QUIET_CONVERSATION = 30.0
 QUIET_AFTER = 3600.0
@@ -85,4 +87,11 @@ def fast_intervals(
         if (rate := cost * 60 / interval) <= budget:
             intervals[target] = interval
             budget -= rate
+    # What is left over goes to the same repositories again.
+    budget += SPARE_REQUESTS
+    for repo_id, cost in repos.items():
+        more = cost * 60 * (1 / FASTEST_REPO - 1 / FAST_REPO)
+        if Target(repo_id) in intervals and more <= budget:
+            intervals[Target(repo_id)] = FASTEST_REPO
+            budget -= more
     return intervals
