@@ -26,7 +26,7 @@ def crowd():
         busy, other = rig.repos_of(world)
         crowded = busy.issue(by="reporter")
         for number in range(900):
-            crowded.say("+1", by=f"person{number}")
+            crowded.say(f"+1 ({number})", by=f"person{number}")
         with rig.running(world):
             time.sleep(1)
             crowded.label()

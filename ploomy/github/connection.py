@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from typing import Any
 from urllib.request import getproxies
 
@@ -22,6 +23,7 @@ API_VERSION = "2022-11-28"
 GRAPHQL = "/graphql"
 DEADLINE_SECONDS = 60  # httpx's own timeouts start again with each byte
 _TIMEOUTS = {"timeout": httpx.Timeout(30, connect=10).as_dict()}
+_parsed = lru_cache(2048)(httpx.URL)  # the same addresses are polled again and again
 _OFFLINE = Paused("outage", "GitHub cannot be reached.", "Check the machine's connection.")
 _NO_PROXY = Paused(
     "outage", "GitHub cannot be reached through the proxy.", "Check HTTPS_PROXY and ALL_PROXY."
@@ -102,7 +104,7 @@ class Connection:
     ) -> AsyncIterator[httpx.Response]:
         """Past httpx's client, whose cookies and redirects are unwanted, and cost CPU."""
         sent = {"User-Agent": "ploomy", "Accept-Encoding": "gzip", **headers}
-        request = httpx.Request(method, url, headers=sent, json=body, extensions=_TIMEOUTS)
+        request = httpx.Request(method, _parsed(url), headers=sent, json=body, extensions=_TIMEOUTS)
         async with asyncio.timeout(DEADLINE_SECONDS):
             response = await self._transport.handle_async_request(request)
             response.request = request

@@ -66,6 +66,13 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
         before, after = card(old), card(new)
         changes = {"drift": "stale", "pull": "pulls", "approval": "approval", "steps": "steps"}
         yield from ((kind, {}) for kind, field in changes.items() if before[field] != after[field])
+    if (
+        new.delivery
+        and new.delivery.by_hand
+        and old.delivery
+        and old.delivery.text != new.delivery.text
+    ):
+        yield "edited", {}
     if old.origin.repo != new.origin.repo:
         yield "renamed", {"from": old.origin.repo}
 
