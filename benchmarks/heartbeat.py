@@ -8,11 +8,15 @@ from pathlib import Path
 BEAT = 0.005
 
 
+def clocks():
+    return time.perf_counter(), time.process_time()
+
+
 def beat(loop, file, last):
-    now = time.perf_counter()
-    if (late := now - last - BEAT) > BEAT:
+    now = clocks()
+    if (late := now[0] - last[0] - BEAT) > BEAT:
         with file.open("a") as stalls:
-            print(late, file=stalls)
+            print(late, min(late, now[1] - last[1]), file=stalls)
     loop.call_later(BEAT, beat, loop, file, now)
 
 
@@ -22,7 +26,7 @@ if __name__ == "__main__":
     file, run_forever = Path(sys.argv[1]), asyncio.BaseEventLoop.run_forever
 
     def run_beating(loop):
-        beat(loop, file, time.perf_counter())
+        beat(loop, file, clocks())
         run_forever(loop)
 
     asyncio.BaseEventLoop.run_forever = run_beating

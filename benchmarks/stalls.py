@@ -5,6 +5,8 @@ by the wall clock. One ordinary issue is planned first, and its stalls are not c
 each of the texts in awkward_texts.py at GitHub's limit, an issue is labelled that has it as its
 body and as a stranger's comment, and a pull request has it too. The stalls are counted until the
 plan is delivered. The last issue has all but the commands, as a maintainer's comments.
+
+The second row counts only the daemon's own CPU time within a stall, for a machine that is shared.
 """
 
 from benchmarks import rig
@@ -22,12 +24,14 @@ def stall():
                 longest[name] = _longest_stall(world, file, text, {text: "stranger"})
             together = {text: "maintainer" for text in texts.values() if "/ploomy" not in text}
             longest["all in one issue"] = _longest_stall(world, file, "See below.", together)
-    yield Row(
-        "The longest stall of the event loop, over texts of 65,536 characters",
-        ", ".join(f"{name} {1000 * seconds:,.0f} ms" for name, seconds in longest.items()),
-        "under 250 ms",
-        max(longest.values()) < 0.25,
-    )
+    for index, clock in enumerate(("by the wall clock", "in CPU time")):
+        found = {name: seconds[index] for name, seconds in longest.items()}
+        yield Row(
+            f"The longest stall of the event loop over texts of 65,536 characters, {clock}",
+            ", ".join(f"{name} {1000 * seconds:,.0f} ms" for name, seconds in found.items()),
+            "under 250 ms",
+            max(found.values()) < 0.25,
+        )
 
 
 def _longest_stall(world, file, body, comments):
@@ -39,4 +43,5 @@ def _longest_stall(world, file, body, comments):
         world.repo.pull(body, {"NEWS": "News."}, by="stranger")
         issue.label()
     rig.wait_for("the plan", lambda: rig.delivered(world, [issue]), 300)
-    return max(map(float, file.read_text().split()), default=0)
+    seconds = list(map(float, file.read_text().split()))
+    return [max(seconds[index::2], default=0) for index in (0, 1)]
