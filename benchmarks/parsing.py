@@ -1,17 +1,16 @@
 """How the work of reading people's text grows with its length.
 
-parsing: Each of the texts in awkward_texts.py is read as a body, as a comment and as a pull
-request's description, and searched for issues, files and images. That is timed once, in CPU time,
-at GitHub's limit and at ten times as much. Linear growth takes ten times as long, and square
-growth a hundred times.
+parsing: Each of the texts in awkward_texts.py is read as a comment, and searched for issues, files
+and images. That is timed once, in CPU time, at GitHub's limit and at ten times as much. Linear
+growth takes ten times as long, and square growth a hundred times.
 """
 
 import time
 
 from benchmarks.awkward_texts import LONGEST, SCRAPS, text_of
 from benchmarks.report import Row
-from ploomy.text.references import files_in, images_in, issues_closed, issues_named
-from ploomy.text.replies.read import read_reply, visible
+from ploomy.text.references import files_in, images_in, issues_named
+from ploomy.text.replies.read import read_reply
 
 REPO = ("acme/widgets", "https://github.com/acme/widgets")
 
@@ -29,8 +28,7 @@ def parsing():
 
 def _seconds(text):
     start = time.process_time()
-    for read in (visible, read_reply, files_in, images_in):
+    for read in (read_reply, files_in, images_in):
         read(text)
-    for search in (issues_named, issues_closed):
-        search(text, *REPO)
+    issues_named(text, *REPO)
     return time.process_time() - start

@@ -84,6 +84,14 @@ class Block(NamedTuple):
     token: Token
 
 
+class _Leaves(list[Token]):
+    """Keeps no lists or quotes, which can be so many that collecting garbage stalls all threads."""
+
+    def append(self, token: Token) -> None:
+        if not token.nesting:
+            super().append(token)
+
+
 def normalise(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace(MASK, "")
 
@@ -92,12 +100,14 @@ def unescape(text: str) -> str:
     return _ENTITY.sub(lambda entity: unescape_html(entity[0]), text)
 
 
-def blocks(text: str, *, html: bool) -> list[Block]:
+def blocks(text: str, *, html: bool, containers: bool = True) -> list[Block]:
     """The blocks of a normalised text, each container before what it holds."""
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    parser, tokens = _BLOCK_PARSERS[html], [] if containers else _Leaves()
+    parser.block.parse(text + "\n", parser, {}, tokens)
     return [
         Block(starts[token.map[0]], starts[token.map[1]] - 1, token)
-        for token in _BLOCK_PARSERS[html].parse(text + "\n")
+        for token in tokens
         if token.map
     ]
 
@@ -152,7 +162,7 @@ def code_and_comments(text: str) -> list[Span]:
     """What is code or hidden when GitHub shows a normalised text."""
     if not _MAY_HOLD_SPANS.search(text):
         return []
-    return list(spans_in(text, blocks(text, html=True), html=True))
+    return list(spans_in(text, blocks(text, html=True, containers=False), html=True))
 
 
 def replace_spans(text: str, replacements: Iterable[tuple[Span, str]]) -> str:

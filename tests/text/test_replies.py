@@ -403,3 +403,8 @@ def test_a_quote_stays_with_the_command_under_it_even_if_that_has_no_words():
 def test_a_character_number_of_any_length_is_read_as_text():
     body = f"&#{'9' * 5000};"
     assert read_reply(body).text == body
+
+
+def test_a_comment_gives_at_most_fifty_commands_and_loses_no_words():
+    commands = read_reply("".join(f"/ploomy ask {n}\n" for n in range(51))).commands
+    assert (len(commands), commands[-1].text) == (50, "49\n/ploomy ask 50")

@@ -20,6 +20,8 @@ _COMMAND = re.compile(
     rf"{COMMAND_START}{_PUNCTUATION}*+(?:\s++|$)(?P<verb>\w++(?:-\w++)*+)?{_PUNCTUATION}*+",
     re.IGNORECASE,
 )
+# Each one costs a step. Any more are read as words of the last.
+_MAX_COMMANDS = 50
 _NOT_THEIRS = (Kind.QUOTE, Kind.COPY, Kind.MAIL)
 # Options stop at J, so that "y", "n" and "k" are read as words.
 _CHOICE = re.compile(
@@ -41,7 +43,8 @@ def read_reply(body: str, ours: Sequence[str] = (), slug: str = "ploomy") -> Rep
     parts: list[tuple[str, list[Line]]] = []
     for line in ticks.lines:
         above = parts[-1][1] if parts and line.kind is not Kind.TICK else words
-        if line.kind is Kind.OWN and (command := _COMMAND.match(line.prose)):
+        may_command = line.kind is Kind.OWN and len(parts) < _MAX_COMMANDS
+        if may_command and (command := _COMMAND.match(line.prose)):
             verb = (command["verb"] or "").casefold()
             quote = _take_quote(above) if verb in TAKE_TEXT else []
             parts.append((verb, [*quote, replace(line, text=line.text[command.end() :].lstrip())]))
