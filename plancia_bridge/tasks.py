@@ -1,6 +1,7 @@
 """Our tasks and their rows on the board. What the user did to one of them is respected."""
 
 import hashlib
+import re
 from dataclasses import asdict, astuple
 from datetime import datetime
 
@@ -10,6 +11,7 @@ from plancia_bridge.memory import Written
 from plancia_bridge.rows import IMPLEMENT_TAG, OPEN, PLAN_TAG, Row, implement_row, plan_row
 from plancia_bridge.values import Card
 
+_COMMIT = re.compile(r" [0-9a-f]{40}\b")
 # The board is a copy of the tasks that Plancia refreshes only when it syncs.
 _MIRROR = """
     INSERT OR REPLACE INTO agenda (
@@ -46,7 +48,10 @@ def follow_implementation(batch: Batch, card: Card, at: datetime) -> None:
     """A stale plan stays marked until its revision is delivered. A task once begun is left be."""
     tag = IMPLEMENT_TAG + card.key
     task = batch.task(tag)
-    if task and task["status"] == "aperto" and (card.state == "DONE" or card.closed):
+    if not (task and task["status"] == "aperto"):
+        return
+    # An approval shows, and goes, at once: a revision takes it back when it starts.
+    if card.state == "DONE" or card.closed or card.approved or _COMMIT.search(task["title"]):
         _update(batch, tag, implement_row(card, batch.words), card, at, news=True)
 
 

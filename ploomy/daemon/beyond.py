@@ -41,7 +41,7 @@ class Beyond:
             for pull in sorted(merged)[-MAX_CLOSING:]
         ]
         own = plan.delivery.plan_pull
-        reviews = await self._plan_pulls.reviews(repo, plan, own.number) if own and own.open else ()
+        reviews = await self._plan_pulls.reviews(repo, plan, own.number) if own else ()
         return Pulls(
             self._directory.may(repo, "pull_requests", write=True), tuple(closing), reviews
         )

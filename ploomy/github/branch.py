@@ -9,6 +9,7 @@ from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Time, at, parse
+from ploomy.model.delivery import Delivery
 from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, Standing
 from ploomy.model.states import FINISHED
@@ -40,6 +41,12 @@ class _Listed:
 
 
 @dataclass(frozen=True)
+class _Pull:
+    head: Annotated[str, at("head", "sha")]
+    merged_at: Time | None = None
+
+
+@dataclass(frozen=True)
 class _Written:
     commit: _Made
 
@@ -51,9 +58,13 @@ class PlanBranch:
 
     async def read(self, repo: Repo, plan: Plan) -> PlanFile:
         head = await self._code.head(repo, plan.origin.branch)
-        if plan.state in FINISHED and (it := plan.delivery):
-            # A missing branch is no withdrawn plan.
-            head = head or (it.approval and it.approval.commit) or it.published.commit
+        it = plan.delivery if plan.state in FINISHED else None
+        if it and not it.published.url:  # the branch may hold an earlier version
+            return PlanFile()
+        head = shown = head or (await self._merged(repo, it) if it else None)
+        if it and not head:
+            # A missing branch is no withdrawn plan, but an edit may have gone with it.
+            head = (it.approval and it.approval.commit) or it.published.commit
         ref = head or plan.work.commit
         if not (file := await self._code.file(repo, plan.origin.path, ref) if ref else None):
             return PlanFile()
@@ -62,7 +73,15 @@ class PlanBranch:
             return found
         path = f"{repo.path}/commits?sha={head}&path={plan.origin.path}&per_page=1"
         last, *_ = await self._directory.client(repo).get(path, list[_Listed])
-        return replace(found, commit=last.sha, changed_at=last.at)
+        return replace(found, commit=last.sha if shown else None, changed_at=last.at)
+
+    async def _merged(self, repo: Repo, delivery: Delivery) -> str | None:
+        """The head that the branch had, if this version's pull request was merged."""
+        if not (delivery.plan_pull and self._directory.may(repo, "pull_requests")):
+            return None
+        path = f"{repo.path}/pulls/{delivery.plan_pull.number}"
+        pull = await self._directory.client(repo).get(path, _Pull)
+        return pull.head if delivery.is_in_merge(pull.merged_at) else None
 
     async def publish(self, repo: Repo, plan: Plan, text: str) -> FileOutcome:
         try:

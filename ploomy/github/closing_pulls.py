@@ -7,7 +7,7 @@ from typing import Annotated
 from ploomy.github.client import Cache
 from ploomy.github.errors import Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.github.shapes import Remark, Text, at
+from ploomy.github.shapes import Remark, Text, Time, at
 from ploomy.model.jobs import Change
 from ploomy.model.pulls import Closing
 from ploomy.model.thread import Comment, Role
@@ -20,6 +20,7 @@ MAX_NAMED = 50
 @dataclass(frozen=True)
 class _Pull:
     head: Annotated[str, at("head", "sha")]
+    created_at: Time
     changed_files: int = 0
 
 
@@ -53,7 +54,9 @@ class ClosingPulls:
                 )
                 commands.append(said.but(reply=reply))
         _, answered = self._check_in(remarks, issue)
-        return Closing(number, merged, tuple(commands), answered)
+        path = f"{repo.path}/pulls/{number}"
+        pull = await self._directory.client(repo).get(path, _Pull, self._cache)
+        return Closing(number, merged, pull.created_at, tuple(commands), answered)
 
     async def change(self, repo: Repo, number: int) -> Change:
         client, path = self._directory.client(repo), f"{repo.path}/pulls/{number}"

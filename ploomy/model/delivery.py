@@ -80,6 +80,11 @@ class Delivery(Value):
         states = list(self.sub_issues.values())
         return (states.count("done"), len(states)) if states else None
 
+    def is_in_merge(self, merged_at: datetime | None) -> bool:
+        """Whether a merge of the plan's own branch held this version, and not an earlier one."""
+        since = self.published.at or self.asked_at
+        return bool(merged_at and not (since and merged_at < since.replace(microsecond=0)))
+
     def unapproved(self) -> Self:
         return self.but(approval=None, withdrawn=self.approval.key) if self.approval else self
 

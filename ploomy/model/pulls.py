@@ -35,6 +35,7 @@ class PlanReview:
 class Closing:
     number: int
     merged: bool
+    opened_at: datetime
     commands: tuple[Comment, ...]  # the maintainers' comments that hold any
     answered: int = 0  # our check there has answered every comment up to this one
 

@@ -19,6 +19,7 @@ UPDATE_LAG = timedelta(seconds=5)
 _KEY = re.compile(r"^<!-- PLOOMY_KEY: (\S+) -->", re.MULTILINE)
 _STATE = re.compile(r"^<!-- PLOOMY_STATE: (\w+) -->", re.MULTILINE)
 _CANCELLED = re.compile(r"^<!-- PLOOMY_STATUS -->\n.*\n<!-- CANCELLED: (\d{1,6}) -->")
+_APPROVED = re.compile(r"^<!-- PLOOMY_APPROVED: (\w+) -->", re.MULTILINE)
 
 
 class Role(StrEnum):
@@ -74,6 +75,10 @@ class Comment(Value):
         version = self._marker(_CANCELLED)
         return int(version) if version else None
 
+    @property
+    def approved_commit(self) -> str | None:
+        return self._marker(_APPROVED)
+
     def _marker(self, pattern: re.Pattern[str]) -> str | None:
         # Anyone can type a marker, so only those in our own comments count.
         header = self.body.partition("\n\n")[0]  # further down, code may quote one
@@ -121,6 +126,10 @@ class Thread(Value):
     served: bool = True
     parent: int | None = None  # of a sub-issue, if it is in the same repository
     stamp: str = ""  # what the issue list would show for this reading of the issue
+
+    @property
+    def status(self) -> Comment | None:
+        return next((each for each in reversed(self.comments) if each.key == STATUS_KEY), None)
 
     def comment(self, comment_id: int | None) -> Comment | None:
         return next((comment for comment in self.comments if comment.id == comment_id), None)

@@ -1,6 +1,6 @@
 """What people do with a delivered plan: approve it, review it by line, check work, or split it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from ploomy.model.delivery import PlanPull
 from ploomy.model.inbox import Act
@@ -11,9 +11,8 @@ from ploomy.model.states import FINISHED
 from ploomy.model.steps import Read, Snapshot, Step, Update, Wait
 from ploomy.rules import approval, line_review, pull_check, splitting
 from ploomy.rules.commands import reply
-
-# A pull request's comments and reviews can lag behind the list that announced them.
-LAG = timedelta(seconds=30)
+from ploomy.rules.jobs import answer_key
+from ploomy.rules.line_review import LAG
 
 
 def next_step(plan: Plan, seen: Snapshot, now: datetime) -> Step | None:
@@ -30,7 +29,8 @@ def next_step(plan: Plan, seen: Snapshot, now: datetime) -> Step | None:
         if seen.file and (standing := approval.still_standing(plan, seen.file)) != plan:
             return Update(plan, standing)
         watched = [each for each in delivery.pulls if not each.merged]
-        own = [delivery.plan_pull] if delivery.plan_pull and delivery.plan_pull.open else []
+        # Open or not: it may be reviewed and merged between two sweeps.
+        own = [delivery.plan_pull] if delivery.plan_pull else []
         if seen.pulls:
             heard = line_review.hear(pull_check.hear(plan, seen.pulls), seen.pulls, seen.at)
             if heard != plan:
@@ -64,10 +64,12 @@ def sent(plan: Plan, write: Write, outcome: int | Refused) -> Plan:
 
 def _act(plan: Plan, act: Act, seen: Snapshot, now: datetime) -> Step:
     key, rest = act.request.key, plan.but(inbox__acts=plan.inbox.acts[1:])
-    if f"reply-{key}" in plan.outbox.sent:  # under a database that is lost
+    answers = {f"reply-{key}", answer_key(act.request)}
+    if answers & plan.outbox.sent.keys():  # under a database that is lost
         return Update(plan, rest)
-    if plan.state not in FINISHED and not approval.was_given(act, seen.thread):
-        return Update(plan, reply(rest, key, "under-way"))
+    if plan.state not in FINISHED:
+        done = approval.was_given(act, seen.thread)
+        return Update(plan, rest if done else reply(rest, key, "under-way"))
     if seen.file is None or (seen.file.on_branch and seen.file.changed_at is None):
         return Read(file=True)
     if act.verb == "approve":
@@ -85,6 +87,6 @@ def _act(plan: Plan, act: Act, seen: Snapshot, now: datetime) -> Step:
 
 
 def _open_review(plan: Plan, act: Act, seen: Snapshot) -> Plan:
-    if not (seen.file and seen.file.on_branch):
+    if not (seen.file and seen.file.commit):
         return reply(plan, act.request.key, "no-branch")
     return plan.owing(Write(key=f"pull-{act.request.key}", kind="pull"))

@@ -15,6 +15,7 @@ from ploomy.model.steps import Update
 from ploomy.model.thread import Comment, Role, Thread
 from ploomy.model.work import Order, Published, Work
 from ploomy.rules.alternatives import picked
+from ploomy.rules.approval import found_on
 from ploomy.rules.conversation import commands_in, freeze, freeze_again, hear
 from ploomy.rules.questions import asked_enough
 from ploomy.text.replies.read import visible
@@ -145,7 +146,7 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
         # Or `catch_up` would take this post for news, and undo a later cancellation.
         plan = plan.but(outbox=plan.outbox.having_sent(last.key, last.id))
     if last.marked_state in _ENDS:
-        return plan.enter(State(last.marked_state), now)
+        return plan.but(inbox__acts=found_on(thread)).enter(State(last.marked_state), now)
     plan = plan.but(inbox__obeyed=plan.inbox.obeyed.union(picked(plan, before)))
     changes = (*_revisions(before, done.id), *picked(plan, before).values()) if done else ()
     plan = plan.but(work__order__changes=changes, work__order__needs_label=not changes)
@@ -182,6 +183,7 @@ def _still_cancelled(plan: Plan, thread: Thread, status: Comment, now: datetime)
         cancelled_because="it was cancelled earlier",
         inbox__labelling=label.id if label and label.at <= status.updated_at else None,
         inbox__obeyed=_commands(earlier).union(picked(plan, thread)),
+        inbox__reviews_from=status.updated_at,
     )
 
 

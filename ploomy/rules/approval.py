@@ -1,16 +1,20 @@
 """An approval is of one commit of the plan. Labels show it, and start other people's workflows."""
 
+import re
 from datetime import datetime, timedelta
 
 from ploomy.model.delivery import Approval
 from ploomy.model.inbox import Act
+from ploomy.model.jobs import Request
 from ploomy.model.outbox import Write
 from ploomy.model.pauses import LONGEST_BACKOFF
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, State
 from ploomy.model.steps import PlanFile, Send, Step, Wait
-from ploomy.model.thread import APPROVED_LABEL, READY_LABEL, STATUS_KEY, Thread
+from ploomy.model.thread import APPROVED_LABEL, READY_LABEL, Thread
 from ploomy.rules.commands import reply
+
+_APPROVER = re.compile(r"^\*\*Approved\*\* by `([^`]+)`", re.MULTILINE)
 
 
 def approve(plan: Plan, act: Act, file: PlanFile, thread: Thread, now: datetime) -> Plan:
@@ -18,18 +22,29 @@ def approve(plan: Plan, act: Act, file: PlanFile, thread: Thread, now: datetime)
     key, plan = act.request.key, still_standing(plan, file)
     if plan.delivery and plan.delivery.approval:
         return plan
-    if not (file.on_branch and file.commit):
-        return reply(plan, key, "no-branch")
-    if plan.state not in FINISHED or not _stood(plan, act, file, thread):
-        return plan if was_given(act, thread) else reply(plan, key, "superseded")
+    again = was_given(act, thread)
+    if not (file.commit and _stood(plan, act, file, thread)):
+        return plan if again else reply(plan, key, "superseded" if file.commit else "no-branch")
+    if again and thread.status and thread.status.approved_commit != file.commit:
+        return plan  # it has been taken back, whatever the commit's date says
     given = Approval(
         key=key, by=act.request.by, at=act.at, noted_at=now, commit=file.commit, text=file.text
     )
     plan = plan.but(delivery__approval=given)
-    if APPROVED_LABEL in thread.marks and not was_given(act, thread):
+    if APPROVED_LABEL in thread.marks and not again:
         # It is left from an earlier approval, or a person set it. A workflow hears only a new one.
         return plan.owing(Write(key=f"unlabel-{key}", kind="unlabel", text=APPROVED_LABEL))
     return plan
+
+
+def found_on(thread: Thread) -> tuple[Act, ...]:
+    """The approval that the status comment names, to be taken up before any later one."""
+    status = thread.status
+    named = status and status.approved_commit and _APPROVER.search(status.body)
+    if not (named and thread.approved_at):
+        return ()
+    request = Request(key="0-approved-earlier", by=named[1], text="")
+    return (Act(verb="approve", request=request, at=thread.approved_at),)
 
 
 def was_given(asked: Act | Approval, thread: Thread) -> bool:
@@ -49,7 +64,8 @@ def next_label(plan: Plan, thread: Thread, now: datetime) -> Step | None:
     if due := plan.outbox.first("unlabel"):
         return Send(due)
     given, stands = plan.delivery.approval, plan.state in FINISHED
-    if given and not was_given(given, thread) and not _is_named(plan, given, thread):
+    named = thread.status and thread.status.approved_commit
+    if given and not was_given(given, thread) and named != given.commit:
         waited = abs((now - given.noted_at).total_seconds())
         return Wait(
             now + timedelta(seconds=min(max(waited, 1), LONGEST_BACKOFF)), brief=waited < 60
@@ -79,9 +95,3 @@ def _stood(plan: Plan, act: Act, file: PlanFile, thread: Thread) -> bool:
     if is_announced and summaries[-1].created_at <= act.at:
         return True
     return file.changed_at is not None and file.changed_at < act.at
-
-
-def _is_named(plan: Plan, given: Approval, thread: Thread) -> bool:
-    status = plan.outbox.sent.get(STATUS_KEY)
-    shown = thread.comment(status.id) if status else None
-    return shown is not None and f"<!-- PLOOMY_APPROVED: {given.commit} -->" in shown.body

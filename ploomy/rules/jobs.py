@@ -157,7 +157,16 @@ def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
     found = checkup(answer, run.plan_text, run.job.change, plan.delivery.version, run.agent)
     if found.pull:
         plan = plan.but(delivery__checkups=plan.delivery.checkups | {found.pull: found})
-    return _answer(plan, run.job, "checkup", found.model_dump_json())
+    # Asked twice, it is paid for once. The comment must end up naming the later command.
+    asked = [job for job in plan.inbox.jobs if job.change == run.job.change]
+    for job in sorted(asked, key=_in_order_of_asking):
+        plan = _answer(plan, job, "checkup", found.model_dump_json())
+    return plan
+
+
+def _in_order_of_asking(job: Job) -> tuple[int, str]:
+    key = job.request.key if job.request else ""
+    return len(key), key
 
 
 _PLAN = ("requested_changes", "current_plan", "draft")

@@ -13,6 +13,8 @@ from ploomy.rules.conversation import clip
 
 # GitHub makes each single comment a review of its own.
 BURST = timedelta(seconds=60)
+# A pull request's comments can lag behind its reviews, and both behind the list of pull requests.
+LAG = timedelta(seconds=30)
 MAX_COMMENT_CHARS = 10_000
 
 
@@ -41,10 +43,11 @@ def hear(plan: Plan, pulls: Pulls, now: datetime) -> Plan:
 
 
 def burst_ends(pulls: Pulls, now: datetime) -> datetime | None:
+    ends = [after(each.at, LAG, now) for each in pulls.reviews if not each.comments]
     last = max(filter(_revises, pulls.reviews), key=lambda each: each.at, default=None)
     if last and len(last.comments) == 1 and not last.body and last.approves is None:
-        return end if (end := after(last.at, BURST, now)) > now else None
-    return None
+        ends.append(after(last.at, BURST, now))
+    return max((end for end in ends if end > now), default=None)
 
 
 def next_reply(plan: Plan) -> Write | None:

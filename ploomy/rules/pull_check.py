@@ -37,11 +37,13 @@ def hear(plan: Plan, pulls: Pulls) -> Plan:
 def check(plan: Plan, act: Act, seen: Snapshot) -> Plan | Read:
     assert plan.delivery and seen.pulls
     delivery, key, change = plan.delivery, act.request.key, seen.change
-    meant = _meant(act.request.text, seen.pulls.closing)
-    if any((act.comment or 0) <= each.answered for each in seen.pulls.closing if each in meant):
+    # After sleep or a lost database, there may be one that nobody has asked about.
+    closing = tuple(each for each in seen.pulls.closing if each.opened_at <= act.at)
+    meant = _meant(act.request.text, closing)
+    if any((act.comment or 0) <= each.answered for each in meant):
         return plan
     if len(meant) != 1:
-        numbers = " ".join(str(each.number) for each in meant or seen.pulls.closing)
+        numbers = " ".join(str(each.number) for each in meant or closing)
         return reply(plan, key, f"which {numbers}" if numbers else "no-pull")
     if change is None or change.pull != meant[0].number:
         return Read(change_of=meant[0].number)
@@ -55,10 +57,8 @@ def check(plan: Plan, act: Act, seen: Snapshot) -> Plan | Read:
     if known and known.of == subject(text, change):
         said = known.but(head=change.head).model_dump_json()
         return plan.owing(Write(key=answer_key(request), kind="checkup", text=said))
-    # Asked twice before it is answered, it is paid for once.
-    same = [job for job in plan.inbox.jobs if job.change == change]
     job = Job(kind="checking", request=request, change=change)
-    return plan if same else plan.but(inbox__jobs=(*plan.inbox.jobs, job), person="waiting")
+    return plan.but(inbox__jobs=(*plan.inbox.jobs, job), person="waiting")
 
 
 def _meant(words: str, closing: tuple[Closing, ...]) -> list[Closing]:

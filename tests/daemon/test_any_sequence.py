@@ -5,6 +5,7 @@ PLOOMY_SEQUENCES and PLOOMY_SEED make a long run of it.
 
 import asyncio
 import logging
+import math
 import os
 import re
 from collections import Counter
@@ -13,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import hypothesis
+import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -387,13 +389,32 @@ class AnySequence(RuleBasedStateMachine):
             self.folder.cleanup()
 
 
-def test_whatever_happens_nothing_is_lost_doubled_or_paid_for_twice():
+class OnceDelivered(AnySequence):
+    """Few sequences get as far as a delivered plan by themselves."""
+
+    @initialize(
+        deeds=st.permutations(sorted(set(DEEDS))),
+        fault=FAULTS,
+        death=st.tuples(st.integers(0, 20), st.booleans()),
+        pause=st.sampled_from([130, 0]),
+    )
+    def begin(self, deeds, fault, death, pause):
+        self.issues[0].label()
+        self.wait(130)
+        self.act_on_the_plan(["/ploomy review"], fault, death, 130)
+        self.act_on_the_plan(deeds, None, self.sim.death, pause)
+
+
+@pytest.mark.parametrize(
+    ("machine", "share", "steps"), [(AnySequence, 1, 20), (OnceDelivered, 0.2, 5)]
+)
+def test_whatever_happens_nothing_is_lost_doubled_or_paid_for_twice(machine, share, steps):
     settings = hypothesis.settings(
-        max_examples=int(os.environ.get("PLOOMY_SEQUENCES", 20)),
-        stateful_step_count=20,
+        max_examples=math.ceil(share * int(os.environ.get("PLOOMY_SEQUENCES", 20))),
+        stateful_step_count=steps,
         derandomize=False,
         report_multiple_bugs=False,
         phases=[hypothesis.Phase.generate],  # a sequence is short, and shrinking one takes minutes
     )
-    seeded = hypothesis.seed(int(os.environ.get("PLOOMY_SEED", 1)))(lambda: AnySequence())
+    seeded = hypothesis.seed(int(os.environ.get("PLOOMY_SEED", 1)))(lambda: machine())
     run_state_machine_as_test(seeded, settings=settings)

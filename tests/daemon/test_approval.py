@@ -90,9 +90,45 @@ async def test_the_label_is_set_once_across_a_late_502_its_removal_and_a_lost_da
     await world.once()
     issue.unlabel("plan-approved")
     await world.once()
-    for file in world.settings.db_path.parent.glob("state.db*"):
-        file.unlink()
+    world.lose_database()
     await world.once()
     assert len(issue.labellers("plan-approved")) == 1
     assert "**Approved**" in world.status(issue).body
     assert len(world.posts(issue)) == 1
+
+
+async def test_a_version_in_comments_does_not_approve_the_one_on_the_branch(world):
+    issue = await world.planned()
+    world.hub.fail("PUT", "/contents/", status=422, times=9)
+    issue.say("/ploomy revise Less.")
+    await world.once()
+    assert "in the comments below" in world.status(issue).body
+    issue.say("/ploomy approve")
+    issue.say("/ploomy review")
+    await world.once()
+    assert (marks(issue), world.repo.pulls) == (["plan-ready"], [])
+    assert "as a file on its branch" in world.posts(issue)[-1].body
+
+
+async def test_an_edit_that_went_with_its_branch_does_not_approve_the_text_before_it(world):
+    issue = await world.planned()
+    edit_the_file(world, issue)
+    issue.say("/ploomy approve")
+    world.repo.delete_branch(BRANCH)
+    await world.once()
+    assert marks(issue) == ["plan-ready"]
+
+
+async def test_a_lost_database_does_not_move_an_approval_to_a_commit_that_was_pushed_late(world):
+    issue = await world.planned()
+    first = world.repo.head(BRANCH)
+    late = edit_the_file(world, issue)
+    world.repo.move(f"refs/heads/{BRANCH}", first)
+    issue.say("/ploomy approve")
+    await world.once()
+    world.repo.move(f"refs/heads/{BRANCH}", late)
+    await world.once()
+    assert "taken back" in world.status(issue).body
+    world.lose_database()
+    await world.once()
+    assert "**Approved**" not in world.status(issue).body

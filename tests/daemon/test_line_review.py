@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.phases import DEFAULT_ANSWERS
+from tests.support.world import ASKS, FINDING
 
 REVISED = DEFAULT_ANSWERS["revise"] | {
     "summary": "Version two.",
@@ -61,8 +62,7 @@ async def test_a_burst_makes_one_revision_and_each_thread_gets_one_reply(world, 
     assert "did not say" in second.replies[0].body and len(second.replies) == 1
     assert "plan-approved" not in issue.label_names
 
-    for file in world.settings.db_path.parent.glob("state.db*"):
-        file.unlink()
+    world.lose_database()
     async with world.daemon() as daemon:
         await world.run(daemon, 200, beat=20)
     assert (world.phases.count("revise"), len(world.repo.pulls)) == (1, 1)
@@ -108,3 +108,68 @@ async def test_an_older_app_is_told_what_it_lacks_and_works_once_it_has_it(world
         issue.say("/ploomy review")
         await world.run(daemon, 20, beat=10)
     assert len(world.repo.pulls) == 1
+
+
+@pytest.mark.parametrize("how", ["review", "command"])
+async def test_an_edit_a_merge_and_an_approval_in_one_sweep_approve_the_edit(
+    world, issue, pull, how
+):
+    async with world.daemon() as daemon:
+        await world.run(daemon, 10, beat=5)
+        edit = world.repo.push({".plans/1.plan.md": "Mine."}, "ploomy/issue-1")
+        world.clock.advance(2)
+        pull.review(state="APPROVED") if how == "review" else issue.say("/ploomy approve")
+        pull.merge(delete_branch=True)
+        await world.run(daemon, 200, beat=20)
+    assert f"PLOOMY_APPROVED: {edit}" in world.status(issue).body
+    assert "plan-approved" in issue.label_names
+
+
+async def test_a_merge_before_a_revision_does_not_link_the_earlier_version(world, issue, pull):
+    head = pull.head
+    pull.review(comments=[(5, "Reword this.")], body="Nearly.")
+    pull.merge()
+    await world.once()
+    await world.once()
+    assert world.phases.count("revise") == 1
+    assert head not in world.status(issue).body
+
+
+@pytest.mark.parametrize("said_again", [False, True])
+async def test_an_approving_review_outlives_the_database(world, issue, pull, said_again):
+    pull.review(state="APPROVED")
+    await world.once()
+    if said_again:
+        issue.say("/ploomy approve")
+        await world.once()
+    world.lose_database()
+    world.hub.fail("GET", "/pulls$")
+    async with world.daemon() as daemon:
+        await world.run(daemon, 200, beat=20)
+    assert "plan-approved" in issue.label_names and len(issue.labellers("plan-approved")) == 1
+    assert "**Approved** by `maintainer`" in world.status(issue).body
+
+
+async def test_an_approving_review_whose_comments_are_listed_late_revises(world, issue, pull):
+    review = pull.review(state="APPROVED", comments=[(5, "But reword this.")])
+    late, review.comments = review.comments, []
+    async with world.daemon() as daemon:
+        await world.run(daemon, 20, beat=10)
+        review.comments = late
+        await world.run(daemon, 60, beat=10)
+    assert (world.phases.count("revise"), issue.labellers("plan-approved")) == (1, [])
+
+
+async def test_a_cancelled_review_is_not_taken_up_again_by_a_lost_database(world, issue, pull):
+    world.clis.answer("review", {"findings": [FINDING]})
+    world.clis.answer("final", DEFAULT_ANSWERS["final"] | ASKS)
+    pull.review(comments=[(5, "Reword this.")], body="Nearly.")
+    await world.once()
+    issue.say("/ploomy cancel")
+    await world.once()
+    assert "**Stopped**" in world.status(issue).body
+    runs = len(world.calls)
+    world.lose_database()
+    async with world.daemon() as daemon:
+        await world.run(daemon, 200, beat=20)
+    assert len(world.calls) == runs

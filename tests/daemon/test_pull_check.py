@@ -29,8 +29,7 @@ async def test_one_comment_names_the_head_and_is_updated_only_when_asked(world):
     await world.once()
     pull.update({"app.py": "# TODO\n"})
     await world.once()
-    for file in world.settings.db_path.parent.glob("state.db*"):
-        file.unlink()
+    world.lose_database()
     await world.once()
     assert world.phases.count("check") == 1
     pull.say("/ploomy check")
@@ -52,3 +51,38 @@ async def test_with_none_or_several_it_asks_and_spends_nothing(world):
     issue.say("/ploomy check #3")
     await world.once()
     assert [len(ours(world, each)) for each in pulls] == [0, 1]
+
+
+async def test_two_commands_are_paid_for_once_even_after_a_lost_database(world):
+    issue = await world.planned()
+    pull = world.repo.pull("Closes #1", WORK)
+    for place in (issue, pull, issue):
+        place.say("/ploomy check")
+    await world.once()
+    world.lose_database()
+    await world.once()
+    assert (world.phases.count("check"), len(ours(world, pull))) == (1, 1)
+
+
+async def test_an_old_command_does_not_check_a_later_pull_request(world):
+    issue = await world.planned()
+    first = world.repo.pull("Closes #1", WORK)
+    issue.say("/ploomy check")
+    await world.once()
+    first.close()
+    later = world.repo.pull("Closes #1", {"app.py": "# TODO\n"}, by="stranger", fork="stranger")
+    world.lose_database()
+    await world.once()
+    assert (world.phases.count("check"), ours(world, later)) == (1, [])
+
+
+async def test_a_check_that_failed_is_not_run_again_by_a_lost_database(world):
+    issue = await world.planned()
+    world.clis.answer("check", {"step_verdicts": "nonsense"})
+    world.repo.pull("Closes #1", WORK)
+    issue.say("/ploomy check")
+    await world.once()
+    runs = world.phases.count("check")
+    world.lose_database()
+    await world.once()
+    assert world.phases.count("check") == runs > 0

@@ -1,5 +1,7 @@
 import pytest
 
+from ploomy.model.delivery import Approval
+
 HOW = "acme/widgets issue 42 from .plans/42.plan.md on remote branch ploomy/issue-42"
 FRESH = ("aperto", f"Ploomy: implement {HOW}")
 STALE = ("aperto", f"Ploomy: stale plan, recheck then implement {HOW}")
@@ -73,3 +75,17 @@ def test_once_the_user_has_acted_on_it_it_is_theirs(plancia, delivered, drain, a
     delivered.drift("a.py").enter("DRAFTING").deliver().change(closed=True)
     drain()
     assert plancia.rows("tasks")[1:] == before
+
+
+def test_it_names_an_approved_commit_until_a_revision_starts(plancia, delivered, drain, clock):
+    now, commit, unapproved = clock.now(), "c" * 40, delivered.plan.delivery
+    given = Approval(key="k", by="ada", at=now, noted_at=now, commit=commit, text="")
+    delivered.change(delivery=unapproved.but(approval=given))
+    drain()
+    assert plancia.task("implement")["title"] == (
+        "Ploomy: approved, implement acme/widgets issue 42 "
+        f"from .plans/42.plan.md at remote commit {commit}"
+    )
+    delivered.enter("DRAFTING", delivery=unapproved)
+    drain()
+    assert plancia.board()[1:] == [FRESH]

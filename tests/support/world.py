@@ -153,6 +153,10 @@ class World:
         with self.store() as store:
             return store.plan(issue_key(issue.repo.id, issue.number))
 
+    def lose_database(self):
+        for file in self.settings.db_path.parent.glob("state.db*"):
+            file.unlink()
+
     def store(self):
         return closing(Store(self.settings.db_path, self.clock))
 

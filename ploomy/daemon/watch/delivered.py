@@ -121,7 +121,7 @@ class Follower:
         if latest is None or (was.plan_pull and latest.number < was.plan_pull.number):
             return now
         is_open = latest.state == "open"
-        if latest.merged_at and not (was.asked_at and latest.merged_at < was.asked_at):
+        if was.is_in_merge(latest.merged_at):
             # Its branch is likely to be deleted.
             url = f"{repo.url}/blob/{latest.head}/{origin.path}"
             now = now.but(published__url=url, published__commit=latest.head)
