@@ -1,6 +1,8 @@
 """`ploomy run`."""
 
+import gc
 import logging
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -40,4 +42,6 @@ def run_daemon(settings: "Settings", *, once: bool = False, echo: bool = True) -
             log.warning("%s", warning)
         for check in typescript_checks():
             log.warning("%s %s", check.detail, check.remedy)
+        gc.freeze()  # a full collection stops the loop, and most of it would go over our imports
+        sys.setswitchinterval(0.001)  # the loop waits this long for a busy thread, at each I/O
         asyncio.run(serve(settings, credentials, once=once))

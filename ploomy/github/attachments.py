@@ -1,5 +1,6 @@
 """Screenshots and text files, fetched from GitHub's own attachment hosts and from nowhere else."""
 
+import asyncio
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
@@ -77,7 +78,7 @@ async def _signed_urls(client: Client, repo: Repo, number: int, place: int | Non
         shown = await client.get(path, _Rendered, accept="application/vnd.github.full+json")
     except Rejected:
         return []
-    return list(images_in(shown.body_html))
+    return list(await asyncio.to_thread(images_in, shown.body_html))
 
 
 def _address(url: str, signed: list[str], repo: Repo) -> str | None:

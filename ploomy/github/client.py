@@ -189,9 +189,8 @@ class Client:
         if known and response.status_code == 304:
             return known
         etag = response.headers.get("etag", "")
-        answer = _Remembered(
-            etag, keep(json_of(response)), "next" in response.links, len(response.content) + 500
-        )
+        value = await asyncio.to_thread(keep, json_of(response))
+        answer = _Remembered(etag, value, "next" in response.links, len(response.content) + 500)
         if cache is not None and etag:
             with suppress(ValueError):  # larger than the whole cache
                 cache[path] = answer

@@ -1,5 +1,6 @@
 """Pull requests that close a plan's issue: their commands, their changes, and our one comment."""
 
+import asyncio
 import re
 from dataclasses import dataclass
 from typing import Annotated
@@ -43,11 +44,11 @@ class ClosingPulls:
         for each in remarks:
             if each.hidden or each.author.is_bot or "ploomy" not in each.body.lower():
                 continue
-            reply = read_reply(each.body, (), self._directory.identity.slug)
-            access = reply.commands and await self._directory.access(
-                repo, each.author.login, self._cache
-            )
-            if access and access.role is Role.MAINTAINER:
+            access = await self._directory.access(repo, each.author.login, self._cache)
+            if access.role is Role.MAINTAINER:
+                reply = await asyncio.to_thread(
+                    read_reply, each.body, (), self._directory.identity.slug
+                )
                 times = {"created_at": each.created_at, "updated_at": each.updated_at}
                 said = Comment(
                     id=each.id, author=each.author.login, role=access.role, body="", **times

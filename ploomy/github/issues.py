@@ -52,7 +52,7 @@ class Issues:
         """One request, for a repository that is not served."""
         path = f"{repo.path}/issues/{number}"
         issue = await self._directory.client(repo).get(path, Issue, self._cache)
-        return self._thread(repo, issue, Access(Role.VISITOR)).but(served=False)
+        return (await self._thread(repo, issue, Access(Role.VISITOR))).but(served=False)
 
     async def is_unchanged(self, repo: Repo, number: int, thread: Thread) -> bool:
         issue, remarks = await self._issue_and_comments(repo, number)
@@ -84,13 +84,13 @@ class Issues:
             if (each.kind, each.label) == ("labeled", APPROVED_LABEL)
             and each.actor.login == self._directory.identity.login
         )
-        comments = list(self._comments(remarks, access))
+        comments = await asyncio.to_thread(list, self._comments(remarks, access))
         for place in [n for n, each in enumerate(comments) if each.marked_state == State.DONE][-1:]:
             if ticks_in(remarks[place].body):
                 ticked_by = await self._ticked_by(repo, issue, remarks[place])
                 comments[place] = comments[place].but(ticked_by=ticked_by or {})
                 lacks_edits |= ticked_by is None
-        return self._thread(repo, issue, access[issue.author]).but(
+        return (await self._thread(repo, issue, access[issue.author])).but(
             comments=tuple(comments),
             edits=edits,
             lacks_edits=lacks_edits,
@@ -118,7 +118,9 @@ class Issues:
         client, path = self._directory.client(repo), f"{repo.path}/issues/{number}"
         try:
             issue = await client.get(path, Issue)
-            thread = self._thread(repo, issue, await self._access(repo, issue, issue.author, 0))
+            thread = await self._thread(
+                repo, issue, await self._access(repo, issue, issue.author, 0)
+            )
             frozen = thread.author_role is not Role.MAINTAINER
             if frozen and issue.updated_at >= named_at:
                 events = await client.pages(f"{path}/events", Event)
@@ -248,14 +250,14 @@ class Issues:
             else:
                 yield comment.but(reply=_read_reply(remark.body, ours, app.slug))
 
-    def _thread(self, repo: Repo, issue: Issue, author: Access) -> Thread:
+    async def _thread(self, repo: Repo, issue: Issue, author: Access) -> Thread:
         return Thread(
             id=issue.id,
             repo=repo.name,
             repo_url=repo.url,
             url=issue.url,
             title=issue.title,
-            body=visible(issue.body),
+            body=await asyncio.to_thread(visible, issue.body),
             author=issue.author.login,
             author_role=author.role,
             author_can_write=author.can_write,

@@ -1,5 +1,6 @@
 """Decide, act, apply: the one loop that moves a plan, whichever channel it came from."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
@@ -15,6 +16,7 @@ from ploomy.pipeline.effects import Effects
 from ploomy.pipeline.faults import QUIET_ATTEMPTS, explain
 from ploomy.rules.admission import unreadable
 from ploomy.rules.apply import apply
+from ploomy.rules.conversation import hear
 from ploomy.rules.decide import decide, tend_runs
 from ploomy.store.store import Store
 from ploomy.store.writer import change_plan
@@ -75,6 +77,8 @@ class Driver:
                 results = effects.tend(step, plan)
             elif seen is None:
                 seen = await channel.read(plan)
+                # `decide` hears it too, and then finds each text already searched.
+                await asyncio.to_thread(hear, plan, seen.thread)
             elif isinstance(step, steps.Read):
                 seen = await channel.read_more(plan, seen, step)
             elif isinstance(step, Wait):
