@@ -44,7 +44,7 @@ def fairness():
                 every=0.5,
             )
         calls = world.clis.calls
-        starts = [run.started for each in queue for run in rig.runs_with(each.title, calls)[:1]]
+        starts = [run.started for each in queue for run in rig.runs_of(each, calls)[:1]]
         for measure, issue, text in turns:
             seen = min(each for each in rig.comment_requests(world, issue, "GET") if each > at)
             yield _row(measure, at, seen, rig.runs_with(text, calls)[0].started, starts)

@@ -52,8 +52,8 @@ def label():
         "Label to status comment, 10 repositories, default settings",
         f"median {median(waits):.1f} s, worst {max(waits):.1f} s "
         f"({len(waits)} labels, half at the worst moment)",
-        "worst under 12 s",
-        max(waits) < 12,
+        "worst under 6 s",
+        max(waits) < 6,
     )
 
 

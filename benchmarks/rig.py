@@ -130,6 +130,11 @@ def runs_with(text, calls):
     return [call for call in calls if text in call.prompt]
 
 
+def runs_of(issue, calls):
+    """Another issue's first prompt has this title too, among the recent ones."""
+    return runs_with(f'"title": "{issue.title}"', calls)
+
+
 def resident_mb(process):
     kibibytes = subprocess.check_output(["ps", "-o", "rss=", "-p", str(process.pid)])
     return int(kibibytes) * 1024 / 1e6

@@ -1,6 +1,7 @@
 """The time that Ploomy adds while it plans.
 
-Every plan has four agent runs: questioning, drafting, a review with a finding, finalizing.
+Every plan has five agent runs: questioning, drafting with the reviewer's cases beside it, a review
+with a finding, and finalizing.
 
 plans: Twelve issues in four repositories are labelled before the daemon starts, with
 PLANNER_CONCURRENCY=6 and 1 s a run. The time runs from the start of the first agent run to GitHub's
@@ -51,7 +52,8 @@ def _plan(issues, repos, concurrency, run_seconds):
             rig.wait_for("every plan", lambda: rig.delivered(world, asked), 150, every=0.2)
         calls = world.clis.calls
         end = max(rig.posted(world, issue)[-1] for issue in asked)
-    gaps = [gap for issue in asked for gap in _gaps(rig.runs_with(issue.title, calls))]
+    phases = [call for call in calls if call.phase != "cases"]
+    gaps = [gap for issue in asked for gap in _gaps(rig.runs_of(issue, phases))]
     return end - min(call.started for call in calls), len(calls), gaps
 
 

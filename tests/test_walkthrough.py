@@ -21,7 +21,11 @@ async def test_every_comment_the_plan_and_the_prompts_read_as_reviewed(world, sn
     )
     assert steady(shown, world) == snapshot(name="conversation")
     readme = steady((Path(__file__).parents[1] / "README.md").read_text(), world)
-    quoted = [line[2:] for line in readme.splitlines() if line.startswith("> ")]
+    quoted = [
+        line[2:]
+        for line in readme.partition("## On an issue")[2].splitlines()
+        if line.startswith("> ")
+    ]
     assert len(quoted) > 20
     assert set(quoted) <= set(steady(shown, world).splitlines())
     calls = [*world.calls, *(call for call in world.clis.calls if call.phase == "cases")]
