@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, TypeVar
 
 import typer
 
+from ploomy.checkouts.local import local_checkout
 from ploomy.cli.chosen import Chosen
 from ploomy.cli.keyboard import Keyboard
 from ploomy.cli.views.text import listed
@@ -34,7 +35,7 @@ from ploomy.store.reader import issue_named
 from ploomy.store.store import Store
 from ploomy.templating import counted
 from ploomy.terminal.channel import USER, TerminalChannel, copy_of, terminal_key
-from ploomy.terminal.place import Place, place_in, place_with, work_in
+from ploomy.terminal.place import Place, checkout_with, place_in, work_in
 from ploomy.terminal.session import RESUME, TerminalSession
 
 T = TypeVar("T")
@@ -52,7 +53,8 @@ def make_plan(
     settings: Settings, request: str, ref: str | None, *, yes: bool, stdin_is_used: bool
 ) -> Made:
     async def make(keyboard: Keyboard) -> Made:
-        place = await place_in(settings, Path.cwd(), ref)
+        checkout = await local_checkout(Path.cwd(), settings.environment)
+        place = await place_in(settings, checkout, ref)
         issue = await _issue(settings, request, place, keyboard)
         _say_what_is_seen(place, keyboard)
         key = terminal_key(place, issue.url if issue else request)
@@ -66,9 +68,11 @@ def revise_plan(chosen: Chosen, what: str, *, yes: bool) -> Made:
     settings = chosen.settings
 
     async def revise(keyboard: Keyboard) -> Made:
-        if str(folder := _folder(chosen)) != chosen.card.folder:
-            await place_with(settings, folder, chosen.delivery)  # refuses another repository
-        place = await place_in(settings, folder, chosen.plan.origin.ref)
+        if str(folder := _folder(chosen)) == chosen.card.folder:
+            checkout = await local_checkout(folder, settings.environment)
+        else:  # it may be of another repository
+            checkout = await checkout_with(settings, folder, chosen.delivery)
+        place = await place_in(settings, checkout, chosen.plan.origin.ref)
         _say_what_is_seen(place, keyboard)
         async with _session(settings, chosen.plan.key, place, keyboard) as session:
             plan = await session.revise(what)
@@ -90,7 +94,8 @@ def ask_about(chosen: Chosen, question: str) -> str:
 
     async def ask(keyboard: Keyboard) -> str:
         try:
-            place = await place_with(settings, _folder(chosen), chosen.delivery)
+            checkout = await checkout_with(settings, _folder(chosen), chosen.delivery)
+            place = await place_in(settings, checkout, "HEAD")
         except PloomyError:
             if not (chosen.card.number and chosen.delivery.commit):
                 raise
@@ -107,8 +112,9 @@ def check_work(chosen: Chosen) -> Checkup:
     settings, delivery, text = chosen.settings, chosen.delivery, chosen.text()
 
     async def check(keyboard: Keyboard) -> Checkup:
-        place = await place_with(settings, Path.cwd(), delivery)
-        change = await work_in(settings, Path.cwd(), delivery, text)
+        checkout = await checkout_with(settings, Path.cwd(), delivery)
+        place = await place_in(settings, checkout, "HEAD")
+        change = await work_in(settings, checkout, delivery, text)
         if not change.diff:
             nothing = Comparison(step_verdicts=())
             return checkup(nothing, text, change, delivery.version, None)

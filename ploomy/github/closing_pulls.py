@@ -12,10 +12,10 @@ from ploomy.github.shapes import Remark, Text, Time, at
 from ploomy.model.jobs import Change
 from ploomy.model.pulls import Closing
 from ploomy.model.thread import Comment, Role
+from ploomy.rules.checking import named
 from ploomy.text.replies.read import read_reply
 
 CACHE_BYTES = 4_000_000
-MAX_NAMED = 50
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,8 @@ class ClosingPulls:
             for each in files
         )
         unread = [each.filename for each in files if each.changes and not each.patch]
-        more = max(pull.changed_files - len(listed), 0) + len(unread[MAX_NAMED:])
-        named = (*unread[:MAX_NAMED], *[f"{more:,} more"] * bool(more))
-        return Change(diff=diff, head=pull.head, pull=number, unread=named)
+        unlisted = max(pull.changed_files - len(listed), 0)
+        return Change(diff=diff, head=pull.head, pull=number, unread=named(unread, unlisted))
 
     async def put_check(self, repo: Repo, issue: int, number: int, body: str) -> None:
         client = self._directory.client(repo)

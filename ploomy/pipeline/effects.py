@@ -61,7 +61,6 @@ class Effects:
         self, step: Effect, plan: Plan, channel: Channel, thread: Thread
     ) -> AsyncIterator[Result]:
         """A result is stored before the effect goes on, so an intent is stored before its act."""
-        images = screenshots(self._settings, plan.key)
         match step:
             case steps.Send(write):
                 yield results.Sending(write)
@@ -73,6 +72,7 @@ class Effects:
                 yield results.Receipt(write, outcome)
             case steps.StartRun(run):
                 if checkout := self._checkouts.ready(channel.clone_id, run.commit):
+                    images = screenshots(self._settings, plan.key)
                     prompt = build_prompt(plan, step, images)
                     yield results.RunStarted(run)
                     shown = any(plan.work.given.materials.images.values())
@@ -107,8 +107,7 @@ class Effects:
                 check = await self._checkouts.check(channel.clone_id, commit, draft)
                 return results.Checked(draft, check)
             case steps.Gather():
-                images = screenshots(self._settings, plan.key)
-                found = await channel.gather(step, images)
+                found = await channel.gather(step, screenshots(self._settings, plan.key))
                 if step.absent_from:
                     absent = await self._checkouts.absent(channel.clone_id, step.absent_from)
                     found = found.but(absent=(*(found.absent or ()), *absent))

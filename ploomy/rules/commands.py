@@ -63,6 +63,10 @@ def _obey(
         plan = plan.but(inbox__acts=(*plan.inbox.acts, act))
     else:
         plan = _carry_out(plan, command.verb, request, comment.created_at, now)
+    return acknowledge(plan, comment)
+
+
+def acknowledge(plan: Plan, comment: Comment) -> Plan:
     return plan.owing(Write(key=f"reaction-{comment.id}", kind="reaction", comments=(comment.id,)))
 
 

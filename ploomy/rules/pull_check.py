@@ -10,11 +10,10 @@ from ploomy.model.plan import Plan
 from ploomy.model.pulls import Closing, Pulls
 from ploomy.model.steps import Read, Snapshot
 from ploomy.rules.checking import checkup, fitted, subject
-from ploomy.rules.commands import reply
+from ploomy.rules.commands import acknowledge, reply
 from ploomy.rules.committing import current_text
 from ploomy.rules.conversation import commands_in
 from ploomy.rules.jobs import answer_key
-from ploomy.text.document import new_paths
 
 
 def hear(plan: Plan, pulls: Pulls) -> Plan:
@@ -27,9 +26,8 @@ def hear(plan: Plan, pulls: Pulls) -> Plan:
                     act = Act(
                         verb="check", request=request, at=comment.created_at, comment=comment.id
                     )
-                    inbox = plan.inbox.but(obeyed=plan.inbox.obeyed | {key})
-                    plan = plan.but(inbox=inbox.but(acts=(*inbox.acts, act))).owing(
-                        Write(key=f"reaction-{comment.id}", kind="reaction", comments=(comment.id,))
+                    plan = acknowledge(plan, comment).but(
+                        inbox__obeyed=plan.inbox.obeyed | {key}, inbox__acts=(*plan.inbox.acts, act)
                     )
     return plan
 
@@ -48,7 +46,7 @@ def check(plan: Plan, act: Act, seen: Snapshot) -> Plan | Read:
     if change is None or change.pull != meant[0].number:
         return Read(change_of=meant[0].number)
     text = current_text(plan, seen.file)
-    if (diff := fitted(change.diff, new_paths(text) | {f.path for f in delivery.files})) is None:
+    if (diff := fitted(change.diff, text, delivery)) is None:
         return reply(plan, key, "too-large")
     change, request = change.but(diff=diff), act.request.but(text="")
     known = delivery.checkups.get(meant[0].number)

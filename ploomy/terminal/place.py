@@ -12,11 +12,9 @@ from ploomy.errors import PloomyError
 from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Change
 from ploomy.model.thread import Source
-from ploomy.rules.checking import MAX_DIFF_CHARS, fitted
+from ploomy.rules.checking import MAX_DIFF_CHARS, fitted, named
 from ploomy.settings import Settings
 from ploomy.text.document import new_paths
-
-MAX_NAMED = 50
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,7 @@ class Place:
         return (sentence,) if self.unread else ()
 
 
-async def place_in(settings: Settings, folder: Path, ref: str | None = None) -> Place:
-    checkout = await local_checkout(folder, settings.environment)
+async def place_in(settings: Settings, checkout: LocalCheckout, ref: str | None = None) -> Place:
     if ref is not None:
         if not (there := await at_ref(checkout, ref, settings.environment)):
             cause = f"{ref!r} is no commit or branch of {checkout.root}."
@@ -56,34 +53,31 @@ async def place_in(settings: Settings, folder: Path, ref: str | None = None) -> 
     )
 
 
-async def place_with(settings: Settings, folder: Path, delivery: Delivery) -> Place:
+async def checkout_with(settings: Settings, folder: Path, delivery: Delivery) -> LocalCheckout:
     """The checkout, if it has the commit that the plan was written against."""
     checkout = await local_checkout(folder, settings.environment)
     if not (delivery.commit and await _snapshots(settings, checkout).has(delivery.commit)):
         cause = f"{checkout.root} lacks the commit that the plan was written against."
         raise PloomyError(cause, "Run this in a checkout of its repository, after `git fetch`.")
-    return await place_in(settings, folder, "HEAD")
+    return checkout
 
 
-async def work_in(settings: Settings, folder: Path, delivery: Delivery, text: str) -> Change:
+async def work_in(
+    settings: Settings, checkout: LocalCheckout, delivery: Delivery, text: str
+) -> Change:
     """All that differs from the plan's commit, committed or not."""
-    checkout = await local_checkout(folder, settings.environment)
     snapshots = _snapshots(settings, checkout)
     new = new_paths(text) | {each.path for each in delivery.files if each.action == "create"}
     folders = tuple(f"{path.rstrip('/')}/" for path in new)
     created = [each for each in checkout.untracked if each in new or each.startswith(folders)]
     commit, lacking = await snapshots.take(created)
-    planned = new | {each.path for each in delivery.files}
-    if (diff := fitted(await snapshots.diff(delivery.commit or "", commit), planned)) is None:
+    if (
+        diff := fitted(await snapshots.diff(delivery.commit or "", commit), text, delivery)
+    ) is None:
         cause = f"The changes since the plan's commit are over {MAX_DIFF_CHARS:,} characters."
         raise PloomyError(cause, "Check a branch that holds only this work.")
     others = (each for each in checkout.untracked if each not in created)
     return Change(diff=diff, head=checkout.commit, unread=named(_printable(*lacking, *others)))
-
-
-def named(paths: tuple[str, ...]) -> tuple[str, ...]:
-    more = len(paths) - MAX_NAMED
-    return (*paths[:MAX_NAMED], f"{more:,} more") if more > 0 else paths
 
 
 def _snapshots(settings: Settings, checkout: LocalCheckout) -> Snapshots:
