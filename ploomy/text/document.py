@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from difflib import unified_diff
+from itertools import pairwise
 from urllib.parse import quote
 
 from ploomy.model.citations import Citation, Problem
@@ -11,6 +12,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.work import Work
 from ploomy.templating import render
 from ploomy.text.filter import Filter
+from ploomy.text.markdown import blocks, normalise
 
 END_OF_REVIEW = "<!-- end of review -->"
 _REVIEW = re.compile(
@@ -20,6 +22,7 @@ _REVIEW = re.compile(
     re.MULTILINE,
 )
 _FOLDING = re.compile(rf"^(?:<details><summary>(.*)</summary>|</details>|{END_OF_REVIEW})$", re.M)
+_SECTION = re.compile(r"## |### \d{1,4}\. ")
 _HEADING = re.compile(r"\A# Plan: .*\n(?:\nFor \[.*\n)?")
 
 
@@ -63,8 +66,26 @@ def difference(texts: Mapping[int, str], before: int, after: int) -> str:
     return "".join(unified_diff(old, new, f"version {before}", f"version {after}"))
 
 
+def sections(text: str) -> list[tuple[str, str]]:
+    """Each section's or step's heading and body, without the review. The first has no heading."""
+    text = normalise(without_review(text))
+    starts = [
+        block.start
+        for block in blocks(text, html=False)
+        if block.token.type == "heading_open" and _SECTION.match(text, block.start)
+    ]
+    opening, *rest = (text[start:end] for start, end in pairwise([0, *starts, len(text)]))
+    parts = (each.partition("\n") for each in rest)
+    return [("", opening.strip()), *((head.strip(), body.strip()) for head, _, body in parts)]
+
+
+def steps_in(text: str) -> list[tuple[str, str]]:
+    """Each step's title and body."""
+    return [(head.partition(". ")[2], body) for head, body in sections(text) if head[:3] == "###"]
+
+
 def step_titles(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"(?m)^### \d{1,4}\. (.*)", without_review(text)))
+    return tuple(title for title, _ in steps_in(text))
 
 
 def new_paths(text: str) -> set[str]:
