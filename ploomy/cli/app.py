@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -82,21 +82,10 @@ app.command(rich_help_panel="Steering")(steering.pause)
 app.command(rich_help_panel="Steering")(steering.resume)
 
 
-def _with_bare_flags(command: Any, parent: typer.Context | None = None) -> Any:
-    """Typer's help shows `--json <bool>`, as if a flag took a value."""
-    context = typer.Context(command, parent, **command.context_settings)
-    for parameter in command.get_params(context):
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = ""
-    for child in getattr(command, "commands", {}).values():
-        _with_bare_flags(child, context)
-    return command
-
-
 def main() -> None:
     atexit.register(gc.freeze)  # else a last collection takes a tenth of a quick command's time
     try:
-        _with_bare_flags(typer.main.get_command(app))(prog_name="ploomy")
+        app(prog_name="ploomy")
     except PloomyError as error:
         sys.exit(plain(f"{error.cause}\n{error.remedy}".strip()))
     except OSError as error:

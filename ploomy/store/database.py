@@ -11,9 +11,8 @@ from sqlalchemy.engine import ExceptionContext
 from ploomy.errors import PloomyError
 from ploomy.store.faults import unusable
 from ploomy.store.lock import daemon_is_running
-from ploomy.store.tables import PlanRow
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 def open_database(path: Path, *, as_daemon: bool = False) -> Engine:
@@ -25,10 +24,8 @@ def open_database(path: Path, *, as_daemon: bool = False) -> Engine:
     event.listen(engine, "connect", _configure)
     event.listen(engine, "handle_error", partial(_explain, path))
     with FileLock(f"{path}.migrating"):
-        if (revision := _revision(engine)) is None:
-            _create(engine)
-        elif revision != REVISION:
-            if revision < REVISION and not as_daemon and daemon_is_running(path):
+        if (revision := _revision(engine)) != REVISION:
+            if revision and revision < REVISION and not as_daemon and daemon_is_running(path):
                 remedy = "Run `ploomy service restart`, or stop that daemon, and try again."
                 raise PloomyError(f"An older Ploomy is still running on {path}.", remedy)
             _migrate(engine, path)
@@ -54,17 +51,8 @@ def _revision(engine: Engine) -> str | None:
         return str(connection.scalar(text("SELECT version_num FROM alembic_version")))
 
 
-def _create(engine: Engine) -> None:
-    """What the migrations would build, without the memory that Alembic takes for good."""
-    with engine.begin() as connection:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-        PlanRow.metadata.create_all(connection, checkfirst=False)
-        connection.exec_driver_sql("CREATE TABLE alembic_version (version_num TEXT PRIMARY KEY)")
-        connection.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (REVISION,))
-
-
 def _migrate(engine: Engine, path: Path) -> None:
-    # Imported here: Alembic costs memory and time, and is needed once a release.
+    # Imported here: Alembic is slow to load, and is needed only once a release.
     from alembic import command
     from alembic.config import Config
     from alembic.util import CommandError

@@ -35,8 +35,8 @@ def change_plan(
         if plan is None:
             db.execute(delete(PlanRow).where(col(PlanRow.key) == key))
             return
-        card = json.dumps(journal.card(plan))
-        columns = _columns(plan, card)
+        record, card = _validated(plan), json.dumps(journal.card(plan))
+        columns = _columns(plan) | {"card": card, "record": record}
         if old:
             db.execute(_CHANGE_PLAN, columns | {"it": key})
         else:
@@ -52,7 +52,14 @@ def change_plan(
                 db.execute(_END_RUN, ending | {"it": detail["run"], "ended_at": now})
 
 
-def _columns(plan: Plan, card: str) -> dict[str, Any]:
+def _validated(plan: Plan) -> str:
+    """The plan as JSON. A wrong value raises here, so what is stored can always be read back."""
+    record = plan.model_dump_json(warnings="error")
+    Plan.model_validate_json(record)
+    return record
+
+
+def _columns(plan: Plan) -> dict[str, Any]:
     return {
         "key": plan.key,
         "repo_id": plan.origin.repo_id,
@@ -64,6 +71,4 @@ def _columns(plan: Plan, card: str) -> dict[str, Any]:
         "busy": plan.is_busy,
         "followed": plan.followed,
         "branch": plan.delivery.branch if plan.delivery else None,
-        "card": card,
-        "record": plan.model_dump_json(),
     }

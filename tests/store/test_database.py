@@ -2,28 +2,24 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlmodel import SQLModel, create_engine
+from sqlmodel import SQLModel
 
+from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.store.database import REVISION, open_database
+from ploomy.store.store import Store
+from tests.support.stored import plan_with, save
 
 
-def test_the_migrations_build_the_tables_that_a_new_database_gets(tmp_path):
-    config = Config()
-    config.set_main_option("script_location", "ploomy.store:migrations")
-    migrated, new = create_engine("sqlite://"), open_database(tmp_path / "state.db")
-    with migrated.begin() as config.attributes["connection"]:
-        command.upgrade(config, "head")
-    for engine in (migrated, new):
-        with engine.connect() as connection:
-            context = MigrationContext.configure(connection, opts={"compare_type": False})
-            assert compare_metadata(context, SQLModel.metadata) == []
-            assert context.get_current_heads() == (REVISION,)
-        engine.dispose()
+def test_a_new_database_has_the_tables_that_the_models_describe(tmp_path):
+    engine = open_database(tmp_path / "state.db")
+    with engine.connect() as connection:
+        context = MigrationContext.configure(connection, opts={"compare_type": False})
+        assert compare_metadata(context, SQLModel.metadata) == []
+        assert context.get_current_heads() == (REVISION,)
+    engine.dispose()
     assert (tmp_path / "state.db").stat().st_mode & 0o777 == 0o600
 
 
@@ -34,3 +30,14 @@ def test_a_database_of_a_newer_release_is_refused(tmp_path):
         db.execute("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(PloomyError, match="newer Ploomy"):
         open_database(path)
+
+
+@pytest.mark.parametrize("wrong", [{"state": 3}, {"person": "asleep"}, {"since": None}])
+def test_a_wrong_value_is_refused_and_the_stored_plan_stays(tmp_path, wrong):
+    with closing(Store(tmp_path / "state.db", Clock())) as store:
+        plan = plan_with("7-1", store.clock.now(), repo="acme/widgets", number=1)
+        save(store, plan)
+        last_entry = store.last_entry()
+        with pytest.raises(ValueError, match=next(iter(wrong))):
+            save(store, plan.model_copy(update=wrong))
+        assert (store.plan("7-1"), store.last_entry()) == (plan, last_entry)

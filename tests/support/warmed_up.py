@@ -11,7 +11,7 @@ from ploomy.model.values import Value
 
 MODULES = (
     *("ploomy.cli.app", "ploomy.cli.plan_session", "ploomy.daemon.process"),
-    *("ploomy.cli.menu", "ploomy.terminal.issue"),
+    *("ploomy.cli.menu", "ploomy.terminal.issue", "alembic.command", "alembic.config"),
     *("ploomy.service.checks", "tests.support.forked", "httpcore", "anyio._backends._asyncio"),
 )
 
