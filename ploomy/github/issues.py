@@ -94,7 +94,7 @@ class Issues:
             comments=tuple(comments),
             edits=edits,
             lacks_edits=lacks_edits,
-            labelling=labelled and _labelling(labelled, access[labelled.actor]),
+            labelling=_labelling(labelled, access[labelled.actor]) if labelled else None,
             marks=issue.labels & {READY_LABEL, APPROVED_LABEL},
             approved_at=max(approvals, default=None),
             lacks_comments=lacks_comments,

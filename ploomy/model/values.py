@@ -10,7 +10,10 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        """A copy with these fields changed. `work__draft` names the field `draft` of `work`."""
+        """A copy with these fields changed. `work__draft` names the field `draft` of `work`.
+
+        mypy checks each name and value, through tests/support/mypy_but.py.
+        """
         fields: dict[str, Any] = {}
         for path, value in changes.items():
             name, _, inner = path.partition("__")

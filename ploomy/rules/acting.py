@@ -58,7 +58,7 @@ def sent(plan: Plan, write: Write, outcome: int | Refused) -> Plan:
         plan = plan.but(delivery__plan_pull=PlanPull(number=given))
         return reply(plan, write.key.removeprefix("pull-"), f"review {given}")
     if write.key.startswith(STEP_KEY) and plan.delivery:
-        return plan.but(delivery__sub_issues={given: "open"} | plan.delivery.sub_issues)
+        return plan.but(delivery__sub_issues={given: "open", **plan.delivery.sub_issues})
     return plan
 
 

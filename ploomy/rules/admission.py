@@ -135,7 +135,7 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
         inbox__frozen=freeze_again(thread, _pick_up(thread, last)),
         inbox__labelling=labelling.id if labelling and labelling.at <= last.created_at else None,
         inbox__obeyed=_commands(before.comments),
-        inbox__reviews_from=done and done.created_at,
+        inbox__reviews_from=done.created_at if done else None,
     )
     for post in posts:
         if post.marked_state in AWAITING:

@@ -91,9 +91,10 @@ def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:
     """The planner rewrites its part. The review is not the planner's, so its words go."""
     work = plan.work
     assert work.review
-    blank = {"problem": _WITHHELD, "evidence": "", "suggestion": ""}
     review = work.review.but(
-        findings=tuple(each.but(**blank) for each in work.review.findings),
+        findings=tuple(
+            each.but(problem=_WITHHELD, evidence="", suggestion="") for each in work.review.findings
+        ),
         unverified=(),
         verdicts={name: each.but(reason="") for name, each in work.review.verdicts.items()},
     )

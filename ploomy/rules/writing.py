@@ -38,7 +38,7 @@ def repaired(plan: Plan, run: Run, answer: Edits) -> Plan:
     if written.draft == before.draft:
         written = written.but(unapplied=before.unapplied or written.unapplied)
     written = written.but(repaired=True, resent=bool(before.unapplied))
-    return plan.but(**{"work__final" if plan.work.final else "work__draft": written})
+    return plan.but(work__final=written) if plan.work.final else plan.but(work__draft=written)
 
 
 def listed_cases(plan: Plan, _run: Run, answer: Cases) -> Plan:

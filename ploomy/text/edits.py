@@ -12,7 +12,9 @@ _EXACT = ("action", "path", "paths", "symbol", "why")
 def edited(draft: Draft, answer: Edits) -> tuple[Draft, tuple[Replacement, ...]]:
     """The new draft, and the edits whose text does not occur exactly once in it."""
     given = {name: getattr(answer, name) for name in Draft.model_fields}
-    changed = draft.but(**{name: new for name, new in given.items() if new not in (None, "")})
+    changed = Draft.model_validate(
+        dict(draft) | {name: new for name, new in given.items() if new not in (None, "")}
+    )
     dropped = {file.path for file in draft.files} - {file.path for file in changed.files}
     if answer.steps is None:
         changed = changed.but(steps=tuple(_without(step, dropped) for step in changed.steps))
