@@ -13,6 +13,7 @@ from urllib.parse import quote
 from ploomy.text.markdown import (
     CELL,
     MASK,
+    Block,
     Span,
     as_span,
     blocks,
@@ -65,9 +66,11 @@ _MISREAD = [
     )
 ]
 _MENTION_OR_COMMAND = re.compile(r"(?<![A-Za-z0-9])@[A-Za-z0-9]|(?<!\S)/(?i:ploomy)\b")
-_CLOSING = re.compile(
-    rf"{CLOSING_KEYWORD}(?=[\s:*_~>]*+(?:\[[^\[\]]*+\]\()?[\[<]?"
-    r"(?:[\w./-]{0,140}+#|GH-|\S{1,300}/(?:issues|pull)/)\d)",
+# Kept apart, since one search for both can take long, and no other thread runs during a search.
+_CLOSING_KEYWORD = re.compile(CLOSING_KEYWORD, re.IGNORECASE)
+_CLOSED_ISSUE = re.compile(
+    r"[\s:*_~>]*+(?:\[[^\[\]]*+\]\()?[\[<]?"
+    r"(?:[\w./-]{0,140}+#|GH-|\S{1,300}/(?:issues|pull)/)\d",
     re.IGNORECASE,
 )
 _LEAVES_ITS_LINE = re.compile(
@@ -94,7 +97,7 @@ class Page:
 
 def defuse_block(text: str, page: Page) -> str:
     pieces = []
-    for part, kind in _parts(self_contained(_with_inline_links(text))):
+    for part, kind in _parts(*self_contained(_with_inline_links(text))):
         if kind == "table":
             rows = "\n".join(map(_with_whole_spans, part.split("\n")))
             pieces.append(CELL.sub(lambda cell: _prose(cell[0], page, "cell"), rows))
@@ -115,7 +118,7 @@ def _with_inline_links(text: str) -> str:
         return text
     masked = "".join(
         _masked(part) if kind in ("inline", "table") else MASK * len(part)
-        for part, kind in _parts(text)
+        for part, kind in _parts(text, blocks(text, html=False))
     )
     defined = {match[1].casefold(): match for match in _DEFINITION.finditer(masked)}
     edits: dict[Span, str] = {}
@@ -131,10 +134,10 @@ def _with_inline_links(text: str) -> str:
     return replace_spans(text, sorted(edits.items()))
 
 
-def _parts(text: str) -> Iterator[tuple[str, str]]:
+def _parts(text: str, found: list[Block]) -> Iterator[tuple[str, str]]:
     """The whole text by kind of block. What is nested deeper than the parser goes is prose."""
     before, done = "", 0
-    for start, end, token in blocks(text, html=False):
+    for start, end, token in found:
         kind = token.type
         if kind == "code_block" and before not in ("", "fence"):
             # Parsers differ on indented code that no blank line sets off, or after an empty item.
@@ -177,7 +180,8 @@ def _prose(text: str, page: Page, place: str = "block") -> str:
         return _MARKUP + link["text"] + _MARKUP * (link.end() - link.end("text"))
 
     masked = _masked(text).replace("\\|", "xx") if place == "cell" else _masked(text)
-    risky = list(_CLOSING.finditer(masked)) if page.is_comment else []
+    keywords = _CLOSING_KEYWORD.finditer(masked) if page.is_comment else ()
+    risky = [each for each in keywords if _CLOSED_ISSUE.match(masked, each.end())]
     bare = _LINK.sub(hide_link, masked)
     if place == "line":
         risky += _LEAVES_ITS_LINE.finditer(masked)

@@ -185,10 +185,15 @@ def as_fence(text: str) -> str:
     return "\n".join([fence, text.removesuffix("\n"), fence])
 
 
-def self_contained(text: str) -> str:
+def self_contained(text: str) -> tuple[str, list[Block]]:
+    """The text, made safe to set between others, and its blocks, which are slow to find again."""
+    found = blocks(text, html=False)
+    mended = _with_sound_ends(text, found) if found else ""
+    return mended, found if mended == text else blocks(mended, html=False)
+
+
+def _with_sound_ends(text: str, found: list[Block]) -> str:
     """Closes a last fence, and unindents a first block, which a list before it would take in."""
-    if not (found := blocks(text, html=False)):
-        return ""
     start, end, token = found[-1]
     lines = text[start:end].split("\n")
     if token.type == "fence" and len(lines) < token.content.count("\n") + 2:
