@@ -16,5 +16,5 @@ SCRAPS = {
 }
 
 
-def text_of(scrap, size=LONGEST):
+def text_of(scrap: str, size: int = LONGEST) -> str:
     return OPENING + scrap * ((size - len(OPENING)) // len(scrap))

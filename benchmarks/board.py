@@ -8,14 +8,16 @@ journal entries and runs (see history.py). No daemon is running.
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from statistics import median
 
 from benchmarks import rig
 from benchmarks.history import store_plans
 from benchmarks.report import Row
+from tests.support.world import World
 
 
-def board():
+def board() -> Iterator[Row]:
     with rig.scratch_world(repos=100) as world:
         store_plans(world, 10_000, followed=True)
         times = [_time_board(world) for _ in range(5)]
@@ -27,7 +29,7 @@ def board():
     )
 
 
-def _time_board(world):
+def _time_board(world: World) -> float:
     command, environment = [sys.executable, "-m", "ploomy", "board"], rig.environment(world)
     start = time.perf_counter()
     shown = subprocess.check_output(command, env=environment, cwd=world.root, timeout=60)

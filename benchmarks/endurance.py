@@ -9,22 +9,27 @@ when everything has been imported, to the 500th.
 """
 
 import time
+from collections.abc import Iterator
 
 from benchmarks import rig
 from benchmarks.fast_clock import SPEED, FastClock
 from benchmarks.report import Row
+from tests.support.github.issues import Issue
+from tests.support.world import World
 
 PLANS = 500
 AT_ONCE = 6
-UNCAPPED = {"PLANNER_MAX_DAILY_RUNS": "100000", "PLANNER_MAX_DAILY_USD": "100000"}
+NO_CAP = "100000"
 
 
-def endurance():
+def endurance() -> Iterator[Row]:
     clock = FastClock(time.time())
     with rig.scratch_world(repos=2, clock=clock) as world:
         world.hub.latency = 0
         command = ("benchmarks.fast_clock", str(clock.origin))
-        with rig.running(world, command, **UNCAPPED) as process:
+        with rig.running(
+            world, command, PLANNER_MAX_DAILY_RUNS=NO_CAP, PLANNER_MAX_DAILY_USD=NO_CAP
+        ) as process:
             course = [rig.resident_mb(process)]
             for done in _deliveries(world):
                 if done % 100 == 0:
@@ -38,8 +43,9 @@ def endurance():
     )
 
 
-def _deliveries(world):
-    repos, waiting = rig.repos_of(world), []
+def _deliveries(world: World) -> Iterator[int]:
+    repos = rig.repos_of(world)
+    waiting: list[Issue] = []
     for done in range(PLANS):
         for number in range(done + len(waiting), min(done + AT_ONCE, PLANS)):
             waiting.append(rig.labelled(world, repos[number % len(repos)]))

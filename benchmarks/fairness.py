@@ -11,6 +11,7 @@ already, and some must still be waiting.
 """
 
 import time
+from collections.abc import Iterator
 
 from benchmarks import rig
 from benchmarks.report import Row
@@ -20,7 +21,7 @@ QUEUED = 50
 ANSWER = "Keep the name optional, please."
 
 
-def fairness():
+def fairness() -> Iterator[Row]:
     with rig.scratch_world(repos=2) as world:
         busy, small = rig.repos_of(world)
         world.clis.answer("questions", ASKS)
@@ -50,7 +51,7 @@ def fairness():
             yield _row(measure, at, seen, rig.runs_with(text, calls)[0].started, starts)
 
 
-def _row(measure, at, seen, started, starts):
+def _row(measure: str, at: float, seen: float, started: float, starts: list[float]) -> Row:
     ahead = sum(seen < start < started for start in starts)
     behind = QUEUED - sum(start < started for start in starts)
     return Row(

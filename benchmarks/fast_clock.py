@@ -16,13 +16,13 @@ SPEED = 200
 class FastClock(Clock):
     """Processes that are given the same origin agree on the time."""
 
-    def __init__(self, origin):
+    def __init__(self, origin: float) -> None:
         self.origin = origin
 
-    def now(self):
+    def now(self) -> datetime:
         return datetime.fromtimestamp(self.origin + (time.time() - self.origin) * SPEED, UTC)
 
-    async def sleep(self, seconds):
+    async def sleep(self, seconds: float) -> None:
         # Any shorter, and the daemon would do nothing but beat.
         await asyncio.sleep(max(seconds / SPEED, 0.02))
 
@@ -31,6 +31,6 @@ if __name__ == "__main__":
     from ploomy.cli.app import main
 
     fast = FastClock(float(sys.argv[1]))
-    Clock.now, Clock.sleep = fast.now, fast.sleep
+    Clock.now, Clock.sleep = fast.now, fast.sleep  # type: ignore[method-assign, assignment]
     sys.argv[1:] = ["run"]
     main()

@@ -8,11 +8,11 @@ from pathlib import Path
 BEAT = 0.005
 
 
-def clocks():
+def clocks() -> tuple[float, float]:
     return time.perf_counter(), time.process_time()
 
 
-def beat(loop, file, last):
+def beat(loop: asyncio.BaseEventLoop, file: Path, last: tuple[float, float]) -> None:
     now = clocks()
     if (late := now[0] - last[0] - BEAT) > BEAT:
         with file.open("a") as stalls:
@@ -25,10 +25,10 @@ if __name__ == "__main__":
 
     file, run_forever = Path(sys.argv[1]), asyncio.BaseEventLoop.run_forever
 
-    def run_beating(loop):
-        beat(loop, file, clocks())
-        run_forever(loop)
+    def run_beating(self: asyncio.BaseEventLoop) -> None:
+        beat(self, file, clocks())
+        run_forever(self)
 
-    asyncio.BaseEventLoop.run_forever = run_beating
+    asyncio.BaseEventLoop.run_forever = run_beating  # type: ignore[method-assign]
     sys.argv[1:] = ["run"]
     main()

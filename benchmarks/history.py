@@ -11,18 +11,23 @@ import asyncio
 import json
 import sqlite3
 from contextlib import closing
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
 from benchmarks import rig
 from ploomy.github import shapes
-from ploomy.model.plan import issue_key
+from ploomy.model.plan import Plan, issue_key
 from ploomy.store.journal import card
 from tests.support.clock import ManualClock
+from tests.support.github.repos import Repo
 from tests.support.github.shapes import issues as issue_shapes
 from tests.support.github.wire import Request
+from tests.support.world import World
+
+Tables = dict[str, list[dict[str, Any]]]
 
 
-def store_plans(world, count, *, followed):
+def store_plans(world: World, count: int, *, followed: bool) -> None:
     model, rows = _model(followed)
     repos = rig.repos_of(world)
     with world.store(), closing(sqlite3.connect(world.settings.db_path)) as db, db:
@@ -31,8 +36,8 @@ def store_plans(world, count, *, followed):
             _insert(db, _copy(model, repos[number % len(repos)], since), rows)
 
 
-def _model(followed):
-    async def make(world):
+def _model(followed: bool) -> tuple[Plan, Tables]:
+    async def make(world: World) -> Any:
         issue = await world.planned()
         if not followed:
             issue.close()
@@ -51,7 +56,8 @@ def _model(followed):
             }
 
 
-def _copy(model, repo, since):
+def _copy(model: Plan, repo: Repo, since: datetime) -> Plan:
+    assert model.delivery
     issue = repo.issue(model.origin.title).label()
     if model.origin.closed:
         issue.close()
@@ -67,7 +73,7 @@ def _copy(model, repo, since):
     )
 
 
-def _insert(db, plan, rows):
+def _insert(db: sqlite3.Connection, plan: Plan, rows: Tables) -> None:
     at = f"{plan.since:%Y-%m-%d %H:%M:%S.%f}"
     own = plan.origin.model_dump(include={"repo_id", "number", "repo"})
     own |= {"key": plan.key, "stamp": plan.inbox.settled}

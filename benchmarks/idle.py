@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -22,7 +23,7 @@ REPOS = 1000
 WINDOW = 60
 
 
-def idle():
+def idle() -> Iterator[Row]:
     auth.private_pem()  # made once here, or each thread could make a key of its own
     with ThreadPoolExecutor(2) as pool:
         first, later = pool.map(_watch, (False, True))
@@ -42,7 +43,7 @@ def idle():
     )
 
 
-def _watch(started_before):
+def _watch(started_before: bool) -> tuple[float, float, int]:
     with rig.scratch_world() as world:
         if started_before:
             with rig.running(world):
@@ -62,7 +63,7 @@ def _watch(started_before):
             return rig.resident_mb(process), share, len(log) - requests
 
 
-def _cpu_seconds(process):
+def _cpu_seconds(process: subprocess.Popen[bytes]) -> float:
     if sys.platform == "darwin":
         spent = subprocess.check_output(["ps", "-o", "time=", "-p", str(process.pid)], text=True)
         minutes, seconds = spent.split(":")

@@ -12,12 +12,13 @@ bounded if the second plan's figures are within 10% of the first's.
 
 import subprocess
 import time
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from benchmarks import rig
 from benchmarks.report import Row
 from tests.support.clis import Held
-from tests.support.world import READY
+from tests.support.world import READY, World
 
 
 class Planned(NamedTuple):
@@ -27,7 +28,7 @@ class Planned(NamedTuple):
     during: float
     after: float
 
-    def __str__(self):
+    def __str__(self) -> str:
         return (
             f"agent after {self.to_agent:.1f} s, plan after {self.to_plan:.1f} s; "
             f"{self.fetched / 1000:,.0f} kB fetched; "
@@ -35,7 +36,7 @@ class Planned(NamedTuple):
         )
 
 
-def large():
+def large() -> Iterator[Row]:
     with rig.scratch_world() as world:
         repo = world.repo
         repo.push({f"src/part{n // 100}/file{n}.py": f"VALUE = {n}\n" for n in range(100_000)})
@@ -58,7 +59,7 @@ def large():
     )
 
 
-def _plan(world, sizes):
+def _plan(world: World, sizes: list[int]) -> Planned:
     sizes.clear()
     issue = rig.labelled(world, world.repo)
     [call] = rig.wait_for("an agent", lambda: rig.runs_with(issue.title, world.clis.calls), 180)
@@ -72,10 +73,10 @@ def _plan(world, sizes):
     return Planned(call.started - picked_up, done - picked_up - held, sum(sizes), during, after)
 
 
-def _record_git_answers(hub):
+def _record_git_answers(hub: Any) -> list[int]:
     sizes, handle = [], hub.handle
 
-    def recording(request):
+    def recording(request: Any) -> Any:
         response = handle(request)
         if not request.is_api:
             sizes.append(len(response.body))
@@ -85,13 +86,13 @@ def _record_git_answers(hub):
     return sizes
 
 
-def _settled_disk_mb(world):
+def _settled_disk_mb(world: World) -> float | None:
     before = _disk_mb(world)
     time.sleep(1)
     return before if _disk_mb(world) == before else None
 
 
-def _disk_mb(world):
+def _disk_mb(world: World) -> float:
     # Its exit status is not checked: a file may go while it is being counted.
     used = subprocess.run(["du", "-sk", world.settings.work_dir], capture_output=True)
     return int(used.stdout.split()[0]) * 1024 / 1e6

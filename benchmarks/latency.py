@@ -12,17 +12,20 @@ that repository. A sample runs from the label to GitHub's accepting the status c
 
 import random
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from benchmarks import rig
 from benchmarks.report import Row
-from tests.support.world import ASKS
+from tests.support.github.issues import Issue
+from tests.support.github.repos import Repo
+from tests.support.world import ASKS, World
 
 ROUNDS = 3
 
 
-def reply():
+def reply() -> Iterator[Row]:
     with rig.scratch_world(repos=5) as world:
         rig.timed_agents(world, 1, questions=ASKS)
         issues = [rig.labelled(world, repo) for repo in rig.repos_of(world)]
@@ -40,7 +43,7 @@ def reply():
     )
 
 
-def label():
+def label() -> Iterator[Row]:
     with rig.scratch_world(repos=10) as world:
         rig.timed_agents(world, 1)
         repos = rig.repos_of(world)
@@ -57,7 +60,7 @@ def label():
     )
 
 
-def _converse(world, seed, issue):
+def _converse(world: World, seed: int, issue: Issue) -> list[tuple[str, float]]:
     moments, replies = random.Random(seed), []
     for number in range(ROUNDS):
         time.sleep(moments.uniform(0, 10))
@@ -68,7 +71,7 @@ def _converse(world, seed, issue):
     return replies
 
 
-def _label(world, seed, repo):
+def _label(world: World, seed: int, repo: Repo) -> float:
     time.sleep(random.Random(seed).uniform(0, 20))
     if seed % 2:
         looks = _looks(world, repo)
@@ -77,6 +80,6 @@ def _label(world, seed, repo):
     return rig.wait_for("the status comment", lambda: rig.posted(world, issue))[0] - at
 
 
-def _looks(world, repo):
+def _looks(world: World, repo: Repo) -> int:
     path = f"/repos/{repo.full_name}/issues"
     return sum(each.path == path for each in world.hub.requests if rig.is_look(each))

@@ -7,10 +7,14 @@ second label to its plan. Agent runs take no time.
 restart: 100 issues in ten repositories wait for an answer. The daemon is then started three times
 in a row, each time for 15 s. The figure is the busiest sliding minute of GitHub's log, in points
 (1 a read, 5 a write).
+
+kills: 100 issues in one repository are newly labelled, and an agent run takes 1 s. The daemon is
+started four times, and killed 15 s after each start. The figure is again the busiest minute.
 """
 
 import asyncio
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from benchmarks import rig
@@ -21,7 +25,7 @@ from tests.support.clock import ManualClock
 from tests.support.world import ASKS
 
 
-def crowd():
+def crowd() -> Iterator[Row]:
     with rig.scratch_world(repos=2) as world:
         busy, other = rig.repos_of(world)
         crowded = busy.issue(by="reporter")
@@ -41,7 +45,7 @@ def crowd():
     )
 
 
-def restart():
+def restart() -> Iterator[Row]:
     with rig.scratch_world(10, ManualClock(datetime.now(UTC) - timedelta(hours=4))) as world:
         world.hub.latency = 0
         world.clis.answer("questions", ASKS)
@@ -58,4 +62,21 @@ def restart():
     yield Row(
         "The busiest minute, with 100 open plans and three starts in a row",
         f"{busiest(log, 60)} points",
+    )
+
+
+def kills() -> Iterator[Row]:
+    with rig.scratch_world() as world:
+        rig.timed_agents(world, 1)
+        for _ in range(100):
+            rig.labelled(world, world.repo)
+        for _ in range(4):
+            with rig.running(world, killed=True):
+                time.sleep(15)
+        points = busiest([(r.time.timestamp(), rig.points(r)) for r in world.hub.requests], 60)
+    yield Row(
+        "The busiest minute, with 100 new labels and three kills and starts",
+        f"{points:,} points",
+        "under 900",
+        points < 900,
     )

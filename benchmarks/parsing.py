@@ -6,6 +6,7 @@ growth takes ten times as long, and square growth a hundred times.
 """
 
 import time
+from collections.abc import Iterator
 
 from benchmarks.awkward_texts import LONGEST, SCRAPS, text_of
 from benchmarks.report import Row
@@ -15,7 +16,7 @@ from ploomy.text.replies.read import read_reply
 REPO = ("acme/widgets", "https://github.com/acme/widgets")
 
 
-def parsing():
+def parsing() -> Iterator[Row]:
     for name, scrap in SCRAPS.items():
         usual, tenfold = (_seconds(text_of(scrap, size)) for size in (LONGEST, 10 * LONGEST))
         yield Row(
@@ -26,7 +27,7 @@ def parsing():
         )
 
 
-def _seconds(text):
+def _seconds(text: str) -> float:
     start = time.process_time()
     for read in (read_reply, files_in, images_in):
         read(text)

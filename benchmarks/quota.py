@@ -16,6 +16,7 @@ together: in any 60 s, points (1 a read, 5 a write) and writes, and in any hour,
 
 import asyncio
 from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from benchmarks import rig
@@ -23,16 +24,19 @@ from benchmarks.history import store_plans
 from benchmarks.report import Row
 from benchmarks.simulated import simulated
 from tests.support.clock import ManualClock
+from tests.support.world import World
 
 WARM_UP = 600
 
+Log = list[tuple[float, bool]]  # each request's time, and whether it is a write
 
-def quota_200():
+
+def quota_200() -> Iterator[Row]:
     result, paid, _ = _idle(200, hours=11)
     yield Row(_title(200), result, "under 300", paid < 300)
 
 
-def quota_1000():
+def quota_1000() -> Iterator[Row]:
     result, paid, log = _idle(1000, hours=11)
     yield Row(_title(1000), result, "under 1,300", paid < 1300)
     points = busiest([(at, 5 if write else 1) for at, write in log], 60)
@@ -46,7 +50,7 @@ def quota_1000():
     )
 
 
-def quota_followed():
+def quota_followed() -> Iterator[Row]:
     result, _, _ = _idle(200, hours=55 / 60, followed=1000)
     yield Row(
         "Requests that cost quota, an idle hour, 200 repositories that each have five followed "
@@ -55,21 +59,21 @@ def quota_followed():
     )
 
 
-def _title(repos):
+def _title(repos: int) -> str:
     return (
         f"Requests that cost quota, an idle hour, {repos:,} repositories "
         "(injected clock, mean of 11)"
     )
 
 
-def _idle(repos, hours, followed=0):
+def _idle(repos: int, hours: float, followed: int = 0) -> tuple[str, float, Log]:
     with rig.scratch_world(repos, ManualClock()) as world:
         if followed:
             store_plans(world, followed, followed=True)
         return asyncio.run(_count(world, hours))
 
 
-async def _count(world, hours):
+async def _count(world: World, hours: float) -> tuple[str, float, Log]:
     start = world.clock.now().timestamp() + WARM_UP
     log, total, paid, renewals = [], 0, 0, 0
     async with simulated(world) as beat:
@@ -84,7 +88,7 @@ async def _count(world, hours):
     return result, paid / hours, log
 
 
-def busiest(charges, seconds):
+def busiest(charges: Sequence[tuple[float, int]], seconds: float) -> int:
     times = [at for at, _ in charges]
     spent = [0, *accumulate(points for _, points in charges)]
     return max(spent[bisect_left(times, at + seconds)] - spent[n] for n, at in enumerate(times))

@@ -4,8 +4,12 @@ import os
 import platform
 import subprocess
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
+
+VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
 @dataclass(frozen=True)
@@ -18,13 +22,23 @@ class Row:
     met: bool | None = None
 
 
-def table(rows):
-    verdicts = {True: "met", False: "**missed**", None: ""}
-    lines = [f"| {r.measure} | {r.result} | {r.goal} | {verdicts[r.met]} |" for r in rows]
+def table(rows: Iterable[Row]) -> str:
+    lines = [f"| {r.measure} | {r.result} | {r.goal} | {VERDICTS[r.met]} |" for r in rows]
     return "\n".join(["| Measure | Result | Goal | |", "|---|---|---|---|", *lines])
 
 
-def hardware():
+def comparison(measures: Iterable[tuple[list[Row], list[Row]]]) -> str:
+    """Each measure's rows from this checkout, beside those from another."""
+    lines = [
+        f"| {r.measure} | {other.result} | {r.result} | {r.goal} | {VERDICTS[r.met]} |"
+        for ours, theirs in measures
+        for r, other in zip_longest(ours, theirs, fillvalue=Row("", "", ""))
+    ]
+    head = "| Measure | The other checkout | This one | Goal | |"
+    return "\n".join([head, "|---|---|---|---|---|", *lines])
+
+
+def hardware() -> str:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     return (
         f"{_processor()}, {os.cpu_count()} cores, {memory:.0f} GiB, "
@@ -32,7 +46,7 @@ def hardware():
     )
 
 
-def _processor():
+def _processor() -> str:
     if sys.platform == "darwin":
         brand = ["sysctl", "-n", "machdep.cpu.brand_string"]
         return subprocess.check_output(brand, text=True).strip()

@@ -12,13 +12,15 @@ Ten times the repositories may cost at most 11 times the requests, and ten times
 
 import asyncio
 import time
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from benchmarks import rig
 from benchmarks.history import store_plans
 from benchmarks.report import Row
 from benchmarks.simulated import simulated
 from tests.support.clock import ManualClock
+from tests.support.world import World
 
 
 class Cost(NamedTuple):
@@ -26,7 +28,7 @@ class Cost(NamedTuple):
     cpu: float
 
 
-def sweep():
+def sweep() -> Iterator[Row]:
     base = _cost(100, 1000)
     yield _row(
         "100 to 1,000 repositories, 1,000 closed plans",
@@ -41,7 +43,7 @@ def sweep():
     yield _row("1,000 to 10,000 followed plans, 100 repositories", few, many, flat, 1)
 
 
-def _row(change, small, large, goal, factor):
+def _row(change: str, small: Cost, large: Cost, goal: str, factor: int) -> Row:
     return Row(
         f"One sweep, from {change} (injected clock)",
         f"{small.requests:,.0f} to {large.requests:,.0f} requests, "
@@ -51,17 +53,18 @@ def _row(change, small, large, goal, factor):
     )
 
 
-def _cost(repos, plans, followed=False):
+def _cost(repos: int, plans: int, followed: bool = False) -> Cost:
     with rig.scratch_world(repos, ManualClock()) as world:
         world.overrides["fast_poll"] = False
         store_plans(world, plans, followed=followed)
         return asyncio.run(_sweeps(world))
 
 
-async def _sweeps(world):
+async def _sweeps(world: World) -> Cost:
     stand_in = _Stopwatch(world.hub)
     first = f"/repos/{world.repo.full_name}/issues"
-    marks, count, start = [], 0, world.clock.now()
+    marks: list[Cost] = []
+    count, start = 0, world.clock.now()
     async with simulated(world) as beat:
         while len(marks) < 5:
             if (world.clock.now() - start).total_seconds() > 3600:
@@ -76,12 +79,12 @@ async def _sweeps(world):
 class _Stopwatch:
     """Adds up the CPU time that the stand-in GitHub spends on its answers."""
 
-    def __init__(self, hub):
-        self.seconds = 0
+    def __init__(self, hub: Any) -> None:
+        self.seconds = 0.0
         hub.before, hub.after = self._start, self._stop
 
-    def _start(self, _request):
+    def _start(self, _request: object) -> None:
         self.seconds -= time.process_time()
 
-    def _stop(self, _request):
+    def _stop(self, _request: object) -> None:
         self.seconds += time.process_time()

@@ -17,36 +17,35 @@ to back with no daemon, and is subtracted. The table gives both figures.
 
 import json
 import subprocess
+from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
 from benchmarks import rig
 from benchmarks.report import Row
-from tests.support.phases import DEFAULT_ANSWERS
-from tests.support.world import FINDING
-
-VERDICT = {"finding_id": FINDING["id"], "decision": "accept", "reason": "It needs a test."}
+from tests.support.clis import Call
 
 
-def plans():
+def plans() -> Iterator[Row]:
     start_up = _start_up()
     seconds, runs, gaps = _plan(issues=12, repos=4, concurrency=6, run_seconds=1)
     ideal = runs / 6
     yield Row(
         "12 plans, 1 s an agent run, 6 at a time",
         f"{seconds:.1f} s for {runs} runs, {seconds / ideal:.2f} times {ideal:.1f} s",
-        "within 1.5 times the agent time divided by 6",
-        seconds <= 1.5 * ideal,
+        "13 s",
+        seconds <= 13,
     )
     yield _gap_row("6 plans at a time", gaps, start_up)
     *_, gaps = _plan(issues=2, repos=1, concurrency=1, run_seconds=6)
     yield _gap_row("one plan at a time", gaps, start_up)
 
 
-def _plan(issues, repos, concurrency, run_seconds):
+def _plan(
+    issues: int, repos: int, concurrency: int, run_seconds: float
+) -> tuple[float, int, list[float]]:
     with rig.scratch_world(repos) as world:
-        final = DEFAULT_ANSWERS["final"] | {"triage": [VERDICT]}
-        rig.timed_agents(world, run_seconds, review={"findings": [FINDING]}, final=final)
+        rig.timed_agents(world, run_seconds, **rig.WITH_A_FINDING)
         asked = [rig.labelled(world, repo) for repo in rig.repos_of(world) * (issues // repos)]
         with rig.running(world, PLANNER_CONCURRENCY=str(concurrency)):
             rig.wait_for("every plan", lambda: rig.delivered(world, asked), 150, every=0.2)
@@ -57,20 +56,22 @@ def _plan(issues, repos, concurrency, run_seconds):
     return end - min(call.started for call in calls), len(calls), gaps
 
 
-def _gaps(calls):
-    return [1000 * (after.started - before.ended) for before, after in pairwise(calls)]
+def _gaps(calls: list[Call]) -> list[float]:
+    return [
+        1000 * (after.started - before.ended) for before, after in pairwise(calls) if before.ended
+    ]
 
 
-def _start_up():
+def _start_up() -> float:
     with rig.scratch_world() as world:
         schema = json.dumps({"properties": {"questions": {}}})
         for _ in range(15):
-            command = [world.clis.bin / "claude", "--json-schema", schema]
+            command = [str(world.clis.bin / "claude"), "--json-schema", schema]
             subprocess.run(command, input=b"Go.", capture_output=True, check=True)
         return min(_gaps(world.clis.calls))
 
 
-def _gap_row(load, gaps, start_up):
+def _gap_row(load: str, gaps: list[float], start_up: float) -> Row:
     added = median(gaps) - start_up
     return Row(
         f"Time that Ploomy adds between two phases, {load}",

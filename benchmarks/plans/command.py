@@ -12,7 +12,7 @@ from benchmarks.plans.tables import losses, summary
 from benchmarks.plans.tasks import TASKS, StageFailed, Task
 
 
-def main(argv=None):
+def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.plans", description=plans.__doc__)
     add = parser.add_argument
     add("--dataset", type=Path, required=True, help="the folder that holds the data set's tasks/")
@@ -42,17 +42,17 @@ def main(argv=None):
     return int(not finished)
 
 
-async def _run_all(tasks, stages, jobs):
+async def _run_all(tasks: list[Task], stages: list[str], jobs: int) -> bool:
     slots = asyncio.Semaphore(jobs)
 
-    async def run(task):
+    async def run(task: Task) -> bool:
         async with slots:
             return all([await _run(task, stage) for stage in stages])
 
     return all(await asyncio.gather(*map(run, tasks)))
 
 
-async def _run(task, stage):
+async def _run(task: Task, stage: str) -> bool:
     try:
         await STAGES[stage](task)
     except Exception as error:

@@ -7,11 +7,14 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 
-from benchmarks.plans.tasks import StageFailed
+from benchmarks.plans.tasks import Json, StageFailed, Task
 from ploomy.agents.spool import json_object
 from ploomy.clock import Clock
+from ploomy.model.plan import Plan
 from ploomy.store.reader import Reader
 from ploomy.store.store import Store
 
@@ -24,7 +27,7 @@ set -o pipefail
 """
 
 
-async def run_ploomy(task, stage, *arguments):
+async def run_ploomy(task: Task, stage: str, *arguments: str | Path) -> None:
     """Saves the stage's result. Ploomy goes on with a stopped plan, so its runs are kept too."""
     copies, log = task.scratch / f"{stage}-runs", task.scratch / f"{stage}.log"
     copies.mkdir(parents=True, exist_ok=True)
@@ -59,21 +62,21 @@ async def run_ploomy(task, stage, *arguments):
     shutil.rmtree(copies)
 
 
-def words(value):
+def words(value: object) -> int:
     """In a text, or in all the texts of an answer."""
     if isinstance(value, dict | list):
         return sum(map(words, value.values() if isinstance(value, dict) else value))
     return len(value.split()) if isinstance(value, str) else 0
 
 
-def planner_words(runs):
+def planner_words(runs: list[Json]) -> tuple[int, int]:
     """Over all its runs, and in its first draft. The reviewer may be Claude too."""
     answers = [answer for answer in runs if not answer.keys() & {"findings", "cases"}]
     draft = next(answer for answer in answers if "steps" in answer and "edits" not in answer)
     return words(answers), words(draft)
 
 
-def _tee(folder, copies):
+def _tee(folder: Path, copies: Path) -> Path:
     if not (claude := shutil.which("claude")):
         raise StageFailed("`claude` is not on PATH")
     folder.mkdir(exist_ok=True)
@@ -83,7 +86,7 @@ def _tee(folder, copies):
     return folder
 
 
-def _runs(copies):
+def _runs(copies: Path) -> Iterator[Json]:
     for copy in sorted(copies.iterdir(), key=lambda file: file.stat().st_mtime_ns):
         for line in copy.read_bytes().splitlines():
             match json_object(line):
@@ -91,7 +94,9 @@ def _runs(copies):
                     yield answer
 
 
-def _stored_plan(database):
+def _stored_plan(database: Path) -> Plan:
     [card] = Reader(database).finished_cards(1)
     with closing(Store(database, Clock())) as store:
-        return store.plan(card.key)
+        plan = store.plan(card.key)
+    assert plan
+    return plan

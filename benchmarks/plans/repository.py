@@ -7,13 +7,13 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
-from benchmarks.plans.tasks import StageFailed
+from benchmarks.plans.tasks import StageFailed, Task
 
 NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 AUTHOR = ("-c", "user.name=Maintainer", "-c", "user.email=maintainer@example.com")
 
 
-def build(task):
+def build(task: Task) -> None:
     folder = task.repository.parent
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"), TemporaryDirectory(dir=folder) as scratch:
@@ -23,11 +23,11 @@ def build(task):
             Path(scratch, "draft").rename(task.repository)
 
 
-def export(repository, folder):
+def export(repository: Path, folder: Path) -> None:
     _git(repository, "checkout-index", "--all", f"--prefix={folder}/")
 
 
-def _commit_tree(clone, commit, repository):
+def _commit_tree(clone: Path, commit: str, repository: Path) -> None:
     """Not `git archive`, which obeys export-ignore and fails where a mirror lacks a large file."""
     listing = _git(clone, "ls-tree", "-rz", "--full-tree", commit).split(b"\0")[:-1]
     entries = {entry: entry.split()[1:3] for entry in listing}
@@ -42,7 +42,7 @@ def _commit_tree(clone, commit, repository):
     _git(repository, *AUTHOR, "commit", "--quiet", "--message=Import the code")
 
 
-def _git(folder, *arguments, given=b""):
+def _git(folder: Path | str, *arguments: str, given: bytes = b"") -> bytes:
     argv = ["git", "-C", folder, *arguments]
     done = subprocess.run(argv, input=given, capture_output=True, env=os.environ | NO_USER_CONFIG)
     if done.returncode:

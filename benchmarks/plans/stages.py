@@ -4,15 +4,17 @@ import asyncio
 import random
 import re
 import shutil
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.plans import prompts, repository
 from benchmarks.plans.planner import run_ploomy
-from benchmarks.plans.tasks import StageFailed
+from benchmarks.plans.tasks import Json, StageFailed, Task
 from ploomy.agents.agent import Request
 from ploomy.clock import Clock
+from ploomy.model.answers import Answer
 from ploomy.model.outcomes import Answered
 from ploomy.pipeline.runs import installed_agents
 from ploomy.settings import load_settings
@@ -20,11 +22,11 @@ from ploomy.settings import load_settings
 HARNESS = shutil.ignore_patterns("ssb_lib", "run_*.py", "test.sh", "test-setup.sh", "oracle.patch")
 
 
-async def code(task):
+async def code(task: Task) -> None:
     await asyncio.to_thread(repository.build, task)
 
 
-async def plan(task):
+async def plan(task: Task) -> None:
     if task.result("plan"):
         return
     await code(task)
@@ -33,7 +35,7 @@ async def plan(task):
     await run_ploomy(task, "plan", "--file", task.scratch / "request.md")
 
 
-async def control(task):
+async def control(task: Task) -> None:
     if task.result("control"):
         return
     await code(task)
@@ -41,7 +43,7 @@ async def control(task):
     task.save("control", await _ask(prompt, prompts.ControlPlan, task.repository))
 
 
-async def answer(task):
+async def answer(task: Task) -> None:
     if task.result("answer"):
         return
     choices, picks = choices_in(task.needed("plan")), []
@@ -52,12 +54,12 @@ async def answer(task):
     task.save("answer", {"choices": choices, "picks": picks, "changes": changes(choices, picks)})
 
 
-async def revise(task):
+async def revise(task: Task) -> None:
     if not task.result("revise") and (wanted := task.needed("answer")["changes"]):
         await run_ploomy(task, "revise", "\n\n".join(wanted))
 
 
-async def judge(task):
+async def judge(task: Task) -> None:
     ours, theirs = task.needed("plan")["plan"], task.needed("control")["plan"]
     await _compare(task, "judge", ours, theirs)
     if (revised := task.result("revise")) and revised["plan"] != ours:
@@ -67,7 +69,7 @@ async def judge(task):
 STAGES = {stage.__name__: stage for stage in (code, plan, control, answer, revise, judge)}
 
 
-def choices_in(result):
+def choices_in(result: Json) -> list[Json]:
     """Ploomy's questions and To confirm choices. `taken` is the plan's option, from 1."""
     asked = [
         {"question": each["question"], "options": each["options"], "taken": each["recommended"]}
@@ -81,7 +83,7 @@ def choices_in(result):
     ]
 
 
-def changes(choices, picks):
+def changes(choices: list[Json], picks: list[Json]) -> list[str]:
     """The picks that differ from the plan, in Ploomy's own words, so that no hint gets through."""
     wanted = []
     for number, option in {pick["choice"]: pick["option"] for pick in picks}.items():
@@ -94,7 +96,7 @@ def changes(choices, picks):
     return wanted
 
 
-def _listed(choices):
+def _listed(choices: list[Json]) -> str:
     lines = []
     for number, choice in enumerate(choices, start=1):
         lines.append(f"\nChoice {number}: {choice['question']}")
@@ -102,7 +104,7 @@ def _listed(choices):
     return "\n".join(lines).strip()
 
 
-async def _compare(task, name, ours, theirs):
+async def _compare(task: Task, name: str, ours: str, theirs: str) -> None:
     if task.result(name):
         return
     await code(task)
@@ -123,7 +125,7 @@ async def _compare(task, name, ours, theirs):
 
 
 @contextmanager
-def _packet(task):
+def _packet(task: Task) -> Iterator[Path]:
     """Far from the planners' folders, and from the results that name each plan's author."""
     with TemporaryDirectory(prefix="packet-") as name:
         packet = Path(name).resolve()
@@ -132,7 +134,7 @@ def _packet(task):
         yield packet
 
 
-async def _ask(prompt, answer_type, folder):
+async def _ask(prompt: str, answer_type: type[Answer], folder: Path) -> Json:
     """Claude as Ploomy's planner has it: the same guards, model and effort."""
     settings = load_settings(use_local_file=False)
     claude = installed_agents(settings, Clock())["claude"]

@@ -1,10 +1,12 @@
 """The results that exist, as Markdown."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from statistics import median
+from typing import Any
 
 from benchmarks.plans.planner import planner_words, words
-from benchmarks.plans.tasks import TASKS
+from benchmarks.plans.tasks import TASKS, Json, Task
 from benchmarks.report import Row, table
 
 AUTHORS = ("ploomy", "control")
@@ -14,7 +16,7 @@ COLUMNS = (
 )
 
 
-def summary(tasks):
+def summary(tasks: Iterable[Task]) -> str:
     tasks = [task for task in tasks if task.result("plan") or task.result("control")]
     verdicts = [verdict for task in tasks if (verdict := task.result("judge"))]
     answered = [verdict for task in tasks if (verdict := _answered_verdict(task))]
@@ -31,7 +33,7 @@ def summary(tasks):
     )
 
 
-def losses(tasks):
+def losses(tasks: Iterable[Task]) -> str:
     lines = []
     for task in tasks:
         for name, arm in (("judge", ""), ("judge-answered", ", with the questions answered")):
@@ -40,7 +42,7 @@ def losses(tasks):
     return "\n".join(lines)
 
 
-def _reasons(verdict):
+def _reasons(verdict: Json) -> Iterator[str]:
     yield f"Ploomy is {verdict['ploomy']['letter']}, the control {verdict['control']['letter']}.\n"
     for quality in ("correctness", "reading"):
         yield f"- {quality}, a {_outcome(verdict, quality)}: {verdict[f'{quality}_why']}"
@@ -53,13 +55,13 @@ def _reasons(verdict):
         )
 
 
-def _table(rows, verdicts):
+def _table(rows: list[Row], verdicts: list[Json]) -> str:
     """The goals are set for all the tasks, so fewer neither meet nor miss them."""
     is_whole = len(verdicts) == len(TASKS)
     return table(rows if is_whole else [Row(row.measure, row.result, row.goal) for row in rows])
 
 
-def _verdict_rows(verdicts):
+def _verdict_rows(verdicts: list[Json]) -> Iterator[Row]:
     reading, correct = (
         Counter(_outcome(verdict, quality) for verdict in verdicts)
         for quality in ("reading", "correctness")
@@ -75,16 +77,16 @@ def _verdict_rows(verdicts):
         yield Row(measure, f"{ours} against {theirs}", "at most half", 2 * ours <= theirs)
 
 
-def _answered_rows(verdicts):
+def _answered_rows(verdicts: list[Json]) -> list[Row]:
     reading, correct, passes, *faults = _verdict_rows(verdicts)
     met = all(verdict["ploomy"]["solves"] for verdict in verdicts)
     others = [Row(row.measure, row.result) for row in (reading, correct, *faults)]
     return [Row(passes.measure, passes.result, "all", met), *others]
 
 
-def _word_rows(tasks):
+def _word_rows(tasks: Iterable[Task]) -> Iterator[Row]:
     results = [(task.result("plan"), task.result("control")) for task in tasks]
-    if pairs := [[words(each["plan"]) for each in pair] for pair in results if all(pair)]:
+    if pairs := [(words(a["plan"]), words(b["plan"])) for a, b in results if a and b]:
         ours, theirs = map(median, zip(*pairs, strict=True))
         result = f"{ours:,.0f} against {theirs:,.0f}: {ours / theirs:.2f} times"
         yield Row("Words in the plan, without the review (median)", result, "1", ours <= theirs)
@@ -94,7 +96,7 @@ def _word_rows(tasks):
         yield Row("Words that the planner writes, over all its runs", result, "1.3", met)
 
 
-def _cells(task):
+def _cells(task: Task) -> list[str]:
     plan, control, verdict, answer = map(task.result, ("plan", "control", "judge", "answer"))
     judged, planned, answered = [""] * 5, [""] * 3, ""
     if verdict:
@@ -118,7 +120,7 @@ def _cells(task):
     return [task.name, *judged, lengths, *planned, changed, answered]
 
 
-def _answered_verdict(task):
+def _answered_verdict(task: Task) -> Json | None:
     """Where the answers changed nothing, the plan is the same and so is its verdict."""
     plan, answer, revised = map(task.result, ("plan", "answer", "revise"))
     if not (plan and answer):
@@ -127,18 +129,18 @@ def _answered_verdict(task):
     return task.result("judge" if is_same else "judge-answered")
 
 
-def _outcome(verdict, quality):
+def _outcome(verdict: Json, quality: str) -> str:
     ours, theirs = (verdict[author][f"{quality}_rank"] for author in AUTHORS)
     return "tie" if ours == theirs else "win" if ours < theirs else "loss"
 
 
-def _totals(verdicts, field, count=int):
+def _totals(verdicts: list[Json], field: str, count: Callable[[Any], int] = int) -> list[int]:
     return [sum(count(verdict[author][field]) for verdict in verdicts) for author in AUTHORS]
 
 
-def _score(outcomes):
+def _score(outcomes: Counter[str]) -> str:
     return f"{outcomes['win']} won, {outcomes['tie']} tied, {outcomes['loss']} lost"
 
 
-def _passes(assessment):
+def _passes(assessment: Json) -> str:
     return "yes" if assessment["solves"] else "no"

@@ -84,11 +84,14 @@ class Block(NamedTuple):
     token: Token
 
 
-class _Leaves(list[Token]):
-    """Keeps no lists or quotes, which can be so many that collecting garbage stalls all threads."""
+class _Tokens(list[Token]):
+    """Keeps only those needed: there can be so many that collecting garbage stalls all threads."""
+
+    def __init__(self, *, containers: bool) -> None:
+        self._containers = containers
 
     def append(self, token: Token) -> None:
-        if not token.nesting:
+        if token.nesting == 0 or (token.nesting == 1 and self._containers):
             super().append(token)
 
 
@@ -103,7 +106,7 @@ def unescape(text: str) -> str:
 def blocks(text: str, *, html: bool, containers: bool = True) -> list[Block]:
     """The blocks of a normalised text, each container before what it holds."""
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    parser, tokens = _BLOCK_PARSERS[html], [] if containers else _Leaves()
+    parser, tokens = _BLOCK_PARSERS[html], _Tokens(containers=containers)
     parser.block.parse(text + "\n", parser, {}, tokens)
     return [
         Block(starts[token.map[0]], starts[token.map[1]] - 1, token)
