@@ -13,14 +13,17 @@ points and 80 new pieces of content a minute, and 500 of those an hour.
 
 acknowledged: Default settings, and a minute a run. One plan is delivered, and then 200 issues are
 labelled at once. Twenty seconds later a maintainer asks for a revision of that plan, and labels
-one more issue. They do both again five minutes after the answers. An acknowledgement is a
-reaction, on the command or on the new issue, or a comment. The wait for one ends after ten minutes.
+one more issue. They do both nine times more, some five minutes after each answer. An
+acknowledgement is a reaction, on the command or on the new issue, or a comment. The wait for one
+ends after ten minutes, and the measure with it.
 
 approval: Default settings, and a minute a run. 100 issues are labelled at once. After 5 minutes,
 and after 40 more, a delivered plan is approved. The time runs to its label, for at most an hour.
 """
 
 import asyncio
+import logging
+import random
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -87,6 +90,7 @@ def hundred() -> Iterator[Row]:
 
 
 def acknowledged() -> Iterator[Row]:
+    _expect_the_daily_cap()
     with rig.scratch_world(clock=EventClock()) as world:
         planned = backlog(world, 1)
         with timed_daemon(world, run_seconds=60) as daemon:
@@ -94,13 +98,16 @@ def acknowledged() -> Iterator[Row]:
                 raise rig.Stalled("waited ten minutes of the injected clock for the first plan")
             backlog(world, 200)
             waits = []
-            for pause in (20, 300):
+            # A fixed pause could always end just before one of the daemon's looks.
+            for pause in (20, *random.Random(0).sample(range(290, 310), 9)):
                 daemon.run_for(pause)
                 command = planned[0].say("/ploomy revise Shorter.")
                 waits.append(_acknowledgements(daemon, command, rig.labelled(world, world.repo)))
+                if None in waits[-1]:
+                    break
     for what, seconds in zip(("command", "new label"), zip(*waits, strict=True), strict=True):
         yield Row(
-            f"A maintainer's {what}, early and later, beside 200 new labels (injected clock)",
+            f"A maintainer's {what}, every five minutes, beside 200 new labels (injected clock)",
             "; ".join(_wait(each, "10 minutes") for each in seconds),
             "acknowledged in 15 s",
             all(each is not None and each <= 15 for each in seconds),
@@ -108,6 +115,7 @@ def acknowledged() -> Iterator[Row]:
 
 
 def approval() -> Iterator[Row]:
+    _expect_the_daily_cap()
     with rig.scratch_world(clock=EventClock()) as world:
         issues, waits = backlog(world, 100), []
         with timed_daemon(world, run_seconds=60) as daemon:
@@ -163,6 +171,11 @@ def _approve_one(world: World, daemon: TimedDaemon, issues: list[Issue]) -> floa
     issues.remove(issue := ready()[0])
     issue.say("/ploomy approve")
     return daemon.run_until(lambda: "plan-approved" in issue.label_names, HOUR)
+
+
+def _expect_the_daily_cap() -> None:
+    """A backlog reaches it, and each plan's warning would be listed under the table."""
+    logging.getLogger("ploomy").addFilter(lambda record: "daily cap" not in record.getMessage())
 
 
 def _wait(seconds: float | None, limit: str) -> str:

@@ -75,7 +75,7 @@ def _longest_while_answering(world: World, file: Path, issue: Issue, answer: str
     world.clis.answer("explain", {"answer": answer})
     file.write_text("")
     before = len(world.posts(issue))
-    issue.say("/ploomy ask Why?")
+    issue.say(f"/ploomy ask Why, for time number {before}?")
     rig.wait_for("the answer", lambda: len(world.posts(issue)) > before, 300)
     return _longest_in(file)
 
