@@ -1,21 +1,52 @@
 """Builds each phase's prompt: our own words first, then everyone else's as JSON."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ploomy.model.answers import Finding
 from ploomy.model.conversation import Heard, Message
 from ploomy.model.inbox import Round
+from ploomy.model.jobs import Run
 from ploomy.model.plan import Plan
+from ploomy.model.repo_config import RepoConfig
 from ploomy.model.states import FINISHED
 from ploomy.model.steps import StartRun
-from ploomy.model.work import Reviewed
+from ploomy.model.work import Materials, Reviewed
 from ploomy.rules import questions
 from ploomy.rules.jobs import KINDS
 from ploomy.templating import render
 from ploomy.text.document import without_review
+
+
+@dataclass(frozen=True)
+class Background:
+    """The request behind a plan, and what was said and linked there. Every prompt has it."""
+
+    title: str
+    body: str
+    conversation: Sequence[dict[str, Any]] = ()
+    left_out: tuple[str, ...] = ()
+    materials: Materials = field(default_factory=Materials)
+
+
+def background_of(plan: Plan, heard: Heard, materials: Materials) -> Background:
+    still_named = {n: issue for n, issue in materials.issues.items() if n in heard.issues}
+    turns, materials = _conversation(plan, heard), materials.but(issues=still_named)
+    return Background(heard.title, heard.body, turns, heard.left_out, materials)
+
+
+def prompt_about_text(run: Run, background: Background, config: RepoConfig, images: Path) -> str:
+    """For a job that needs nothing of a plan but its text, which the run holds."""
+    of_the_job = {
+        "current_plan": without_review(run.plan_text),
+        "question": run.job.request and run.job.request.text,
+        "change": _change(run),
+        "draft": None,
+    }
+    return _prompt(run, of_the_job, background, config, images)
 
 
 def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
@@ -28,7 +59,7 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
     if plan.state in FINISHED or (secrets and run.job.request):
         draft = None
     review = None if secrets else work.review
-    delivery, change = plan.delivery, run.job.change
+    delivery = plan.delivery
     unedited = delivery and step.current_plan == delivery.text and not delivery.by_hand
     of_the_job = {
         "recent_issues": run.may_decline and materials.recent,
@@ -40,7 +71,7 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
         and without_review(step.current_plan or ""),
         "question": heard.question,
         "draft": draft and draft.model_dump(exclude={"files": {"__all__": {"why"}}}),
-        "change": change and {"files_not_shown": change.unread, "diff": change.diff},
+        "change": _change(run),
         "cases": work.cases,
         "citation_problems": [p.model_dump(exclude_none=True) for p in work.problems if p.mendable],
         "failed_edits": written
@@ -49,19 +80,26 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
         "findings": review and [_finding(each, review) for each in review.findings],
         "refused_secrets": secrets[-1:],
     }
+    return _prompt(run, of_the_job, background_of(plan, heard, materials), step.config, images)
+
+
+def _prompt(
+    run: Run, of_the_job: dict[str, Any], background: Background, config: RepoConfig, images: Path
+) -> str:
+    materials = background.materials
     shown = sorted((name, url) for url, name in materials.images.items() if name)
     data = {
-        "repository_instructions": step.config.instructions,
-        "language": step.config.language,
-        "issue": {"title": heard.title, "body": heard.body},
-        "conversation": _conversation(plan, heard),
+        "repository_instructions": config.instructions,
+        "language": config.language,
+        "issue": {"title": background.title, "body": background.body},
+        "conversation": background.conversation,
         "linked_issues": {
             number: issue.model_dump(exclude={"frozen"})
             for number, issue in materials.issues.items()
-            if issue and issue.title and number in heard.issues
+            if issue and issue.title
         },
         "attachments": {url: text for url, text in materials.files.items() if text},
-        "left_out": heard.left_out,
+        "left_out": background.left_out,
         "not_in_checkout": materials.absent,
         "screenshots": {
             url: str(images / name) if run.agent == "claude" else name for name, url in shown
@@ -70,6 +108,11 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
     }
     given = {name: value for name, value in data.items() if value}
     return render(f"agents/prompts/{run.job.kind}.md.j2", run=run, given=given, data=_encode(given))
+
+
+def _change(run: Run) -> dict[str, Any] | None:
+    change = run.job.change
+    return {"files_not_shown": change.unread, "diff": change.diff} if change else None
 
 
 def _finding(finding: Finding, review: Reviewed) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from ploomy.errors import PloomyError
 from ploomy.model.results import Cancel, Edited
 from ploomy.store.files import PlanFiles
 from ploomy.terminal.channel import copy_of, terminal_folder
-from ploomy.terminal.session import IN_USE, STOPPED, claimed
+from ploomy.terminal.claims import IN_USE, STOPPED, claimed
 
 MAX_PLAN_BYTES = 1_000_000
 

@@ -14,7 +14,6 @@ from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
 from ploomy.model.answers import OPTION_LETTERS, Question
 from ploomy.model.jobs import Run
-from ploomy.model.plan import Plan
 from ploomy.rules.jobs import KINDS
 from ploomy.rules.questions import label
 from ploomy.text.filter import Filter
@@ -34,14 +33,14 @@ class Keyboard:
     def tell(self, news: str) -> None:
         self._console.print(Text(plain(news)), soft_wrap=True)
 
-    def show(self, plan: Plan) -> None:
-        for run in plan.runs:
+    def show(self, runs: tuple[Run, ...]) -> None:
+        for run in runs:
             if run not in self._runs:
                 doing = KINDS[run.job.kind].doing
                 self.tell(f"{run.why_not_codex} {run.agent.capitalize()} is {doing}.".strip())
                 self.show_activity("thinking")
-        self._runs = plan.runs
-        if plan.runs and self._console.is_terminal:
+        self._runs = runs
+        if runs and self._console.is_terminal:
             self._spinner.start()
         else:
             self._spinner.stop()
@@ -49,7 +48,7 @@ class Keyboard:
     def show_activity(self, activity: str) -> None:
         self._spinner.update(Text(plain(activity), "dim", no_wrap=True, overflow="ellipsis"))
 
-    async def answer(self, questions: tuple[Question, ...], clean: Filter) -> str:
+    async def answer(self, questions: tuple[Question, ...], clean: Filter) -> str | None:
         replies, all_recommended = [], True
         for number, question in enumerate(questions, start=1):
             self._put(number, question, clean)
@@ -59,7 +58,7 @@ class Keyboard:
         self._console.print()
         if self._yes:
             self.tell("Taking the recommended answers.")
-        return "/ploomy go" if all_recommended else "\n".join(replies)
+        return None if all_recommended else "\n".join(replies)
 
     def _put(self, number: int, question: Question, clean: Filter) -> None:
         def shown(text: str) -> str:

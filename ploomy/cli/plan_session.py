@@ -3,10 +3,9 @@
 import asyncio
 import re
 import sys
-import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -19,14 +18,12 @@ from ploomy.cli.keyboard import Keyboard
 from ploomy.cli.views.text import listed
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.model.answers import Comparison
-from ploomy.model.jobs import Change, Checkup, Job, Request
+from ploomy.model.answers import Comparison, Explanation
+from ploomy.model.jobs import Checkup, Job, Request
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.results import ActedOn
-from ploomy.model.states import ASIDE
 from ploomy.model.thread import Source, Thread
-from ploomy.model.values import digest
 from ploomy.pipeline.plancia_feed import feeding_plancia
 from ploomy.pipeline.signals import cancel_on_signals
 from ploomy.rules.checking import checkup
@@ -35,8 +32,9 @@ from ploomy.store.reader import issue_named
 from ploomy.store.store import Store
 from ploomy.templating import counted
 from ploomy.terminal.channel import USER, TerminalChannel, copy_of, terminal_key
+from ploomy.terminal.jobs import JobAnswer, PlanText, run_job
 from ploomy.terminal.place import Place, checkout_with, place_in, work_in
-from ploomy.terminal.session import RESUME, TerminalSession
+from ploomy.terminal.session import RESUME, TerminalSession, revision_request
 
 T = TypeVar("T")
 
@@ -84,7 +82,7 @@ def revise_plan(chosen: Chosen, what: str, *, yes: bool) -> Made:
 
 
 def queue_revision(chosen: Chosen, what: str) -> None:
-    words = Request(key=f"0-revise-{uuid.uuid4().hex}", by=chosen.plan.work.order.by, text=what)
+    words = revision_request(chosen.plan.work.order.by, what)
     with closing(Store(chosen.settings.db_path, Clock())) as store:
         store.request("revise", chosen.plan.key, words)
 
@@ -103,7 +101,9 @@ def ask_about(chosen: Chosen, question: str) -> str:
 
             source = Source(branch=None, commit=chosen.delivery.commit, config=RepoConfig())
             place = Place(chosen.card.repo, None, source, partial(remote_of, settings, chosen.plan))
-        return await _answer(chosen, text, place, keyboard, "explaining", question)
+        job = Job(kind="explaining", request=Request(key="0-ask", by=USER, text=question))
+        answer = await _run_job(chosen, text, place, job, keyboard)
+        return Explanation.model_validate(answer.fields).answer
 
     return _at_keyboard(settings, ask)
 
@@ -118,29 +118,30 @@ def check_work(chosen: Chosen) -> Checkup:
         if not change.diff:
             nothing = Comparison(step_verdicts=())
             return checkup(nothing, text, change, delivery.version, None)
-        answer = await _answer(chosen, text, place, keyboard, "checking", "", change)
+        answer = await _run_job(chosen, text, place, Job(kind="checking", change=change), keyboard)
         chosen.record(ActedOn(delivery.version))
-        return Checkup.model_validate_json(answer).but(head=change.head, unread=change.unread)
+        verdicts = Comparison.model_validate(answer.fields)
+        return checkup(verdicts, text, change, delivery.version, answer.by)
 
     return _at_keyboard(settings, check)
 
 
-async def _answer(
-    chosen: Chosen,
-    text: str,
-    place: Place,
-    keyboard: Keyboard,
-    kind: str,
-    words: str,
-    change: Change | None = None,
-) -> str:
-    asked = digest(f"{text}\n{words}\n{change.diff if change else ''}")
-    job = Job(
-        kind=kind, request=Request(key=f"0-{kind}-{asked}", by=USER, text=words), change=change
-    )
-    key = ASIDE * bool(chosen.card.number) + chosen.plan.key
-    async with _session(chosen.settings, key, place, keyboard) as session:
-        return await session.answer(job, chosen.plan.but(delivery__text=text))
+async def _run_job(
+    chosen: Chosen, text: str, place: Place, job: Job, keyboard: Keyboard
+) -> JobAnswer:
+    """On the code that the plan was written against."""
+    settings, plan, delivery = chosen.settings, chosen.plan, chosen.delivery
+    assert delivery.commit  # or `place` could not have been found
+    code = replace(place, source=place.source.but(commit=delivery.commit))
+    about = PlanText(plan.key, plan.origin, delivery.version, text, delivery.request)
+    async with _store(settings) as store:
+        # The daemon keeps its own count for a plan on GitHub, and the conversation is there too.
+        if not plan.origin.number:
+            about = replace(about, spent=plan.work.spent, forgiven=plan.work.tries.forgiven)
+            channel = TerminalChannel(settings, store.clock, plan.key, place, keyboard)
+            if channel.is_begun:
+                about = replace(about, background=partial(channel.background, plan))
+        return await run_job(settings, store, keyboard, about, code, job)
 
 
 def _at_keyboard(
@@ -168,10 +169,16 @@ def _at_keyboard(
 async def _session(
     settings: Settings, key: str, place: Place, keyboard: Keyboard
 ) -> AsyncIterator[TerminalSession]:
-    with closing(Store(settings.db_path, Clock())) as store:
+    async with _store(settings) as store:
         channel = TerminalChannel(settings, store.clock, key, place, keyboard)
+        yield TerminalSession(settings, store, channel, keyboard)
+
+
+@asynccontextmanager
+async def _store(settings: Settings) -> AsyncIterator[Store]:
+    with closing(Store(settings.db_path, Clock())) as store:
         async with feeding_plancia(settings, store):
-            yield TerminalSession(settings, store, channel, keyboard)
+            yield store
 
 
 async def _issue(

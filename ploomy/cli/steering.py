@@ -47,7 +47,8 @@ def cancel(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
         if card.number is not None:
             store.request("cancel", card.key)
             return _confirm(settings, f"{card.name} will be cancelled")
-        from ploomy.terminal.session import cancel_abandoned, terminal_driver
+        from ploomy.terminal.claims import cancel_abandoned
+        from ploomy.terminal.session import terminal_driver
 
         cancel_abandoned(settings, terminal_driver(settings, store, settings.work_dir, None))
         if (plan := store.plan(card.key)) and plan.state in UNDER_WAY:

@@ -107,7 +107,7 @@ class Daemon:
             self._take_up,
         )
         self._housekeeping = Housekeeping(settings, store, checkouts, self._follower.branches)
-        self._journal, self._last_entry = Reader(settings.db_path), store.last_entry()
+        self._journal, self._last_entry = Reader(settings.db_path), store.last_id()
         self._github_pause: Pause | None = store.pauses().get("github")
         self._last_beat = clock.now()
 
@@ -227,7 +227,7 @@ class Daemon:
 
     def _read_journal(self) -> None:
         """All that follows from a change to a plan, and is not one of its steps."""
-        while self._last_entry < self._store.last_entry():
+        while self._last_entry < self._store.last_id():
             entries = self._journal.entries(self._last_entry, JOURNAL_BATCH)
             self._last_entry = entries[-1].id
             entries = [entry for entry in entries if entry.card.number]

@@ -15,7 +15,7 @@ from ploomy.pipeline.runs import installed_agents
 from ploomy.pipeline.signals import cancel_on_signals
 from ploomy.settings import Credentials, Settings
 from ploomy.store.store import Store
-from ploomy.terminal.session import cancel_abandoned
+from ploomy.terminal.claims import cancel_abandoned
 
 
 async def serve(settings: Settings, credentials: Credentials, *, once: bool) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ploomy.model.answers import Draft
 from ploomy.model.citations import Check
 from ploomy.model.delivery import Delivery
-from ploomy.model.jobs import Job, Request, Run
+from ploomy.model.jobs import Request, Run
 from ploomy.model.outbox import Write
 from ploomy.model.outcomes import AgentName, Report
 from ploomy.model.pauses import Hold
@@ -99,10 +99,8 @@ class Edited(NamedTuple):
     text: str
 
 
-class OnlyJob(NamedTuple):
-    """A terminal waits for one answer at a time, or for none."""
-
-    job: Job | None
+class GoAhead(NamedTuple):
+    """The person takes the recommended answers."""
 
 
 class ActedOn(NamedTuple):
@@ -141,6 +139,6 @@ class Broke(NamedTuple):
 
 
 OfStep = Update | Sending | Receipt | Rendered | AgentUnusable | CommitLost | Gathered | Checked
-Typed = Retry | Cancel | Revise | Edited | OnlyJob | ActedOn
+Typed = Retry | Cancel | Revise | Edited | GoAhead | ActedOn
 FromOutside = Typed | Swept | Followed | IssueGone | Blocked | Broke
 Result = OfStep | RunStarted | RunEnded | FromOutside

@@ -23,6 +23,3 @@ QUEUED_OR_WORKING = WORKING | {State.PENDING}
 AWAITING = frozenset({State.AWAITING_USER, State.AWAITING_USER_FINAL})
 FINISHED = frozenset({State.DONE, State.ANSWERED, State.CANCELLED})
 UNDER_WAY = QUEUED_OR_WORKING | AWAITING | {State.FAILED}
-
-# Before a GitHub plan's key, it names the record of a terminal's questions and checks on it.
-ASIDE = "aside-"

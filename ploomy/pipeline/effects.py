@@ -3,7 +3,6 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator, Iterator
-from datetime import timedelta
 from pathlib import Path
 
 from ploomy.agents.prompting import build_prompt
@@ -11,7 +10,7 @@ from ploomy.checkouts import Checkouts, CommitGone, GitFailed
 from ploomy.model import results, steps
 from ploomy.model.plan import Plan
 from ploomy.model.results import Result
-from ploomy.model.steps import Budget, Conditions, Effect, RunStep
+from ploomy.model.steps import Conditions, Effect, RunStep
 from ploomy.model.thread import Thread
 from ploomy.pipeline.channel import Channel
 from ploomy.pipeline.runs import Runs
@@ -30,23 +29,11 @@ class Effects:
         self._checkouts = checkouts
 
     def conditions(self, plan: Plan, channel: Channel) -> Conditions:
-        now, settings, commit = self._store.clock.now(), self._settings, plan.work.commit
-        midnight = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
-        runs_today, usd_today = self._store.spent_since(midnight)
-        allowances = [each.run.max_usd or 0 for each in self.runs.started.values()]
+        commit = plan.work.commit
         return Conditions(
-            now=now,
+            now=self._store.clock.now(),
             pauses=self.runs.pauses(),
-            budget=Budget(
-                max_plan_usd=settings.max_plan_usd,
-                max_daily_usd=settings.max_daily_usd,
-                max_daily_runs=settings.max_daily_runs,
-                usd_today=usd_today,
-                runs_today=runs_today,
-                tomorrow=midnight + timedelta(days=1),
-                usd_reserved=sum(allowances),
-                free_slots=settings.concurrency - len(allowances),
-            ),
+            budget=self.runs.budget(),
             working_agents=frozenset(self.runs.working),
             live_runs=self.runs.live(),
             slots=self.slots.held[plan.key],
@@ -76,7 +63,9 @@ class Effects:
                     prompt = build_prompt(plan, step, images)
                     yield results.RunStarted(run)
                     shown = any(plan.work.given.materials.images.values())
-                    self.runs.start(plan, run, prompt, checkout, images if shown else None)
+                    self.runs.start(
+                        plan.key, plan.origin, run, prompt, checkout, images if shown else None
+                    )
             case _:
                 if result := await self._result(step, plan, channel):
                     yield result

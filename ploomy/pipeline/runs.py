@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -19,8 +20,9 @@ from ploomy.errors import stops_everything
 from ploomy.model.jobs import Run
 from ploomy.model.outcomes import AgentName, Answered, Failed, Paused, Report
 from ploomy.model.pauses import Pause, Service, extend, until_reset
-from ploomy.model.plan import Plan
+from ploomy.model.plan import Origin
 from ploomy.model.results import RunEnded
+from ploomy.model.steps import Budget
 from ploomy.rules.jobs import KINDS
 from ploomy.settings import Settings
 from ploomy.store.store import Store
@@ -82,6 +84,22 @@ class Runs:
             return stored
         return self.own_pauses | {name: stored[name] for name in stored if name == "extra-usage"}
 
+    def budget(self) -> Budget:
+        settings, now = self.settings, self.store.clock.now()
+        midnight = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+        runs_today, usd_today = self.store.spent_since(midnight)
+        allowances = [each.run.max_usd or 0 for each in self.started.values()]
+        return Budget(
+            max_plan_usd=settings.max_plan_usd,
+            max_daily_usd=settings.max_daily_usd,
+            max_daily_runs=settings.max_daily_runs,
+            usd_today=usd_today,
+            runs_today=runs_today,
+            tomorrow=midnight + timedelta(days=1),
+            usd_reserved=sum(allowances),
+            free_slots=settings.concurrency - len(allowances),
+        )
+
     def live(self) -> dict[str, Literal["running", "stopping"]]:
         return {
             run.id: "stopping" if task.cancelling() else "running"
@@ -95,8 +113,9 @@ class Runs:
             self._preflights[name] = asyncio.create_task(self._preflight(name))
         return await self._preflights[name]
 
-    def start(self, plan: Plan, run: Run, prompt: str, checkout: Path, images: Path | None) -> None:
-        key, origin = plan.key, plan.origin
+    def start(
+        self, key: str, origin: Origin, run: Run, prompt: str, checkout: Path, images: Path | None
+    ) -> None:
         request = Request(
             prompt=prompt,
             answer_type=KINDS[run.job.kind].answer,

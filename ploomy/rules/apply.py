@@ -9,7 +9,7 @@ from ploomy.model.results import FromOutside, Result
 from ploomy.model.states import UNDER_WAY, State
 from ploomy.model.steps import Update
 from ploomy.rules import acting, committing, jobs, lifecycle
-from ploomy.rules.commands import ask_for_revision
+from ploomy.rules.commands import ask_for_revision, go_ahead
 
 
 def apply(plan: Plan | None, result: Result, now: datetime) -> Plan | None:
@@ -63,8 +63,8 @@ def _typed(plan: Plan, result: results.Typed, now: datetime) -> Plan:
             return ask_for_revision(plan.but(inbox__obeyed=obeyed), request)
         case results.Edited(text):
             return lifecycle.deliver_edited(plan, text, now)
-        case results.OnlyJob(job):
-            return jobs.only(plan, job)
+        case results.GoAhead():
+            return go_ahead(plan)
         case results.ActedOn(version) if plan.delivery and plan.delivery.version == version:
             return plan.but(delivery__acted_on=True)
     return plan

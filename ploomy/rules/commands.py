@@ -98,7 +98,7 @@ def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datet
         case "retry":
             return retry(plan, asked, now)
         case "go":
-            return _go(plan)
+            return go_ahead(plan)
         case "cancel":
             return cancel(plan, "a maintainer asked to stop", now)
         case "revise":
@@ -118,7 +118,7 @@ def ask_for_revision(plan: Plan, request: Request) -> Plan:
     return plan.but(inbox__revisions=(*plan.inbox.revisions, request))
 
 
-def _go(plan: Plan) -> Plan:
+def go_ahead(plan: Plan) -> Plan:
     each = plan.open_round
     if each and each.key in plan.outbox.sent:
         return plan.with_round(each.but(go=True))

@@ -105,18 +105,6 @@ def unanswered(plan: Plan, job: Job, cause: str, remedy: str) -> Plan:
     return _answer(plan, job, "unanswered", f"{cause} {remedy}")
 
 
-def only(plan: Plan, job: Job | None) -> Plan:
-    """An answer that is in hand is not paid for again. After a failure, there is none."""
-    plan = plan.but(inbox__jobs=(), hold=None if plan.state in FINISHED else plan.hold)
-    if not (job and job.request):
-        return plan
-    key, outbox = answer_key(job.request), plan.outbox.without("unanswered")
-    if any(each.key == key for each in outbox.due):
-        return plan
-    sent = {other: each for other, each in outbox.sent.items() if other != key}
-    return plan.but(inbox__jobs=(job,), outbox=outbox.but(sent=sent))
-
-
 def _answer(plan: Plan, job: Job, kind: WriteKind, text: str) -> Plan:
     if not (job.request and job in plan.inbox.jobs):
         return plan

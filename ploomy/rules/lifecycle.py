@@ -6,10 +6,10 @@ from itertools import count
 from ploomy.model.delivery import Delivery, PlannedFile
 from ploomy.model.inbox import Asked
 from ploomy.model.outbox import Outbox, Write
-from ploomy.model.plan import Failure, Origin, Plan
-from ploomy.model.states import ASIDE, FINISHED, UNDER_WAY, State
+from ploomy.model.plan import Failure, Plan
+from ploomy.model.states import FINISHED, UNDER_WAY, State
 from ploomy.model.thread import Role, Thread
-from ploomy.model.work import Given, Order, Published, Tries, Work
+from ploomy.model.work import Given, Order, Tries, Work
 from ploomy.rules.conversation import as_it_reads_now, freeze
 
 RETRY_AFTER_SWEEPS = (1, 2, 4)
@@ -217,14 +217,3 @@ def deliver_edited(plan: Plan, text: str, now: datetime) -> Plan:
     delivery = was.but(version=version, text=text, by_hand=True, earlier=was.texts, acted_on=False)
     work = Work(version=version, branch=was.branch, commit=was.commit, beneath=was.beneath)
     return plan.but(work=work, delivery=delivery).enter(State.DONE, now)
-
-
-def aside(plan: Plan, earlier: Plan | None, now: datetime) -> Plan:
-    """A terminal's own record of a plan on GitHub, so that the daemon's is left alone."""
-    assert plan.delivery
-    delivery = plan.delivery.but(published=Published(), earlier={})
-    work = Work(version=delivery.version, commit=delivery.commit)
-    if earlier and (earlier.work.version, earlier.work.commit) == (work.version, work.commit):
-        return earlier.but(delivery=delivery)
-    new = Plan(key=ASIDE + plan.key, origin=Origin(), state=State.DONE, since=now, work=work)
-    return new.but(delivery=delivery, inbox__labelling=0)

@@ -78,7 +78,7 @@ def storage_checks(settings: Settings) -> list[Check]:
         checks.append(Check("database", "ok", f"{settings.db_path} {state}."))
         checks += [
             Check("pause", "warn", pause.hold.cause, pause.hold.remedy)
-            for pause in reader.pauses(Clock().now())
+            for pause in reader.pauses_in_force(Clock().now())
         ]
     except PloomyError as error:
         checks.append(failed("database", error))

@@ -10,7 +10,7 @@ from ploomy.model.jobs import Run
 from ploomy.model.outbox import SPLIT_KEY
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.plan import Plan
-from ploomy.model.states import ASIDE, AWAITING, State
+from ploomy.model.states import AWAITING, State
 
 Entry = tuple[str, dict[str, Any]]
 
@@ -47,15 +47,13 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
     earlier = old.runs if old else ()
     for run in earlier:
         if report and run not in new.runs:
-            yield "run_ended", _run(run) | _ending(report)
-    if new.key.startswith(ASIDE):
-        pass  # only its runs are news
-    elif old is None or old.state is not new.state:
+            yield run_ended(run, report)
+    if old is None or old.state is not new.state:
         yield "state", {"from": old.state.value if old else None}
     elif old.hold != new.hold:
         yield "paused" if new.hold else "resumed", {}
-    yield from (("run_started", _run(run)) for run in new.runs if run not in earlier)
-    if old is None or new.state is State.HELD or new.key.startswith(ASIDE):
+    yield from (run_started(run) for run in new.runs if run not in earlier)
+    if old is None or new.state is State.HELD:
         return
     if old.origin.closed != new.origin.closed:
         yield "closed" if new.origin.closed else "reopened", {}
@@ -77,9 +75,13 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
         yield "renamed", {"from": old.origin.repo}
 
 
-def _ending(report: Report) -> dict[str, Any]:
+def run_started(run: Run) -> Entry:
+    return "run_started", _run(run)
+
+
+def run_ended(run: Run, report: Report) -> Entry:
     outcome = report.outcome
-    return {
+    return "run_ended", _run(run) | {
         "outcome": "paused"
         if report.only_met_a_pause
         else _OUTCOMES.get(type(outcome), "interrupted"),

@@ -1,9 +1,12 @@
-"""Every read that a view or a terminal command makes. It changes nothing and imports little."""
+"""How the database is queried: SQL in, typed values out. `Store` adds its queries to these.
+
+Queries are not built with SQLModel, since loading it would take longer than all of `ploomy board`.
+"""
 
 import re
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -11,10 +14,11 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, Json, ValidationError
 
 from ploomy.errors import PloomyError
-from ploomy.model.pauses import FORGOTTEN_AFTER, Hold, Pause
-from ploomy.model.states import ASIDE, FINISHED, State
+from ploomy.model.pauses import FORGOTTEN_AFTER, Hold, Pause, Service
+from ploomy.model.states import FINISHED, State
 from ploomy.model.values import Value
 from ploomy.store.faults import unusable
+from ploomy.store.viewing import open_for_viewing
 
 T = TypeVar("T")
 
@@ -24,7 +28,6 @@ _URL = re.compile(
     r"(?:https?://)?(?:[^/\s]+/)?([\w.-]+/[\w.-]+)/issues/([0-9]{1,15})/?(?:[?#]\S*)?",
     re.ASCII | re.IGNORECASE,
 )
-_LISTED = f"key NOT LIKE '{ASIDE}%'"
 _FINISHED = f"state IN {tuple(sorted(state.value for state in FINISHED))}"
 _UNFINISHED = f"state IN {tuple(state.value for state in State if state not in FINISHED)}"
 _READY = """state = 'DONE' AND (followed OR number IS NULL) AND json_valid(card)
@@ -32,7 +35,7 @@ _READY = """state = 'DONE' AND (followed OR number IS NULL) AND json_valid(card)
 _DOINGS = {"cases": "listing cases to test", "repairing": "repairing the plan"}
 
 # SQLite holds UTC with no zone written.
-_Utc = Annotated[
+Utc = Annotated[
     datetime, AfterValidator(lambda at: at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC))
 ]
 
@@ -60,7 +63,7 @@ class Card(Value):
     title: str
     author_can_write: bool
     state: State
-    since: _Utc
+    since: Utc
     version: int
     cost: float
     needs_person: bool
@@ -93,7 +96,7 @@ class Card(Value):
 class Entry(Value):
     id: int
     uid: str
-    at: _Utc
+    at: Utc
     plan_key: str
     kind: str
     card: Json[Card]
@@ -106,13 +109,15 @@ class Entry(Value):
         return _DOINGS.get(task, task)
 
 
-class Run(Value):
+class RunRecord(Value):
+    """A run as it is listed: what it was for, how it ended and what it used."""
+
     id: str
     plan_key: str
     task: str
     agent: str
-    started_at: _Utc
-    ended_at: _Utc | None
+    started_at: Utc
+    ended_at: Utc | None
     outcome: str | None
     detail: str
     session: str | None
@@ -139,7 +144,7 @@ class Reader:
         return self._entries("plan_key = ? ORDER BY id", key)
 
     def entries_between(self, start: datetime, end: datetime) -> list[Entry]:
-        return self._entries("at >= ? AND at < ? ORDER BY id", _stored(start), _stored(end))
+        return self._entries("at >= ? AND at < ? ORDER BY id", start, end)
 
     def last_id(self) -> int:
         return self._number("SELECT max(id) FROM journal")
@@ -158,37 +163,43 @@ class Reader:
         """The latest first."""
         # A state at a time, which the index has in order.
         states = [_READY] if ready else [f"state = '{state}'" for state in FINISHED]
-        each = (f"{state} AND {_LISTED} ORDER BY since DESC LIMIT ?" for state in states)
+        each = (f"{state} ORDER BY since DESC LIMIT ?" for state in states)
         cards = (card for where in each for card in self._cards(where, limit or -1))
         return sorted(cards, key=lambda card: (-card.since.timestamp(), card.key))[:limit]
 
     def finished_count(self) -> int:
-        # Two counts, since each can be taken from an index.
-        asides = self._number(f"SELECT count(*) FROM plans WHERE key GLOB '{ASIDE}*'")
-        return self._number(f"SELECT count(*) FROM plans WHERE {_FINISHED}") - asides
+        return self._number(f"SELECT count(*) FROM plans WHERE {_FINISHED}")
 
     def set_aside(self, since: datetime) -> list[str]:
         """The names of the plans that could not be read."""
         query = "SELECT DISTINCT coalesce(repo || '#' || number, key) FROM set_aside WHERE at >= ?"
-        return self._read(lambda row: str(row[0]), query, _stored(since), table="set_aside")
+        return self._read(lambda row: str(row[0]), query, since)
 
-    def runs_of(self, key: str) -> list[Run]:
-        return self._runs("plan_key IN (?, ?)", key, ASIDE + key)
+    def runs_of(self, key: str) -> list[RunRecord]:
+        return self._runs("plan_key = ?", key)
 
     def cards_with_runs_since(self, start: datetime) -> list[Card]:
-        keys = f"SELECT replace(plan_key, '{ASIDE}', '') FROM runs WHERE started_at >= ?"
-        return self._cards(f"key IN ({keys})", _stored(start))
+        """Of a plan that is not stored here, the card is that of its latest journal entry."""
+        query = """
+            SELECT coalesce(
+                (SELECT card FROM plans WHERE key = ran.plan_key AND json_valid(card)),
+                (SELECT card FROM journal WHERE plan_key = ran.plan_key ORDER BY id DESC LIMIT 1)
+            ) AS card
+            FROM (SELECT DISTINCT plan_key FROM runs WHERE started_at >= ?) AS ran
+            WHERE card NOT NULL"""
+        return self._read(_card, query, start)
 
-    def runs_between(self, start: datetime, end: datetime) -> list[Run]:
-        return self._runs("started_at >= ? AND started_at < ?", _stored(start), _stored(end))
+    def runs_between(self, start: datetime, end: datetime) -> list[RunRecord]:
+        return self._runs("started_at >= ? AND started_at < ?", start, end)
 
-    def pauses(self, now: datetime) -> list[Pause]:
-        """The service-wide pauses that are in force."""
-        query = "SELECT record FROM pauses ORDER BY service DESC"
-        stored = self._read(lambda row: Pause.model_validate_json(row[0]), query)
+    def pauses(self) -> dict[Service, Pause]:
+        query = "SELECT service, record FROM pauses ORDER BY service DESC"
+        return dict(self._read(lambda row: (row[0], Pause.model_validate_json(row[1])), query))
+
+    def pauses_in_force(self, now: datetime) -> list[Pause]:
         return [
             pause
-            for pause in stored
+            for pause in self.pauses().values()
             if pause.hold.kind == "user"
             or now < (pause.hold.until or pause.retry_at + FORGOTTEN_AFTER)
         ]
@@ -232,39 +243,34 @@ class Reader:
 
     def _cards(self, where: str, *values: object) -> list[Card]:
         query = f"SELECT card FROM plans WHERE json_valid(card) AND {where}"
-        return self._read(lambda row: Card.model_validate_json(row[0]), query, *values)
+        return self._read(_card, query, *values)
 
     def _entries(self, where: str, *values: object) -> list[Entry]:
         query = f"SELECT * FROM journal WHERE {where}"
         return self._read(lambda row: Entry.model_validate(dict(row)), query, *values)
 
-    def _runs(self, where: str, *values: object) -> list[Run]:
+    def _runs(self, where: str, *values: object) -> list[RunRecord]:
         query = f"SELECT * FROM runs WHERE {where} ORDER BY started_at"
-        return self._read(lambda row: Run.model_validate(dict(row)), query, *values)
+        return self._read(lambda row: RunRecord.model_validate(dict(row)), query, *values)
 
     def _number(self, query: str) -> int:
         return sum(self._read(lambda row: int(row[0] or 0), query))
 
-    def _read(
-        self, parse: Callable[[sqlite3.Row], T], query: str, *values: object, table: str = "journal"
-    ) -> list[T]:
+    def _read(self, parse: Callable[[sqlite3.Row], T], query: str, *values: object) -> list[T]:
+        bound = [_stored(each) if isinstance(each, datetime) else each for each in values]
         try:
-            if not self.path.exists():
-                return []
-            with closing(self._connect()) as db:
-                db.execute("PRAGMA query_only = ON")
-                ours = db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchall()
-                return [parse(row) for row in db.execute(query, values)] if ours else []
+            with self._connection() as db:
+                rows = db.execute(query, bound) if db else None
+                return [parse(sqlite3.Row(rows, row)) for row in rows] if rows else []
         except (sqlite3.DatabaseError, ValidationError) as error:
             raise unusable(self.path, error) from error
 
-    def _connect(self) -> sqlite3.Connection:
-        # Where nobody has the file open, "ro" would leave -wal and -shm files behind.
-        path = self.path.resolve()
-        mode = "ro" if Path(f"{path}-wal").exists() else "rw"
-        db = sqlite3.connect(f"{path.as_uri()}?mode={mode}", uri=True)
-        db.row_factory = sqlite3.Row
-        return db
+    def _connection(self) -> AbstractContextManager[sqlite3.Connection | None]:
+        return open_for_viewing(self.path)
+
+
+def _card(row: sqlite3.Row) -> Card:
+    return Card.model_validate_json(row["card"])
 
 
 def issue_named(ref: str) -> tuple[str, int] | None:

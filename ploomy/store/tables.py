@@ -44,6 +44,19 @@ class RunRow(SQLModel, table=True):
     cost: float | None = None
 
 
+class JobRunRow(SQLModel, table=True):
+    """What more is kept of a run that belongs to no plan record: a terminal's `ask` or `check`."""
+
+    __tablename__ = "job_runs"
+
+    id: str = Field(primary_key=True)  # as in `runs`
+    version: int  # of the plan, whose cap the run counts towards
+    fingerprint: str  # of the text, the code and the job, to know the same job again
+    pending: str | None = None  # the whole `Run`, until its result is collected
+    session: str | None = None  # the conversation in which another try can go on
+    answer: str | None = None
+
+
 class JournalRow(SQLModel, table=True):
     __tablename__ = "journal"
     __table_args__ = ({"sqlite_autoincrement": True},)

@@ -1,6 +1,5 @@
 """A terminal as a channel. Its "issue" is a file, so that a run can be resumed."""
 
-import json
 import re
 import textwrap
 from dataclasses import replace
@@ -8,16 +7,19 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Protocol
 
+from ploomy.agents.prompting import Background, background_of
 from ploomy.checkouts import Remote
 from ploomy.clock import Clock
 from ploomy.model.answers import Question
+from ploomy.model.jobs import Job, Run
 from ploomy.model.outbox import Write
 from ploomy.model.plan import Origin, Plan
 from ploomy.model.results import FileOutcome
 from ploomy.model.steps import Gather, PlanFile, Read, Snapshot
-from ploomy.model.thread import Command, Comment, Labelling, Reply, Role, Thread
+from ploomy.model.thread import Comment, Labelling, Reply, Role, Thread
 from ploomy.model.values import digest
 from ploomy.model.work import Materials, Published
+from ploomy.rules.conversation import hear
 from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
 from ploomy.store.reader import issue_named
@@ -27,16 +29,18 @@ from ploomy.text.replies.read import read_reply
 
 USER = "user"
 MAX_TITLE_CHARS = 300
+CODEX_PATIENCE = timedelta(minutes=1)
 
 
 class Person(Protocol):
-    def show(self, plan: Plan) -> None: ...
+    def show(self, runs: tuple[Run, ...]) -> None: ...
 
     def show_activity(self, activity: str) -> None: ...
 
     def tell(self, news: str) -> None: ...
 
-    async def answer(self, questions: tuple[Question, ...], clean: Filter) -> str: ...
+    async def answer(self, questions: tuple[Question, ...], clean: Filter) -> str | None:
+        """Their words, or None where they take every recommendation."""
 
 
 def terminal_folder(settings: Settings, key: str) -> Path:
@@ -62,9 +66,8 @@ def copy_of(key: str) -> str:
 
 class TerminalChannel:
     clone_id = 0  # in a folder of its own
-    codex_patience = timedelta(minutes=1)
+    codex_patience = CODEX_PATIENCE
     always_plans = True
-    failure = ""  # why the last question got no answer
 
     def __init__(
         self, settings: Settings, clock: Clock, key: str, place: Place, person: Person
@@ -130,6 +133,15 @@ class TerminalChannel:
             )
         return found.but(absent=self._place.absent) if wanted.absent_from else found
 
+    async def background(self, plan: Plan, job: Job, images: Path) -> Background:
+        """For a job about the delivered plan. What the conversation links is fetched again."""
+        thread = (await self.read(plan)).thread
+        heard, kept = hear(plan.but(inbox__jobs=(job,)), thread), plan.work.given.materials
+        asked_at = plan.work.order.at or thread.updated_at
+        issues = {number: asked_at for number in heard.issues if number not in kept.issues}
+        wanted = Gather(issues, heard.images, tuple(heard.files), recent=False, absent_from=None)
+        return background_of(plan, heard, kept.plus(await self.gather(wanted, images)))
+
     async def read_more(self, plan: Plan, seen: Snapshot, wanted: Read) -> Snapshot:
         return replace(seen, file=PlanFile())
 
@@ -139,19 +151,10 @@ class TerminalChannel:
         if write.kind == "file":
             PlanFiles(self._settings.plans_dir).keep_copy(copy_of(self.key), write.text)
             return Published()
-        if write.kind in ("explanation", "checkup"):
-            return self._append(Role.PLOOMY, f"{write.key}\n{_redacted(write, clean)}")
-        if write.kind == "unanswered":
-            self.failure = write.text
         return 0 if write.kind == "reaction" else self._append(Role.PLOOMY, "")
 
-    def answer(self, key: str) -> str | None:
-        """Answers are kept, so the same question is not paid for twice."""
-        ours = (each.body for each in self._thread().comments if each.role is Role.PLOOMY)
-        return next((body[len(key) + 1 :] for body in ours if body.startswith(f"{key}\n")), None)
-
     async def show(self, plan: Plan, thread: Thread, clean: Filter) -> None:
-        self._person.show(plan)
+        self._person.show(plan.runs)
 
     def say(self, words: str) -> None:
         self._append(Role.MAINTAINER, words)
@@ -174,18 +177,8 @@ class TerminalChannel:
         return Thread.model_validate_json(self._file.read_bytes())
 
 
-def _redacted(write: Write, clean: Filter) -> str:
-    is_json = write.kind == "checkup"
-    return (
-        json.dumps(clean.redact_all(json.loads(write.text)))
-        if is_json
-        else clean.redact(write.text)
-    )
-
-
 def _typed(words: str) -> Reply:
     """What is typed at a keyboard is no Markdown and no mail, so it is heard whole."""
-    first, _, rest = words.partition("\n")
-    if first.startswith("/ploomy "):
-        return Reply("", False, (Command(first.removeprefix("/ploomy "), rest),))
+    if words.startswith("/ploomy "):  # a command that an earlier release kept in the file
+        return Reply("", False, ())
     return Reply(words, bool(words), (), read_reply(words).choices)

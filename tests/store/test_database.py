@@ -37,7 +37,7 @@ def test_a_wrong_value_is_refused_and_the_stored_plan_stays(tmp_path, wrong):
     with closing(Store(tmp_path / "state.db", Clock())) as store:
         plan = plan_with("7-1", store.clock.now(), repo="acme/widgets", number=1)
         save(store, plan)
-        last_entry = store.last_entry()
+        last_entry = store.last_id()
         with pytest.raises(ValueError, match=next(iter(wrong))):
             save(store, plan.model_copy(update=wrong))
-        assert (store.plan("7-1"), store.last_entry()) == (plan, last_entry)
+        assert (store.plan("7-1"), store.last_id()) == (plan, last_entry)

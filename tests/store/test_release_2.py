@@ -86,6 +86,8 @@ async def go_on(world):
 
 def test_every_plan_opens_with_its_state_texts_versions_cost_and_approval(world, issues):
     before = stored_plans()
+    for key in [key for key in before if key.startswith("aside-")]:  # a terminal's questions
+        before[key.removeprefix("aside-")]["total_cost"] += before.pop(key)["total_cost"]
     assert {each.get("state", "HELD") for each in before.values()} == set(State)
     with world.store() as store:
         for key, old in before.items():

@@ -103,7 +103,7 @@ def _read(reader: Reader, everything: bool, now: datetime) -> Board:
     return Board(
         daemon_running=running,
         troubles=troubles,
-        pauses=reader.pauses(now),
+        pauses=reader.pauses_in_force(now),
         groups=groups,
         not_listed=0 if everything else max(0, reader.finished_count() - listed),
     )

@@ -11,8 +11,7 @@ from ploomy.cli.views.screen import Line, fitted
 from ploomy.cli.views.text import dollars, moment
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.model.states import ASIDE
-from ploomy.store.reader import Card, Reader, Run
+from ploomy.store.reader import Card, Reader, RunRecord
 
 _HOURS = {"h": 1, "d": 24, "w": 168}
 
@@ -25,9 +24,9 @@ def print_cost(db_path: Path, since: str, by: str, as_json: bool) -> None:
     cards = {card.key: card for card in reader.cards_with_runs_since(start)}
     # A run that only met a pause did no work.
     runs = [r for r in reader.runs_between(start, now + timedelta(1)) if r.outcome != "paused"]
-    groups: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[RunRecord]] = defaultdict(list)
     for run in runs:
-        groups[_group(run, cards.get(run.plan_key.removeprefix(ASIDE)), by)].append(run)
+        groups[_group(run, cards.get(run.plan_key), by)].append(run)
     rows = [{"name": name, "title": title, **_sum(each)} for (name, title), each in groups.items()]
     if by != "day":
         rows.sort(key=lambda row: -row["cost"])
@@ -58,7 +57,7 @@ def _start(since: str, now: datetime) -> datetime:
         raise PloomyError(f"{since!r} is no length of time, and no date.", remedy) from None
 
 
-def _group(run: Run, card: Card | None, by: str) -> tuple[str, str]:
+def _group(run: RunRecord, card: Card | None, by: str) -> tuple[str, str]:
     if by == "day":
         return f"{run.started_at.astimezone():%F}", ""
     if card is None:
@@ -66,7 +65,7 @@ def _group(run: Run, card: Card | None, by: str) -> tuple[str, str]:
     return (card.repo, "") if by == "repo" else (card.ref, card.title)
 
 
-def _sum(runs: list[Run]) -> dict[str, Any]:
+def _sum(runs: list[RunRecord]) -> dict[str, Any]:
     return {
         "runs": len(runs),
         "claude_runs": sum(run.agent == "claude" for run in runs),

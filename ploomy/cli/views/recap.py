@@ -121,7 +121,7 @@ def _next_steps(reader: Reader, now: datetime) -> Iterator[str]:
     if on_github and not daemon_is_running(reader.path):
         waiting = counted(len(on_github), "plan")
         yield f"The daemon is not running, with {waiting} unfinished. {status.START_DAEMON}"
-    pauses = reader.pauses(now)
+    pauses = reader.pauses_in_force(now)
     for pause in filter(status.pause_needs_user, pauses):
         yield str(status.held_by(pause.hold, now))
     if asking := [card.ref for card in cards if card.state in AWAITING and card.number]:

@@ -15,7 +15,7 @@ from ploomy.errors import PloomyError
 from ploomy.model.states import UNDER_WAY, State
 from ploomy.settings import Settings
 from ploomy.store.lock import daemon_is_running
-from ploomy.store.reader import Card, Entry, Reader, Run
+from ploomy.store.reader import Card, Entry, Reader, RunRecord
 from ploomy.store.transcripts import KEPT, Transcripts
 from ploomy.templating import counted
 
@@ -70,7 +70,7 @@ def print_run(settings: Settings, ref: str, number: int, as_json: bool) -> None:
     return screen.print_lines(lines)
 
 
-def _only_paused(run: Run) -> bool:
+def _only_paused(run: RunRecord) -> bool:
     return run.outcome == "paused" and not run.cost
 
 
@@ -106,7 +106,7 @@ def _timeline(entries: list[Entry], now: datetime, columns: int) -> Iterator[Lin
             yield from wrapped(describe(entry, now), columns, f"  {moment(entry.at, now)}  ")
 
 
-def _runs(runs: list[Run], now: datetime, columns: int) -> Iterator[Line]:
+def _runs(runs: list[RunRecord], now: datetime, columns: int) -> Iterator[Line]:
     if not runs:
         return
     yield Line()
@@ -129,6 +129,6 @@ def _runs(runs: list[Run], now: datetime, columns: int) -> Iterator[Line]:
         )
 
 
-def _used(run: Run) -> str:
+def _used(run: RunRecord) -> str:
     tokens = f"{run.input_tokens:,} tokens in, {run.output_tokens:,} out"
     return ", ".join(filter(None, [run.model, tokens if run.input_tokens else ""]))

@@ -1,0 +1,208 @@
+"""Runs one job, a question or a check, against a plan's text, wherever that text came from.
+
+No stored plan is needed. The runs are recorded under the plan's key, and held to this machine's
+caps and pauses by the same rules as any other run.
+"""
+
+import asyncio
+import uuid
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ploomy.agents.prompting import Background, prompt_about_text
+from ploomy.checkouts import Checkouts, CommitGone, GitFailed, Unreachable
+from ploomy.errors import PloomyError
+from ploomy.model.jobs import Job, Run
+from ploomy.model.outcomes import AgentName, Failed, Paused, Report
+from ploomy.model.plan import Origin, Plan
+from ploomy.model.states import State
+from ploomy.model.steps import Conditions
+from ploomy.model.values import digest
+from ploomy.model.work import CodexTrouble, Spent, Tries, Work
+from ploomy.pipeline.effects import screenshots
+from ploomy.rules import limits
+from ploomy.rules.jobs import KINDS
+from ploomy.settings import Settings
+from ploomy.store import journal
+from ploomy.store.store import Store
+from ploomy.terminal.channel import CODEX_PATIENCE, Person, TerminalChannel, terminal_folder
+from ploomy.terminal.claims import collect_job_run, working_on
+from ploomy.terminal.place import Place
+from ploomy.terminal.session import sit_out, terminal_driver
+
+NO_ANSWER = "No answer came."
+
+
+@dataclass(frozen=True)
+class PlanText:
+    key: str  # its runs are recorded under it, and it names a folder
+    origin: Origin
+    version: int
+    text: str
+    request: str = ""  # that it was written for
+    # Reads the whole conversation behind it, where this machine has that, in place of `request`.
+    background: Callable[[Job, Path], Awaitable[Background]] | None = None
+    # What its cap has to count besides the jobs that were run against it.
+    spent: Spent = field(default_factory=Spent)
+    forgiven: Spent = field(default_factory=Spent)
+
+
+class JobAnswer(NamedTuple):
+    fields: dict[str, Any]  # those of the job's answer type, with secrets taken out
+    by: AgentName
+
+
+async def run_job(
+    settings: Settings, store: Store, person: Person, plan: PlanText, code: Place, job: Job
+) -> JobAnswer:
+    """The agent reads `code` at its source's commit. The same job again is not paid for twice."""
+    runner = _Runner(settings, store, person, plan, code, job)
+    async with working_on(settings, runner.driver, plan.key):
+        if known := runner.stored_answer():
+            person.tell("Nothing has changed since this was last asked, so it costs nothing.")
+            return known
+        if fault := await runner.runs.preflight("claude"):
+            raise PloomyError(fault.cause, fault.remedy)
+        while not (answer := runner.stored_answer()):
+            await runner.take_step()
+        return answer
+
+
+class _Runner:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        person: Person,
+        plan: PlanText,
+        code: Place,
+        job: Job,
+    ) -> None:
+        folder = terminal_folder(settings, plan.key)
+        self.driver = terminal_driver(settings, store, folder, person)
+        self.runs = self.driver.effects.runs
+        self._store, self._person = store, person
+        self._plan, self._code, self._job = plan, code, job
+        self._checkouts = Checkouts(folder, settings.environment)
+        self._images = screenshots(settings, plan.key)
+        words, diff = job.request and job.request.text, job.change and job.change.diff
+        self._fingerprint = digest(repr((plan.text, code.source.commit, job.kind, words, diff)))
+        self._prepared: tuple[Path, Background] | None = None
+        self._codex_trouble: CodexTrouble | None = None
+
+    def stored_answer(self) -> JobAnswer | None:
+        tries = self._store.tries_at(self._plan.key, self._fingerprint)
+        return next((JobAnswer(each.answer, each.agent) for each in tries if each.answer), None)
+
+    async def take_step(self) -> None:
+        """Clears one obstacle or, with none left, makes one try."""
+        standing, conditions, config = (
+            self._standing(),
+            self._conditions(),
+            self._code.source.config,
+        )
+        reviewing = KINDS[self._job.kind].role == "reviewer"
+        why_not_codex = limits.why_not_codex(standing, conditions) if reviewing else ""
+        agent: AgentName = "codex" if reviewing and not why_not_codex else "claude"
+        if (wait := limits.held_back(standing, agent, config, conditions)) and wait.hold:
+            if wait.hold.kind == "plan-cap":
+                raise PloomyError(wait.hold.cause, "`ploomy revise` starts a new count.")
+            await sit_out(wait.hold, wait.until, self._store.clock, self._person)
+        elif agent not in conditions.working_agents:
+            await self.runs.preflight(agent)
+        elif self._prepared is None:
+            self._prepared = await self._prepare()
+        else:
+            run = Run(
+                id=conditions.unused_id,
+                job=self._job,
+                agent=agent,
+                version=self._plan.version,
+                commit=self._code.source.commit,
+                started_at=conditions.now,
+                why_not_codex=why_not_codex,
+                plan_text=self._plan.text,
+            )
+            if agent == "claude":
+                allowance = limits.allowance(standing, config, conditions.budget)
+                run = run.but(resume=self._session(), max_usd=allowance)
+            card = journal.card(standing)
+            self._note_failure(run, await self._try(run, card, *self._prepared))
+
+    async def _prepare(self) -> tuple[Path, Background]:
+        plan, commit, clone = self._plan, self._code.source.commit, TerminalChannel.clone_id
+        try:
+            checkout = await self._checkouts.prepare(clone, commit, await self._code.remote())
+            absent = (*self._code.absent, *await self._checkouts.absent(clone, commit))
+        except (CommitGone, GitFailed, Unreachable) as error:
+            cause = f"git could not check out the code: {self.runs.clean.redact(str(error))}"
+            raise PloomyError(cause, "Run `ploomy doctor`.") from error
+        if plan.background:
+            background = await plan.background(self._job, self._images)
+        else:
+            background = Background(plan.origin.title, plan.request)
+        return checkout, replace(background, materials=background.materials.but(absent=absent))
+
+    async def _try(
+        self, run: Run, card: dict[str, Any], checkout: Path, background: Background
+    ) -> Report:
+        key, images = self._plan.key, self._images
+        prompt = prompt_about_text(run, background, self._code.source.config, images)
+        has_images = any(background.materials.images.values())
+        # Stored first, so that the run is counted even if this process is killed.
+        self._store.start_job_run(key, run, self._fingerprint, card)
+        self.runs.start(
+            key, self._plan.origin, run, prompt, checkout, images if has_images else None
+        )
+        try:
+            self._person.show((run,))
+            await asyncio.wait([self.runs.started[run.id].task])
+        finally:
+            await self.runs.stop_all()
+            report = collect_job_run(self.driver, key, run)
+            self._person.show(())
+        return report
+
+    def _note_failure(self, run: Run, report: Report) -> None:
+        """Claude can take over from Codex, but nobody takes over from Claude."""
+        match report.outcome:
+            case Failed(cause=cause) | Paused(cause=cause) if run.agent == "codex":
+                since = self._codex_trouble.since if self._codex_trouble else run.started_at
+                lasting = isinstance(report.outcome, Failed)
+                self._codex_trouble = CodexTrouble(cause=cause, since=since, lasting=lasting)
+            case Failed(cause, remedy):
+                raise PloomyError(NO_ANSWER, f"{cause} {remedy}")
+
+    def _session(self) -> str | None:
+        """Claude's conversation, where its last try at this job was cut short."""
+        tries = self._store.tries_at(self._plan.key, self._fingerprint)
+        return next((each.session for each in tries if each.agent == "claude"), None)
+
+    def _standing(self) -> Plan:
+        """What the rules for caps and the journal's card read. It is never stored."""
+        plan = self._plan
+        on_jobs = self._store.spent_on_jobs(plan.key, plan.version)
+        work = Work(
+            version=plan.version,
+            spent=Spent(runs=plan.spent.runs + on_jobs.runs, cost=plan.spent.cost + on_jobs.cost),
+            tries=Tries(codex=self._codex_trouble, forgiven=plan.forgiven),
+        )
+        now = self._store.clock.now()
+        return Plan(key=plan.key, origin=plan.origin, state=State.DONE, since=now, work=work)
+
+    def _conditions(self) -> Conditions:
+        return Conditions(
+            now=self._store.clock.now(),
+            pauses=self.runs.pauses(),
+            budget=self.runs.budget(),
+            working_agents=frozenset(self.runs.working),
+            live_runs={},
+            slots=1,
+            queued=False,
+            checked_out=self._prepared is not None,
+            codex_patience=CODEX_PATIENCE,
+            always_plans=True,
+            unused_id=uuid.uuid4().hex[:12],
+        )
