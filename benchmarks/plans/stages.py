@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.plans import prompts, repository
 from benchmarks.plans.planner import run_ploomy
 from benchmarks.plans.tasks import Json, StageFailed, Task
-from ploomy.agents.agent import Request
+from ploomy.agents.agent import AgentRequest
 from ploomy.clock import Clock
 from ploomy.model.answers import Answer
 from ploomy.model.outcomes import Answered
@@ -139,7 +139,7 @@ async def _ask(prompt: str, answer_type: type[Answer], folder: Path) -> Json:
     settings = load_settings(use_local_file=False)
     claude = installed_agents(settings, Clock())["claude"]
     with TemporaryDirectory() as spool:
-        request = Request(prompt, answer_type, folder, Path(spool), settings.agent_timeout)
+        request = AgentRequest(prompt, answer_type, folder, Path(spool), settings.agent_timeout)
         outcome = (await claude.run(request)).outcome
     if not isinstance(outcome, Answered):
         raise StageFailed(outcome)

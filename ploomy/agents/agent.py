@@ -10,7 +10,7 @@ from ploomy.model.outcomes import Paused, Report
 
 
 @dataclass(frozen=True)
-class Request:
+class AgentRequest:
     prompt: str
     answer_type: type[Answer]
     checkout: Path
@@ -33,7 +33,7 @@ class Agent(Protocol):
     async def check(self) -> Paused | None:
         """Why no run could work just now, found without running a model."""
 
-    async def run(self, request: Request) -> Report: ...
+    async def run(self, request: AgentRequest) -> Report: ...
 
     def report(self, folder: Path, answer_type: type[Answer]) -> Report:
         """Judge what a run left in its folder, even one that was cancelled or lost its daemon."""

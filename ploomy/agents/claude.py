@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ploomy.agents import claude_events
-from ploomy.agents.agent import Request
+from ploomy.agents.agent import AgentRequest
 from ploomy.agents.claude_events import FAULTS
 from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Unavailable
 from ploomy.agents.environment import allowed, secrets_in, settings_file
@@ -95,7 +95,7 @@ class Claude(CliAgent):
             raise Unavailable(FAULTS.broken(last_line(probe.errors)))
         return status
 
-    async def _call(self, request: Request) -> Call:
+    async def _call(self, request: AgentRequest) -> Call:
         arguments = ["-p", "--output-format", "stream-json", "--verbose", *GUARDS]
         # Only these tell a reply's true length, should Claude die before it reports its cost.
         arguments += ["--include-partial-messages"]

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from pydantic import ValidationError
 
-from ploomy.agents.agent import Request
+from ploomy.agents.agent import AgentRequest
 from ploomy.agents.environment import allowed
 from ploomy.agents.faults import CANNOT_EXECUTE, Faults, last_line, one_line
 from ploomy.agents.process import Command, run_process
@@ -108,13 +108,13 @@ class CliAgent(ABC):
                 if paused := self.dialect.FAULTS.too_old(version.output):
                     return paused
                 # Given no prompt, a CLI checks all its arguments and then gives up.
-                call = await self._call(Request("", Review, folder, folder, PROBE_TIMEOUT))
+                call = await self._call(AgentRequest("", Review, folder, folder, PROBE_TIMEOUT))
                 probe = await self._probe(call.command)
             return self.dialect.FAULTS.rejected_call(probe.errors) or await self._check_access()
         except Unavailable as error:
             return error.paused
 
-    async def run(self, request: Request) -> Report:
+    async def run(self, request: AgentRequest) -> Report:
         try:
             call = await self._call(request)
         except Unavailable as error:
@@ -148,7 +148,7 @@ class CliAgent(ABC):
         return self._judge(Spool(folder), answer_type, start, Interrupted())
 
     @abstractmethod
-    async def _call(self, request: Request) -> Call:
+    async def _call(self, request: AgentRequest) -> Call:
         """The guarded call, with the files that it names written to the run's folder."""
 
     @abstractmethod

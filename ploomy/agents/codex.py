@@ -8,7 +8,7 @@ import jwt
 
 from ploomy.agents import codex_events
 from ploomy.agents.accounts import LOST_RACE
-from ploomy.agents.agent import Request
+from ploomy.agents.agent import AgentRequest
 from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Probe, Unavailable
 from ploomy.agents.codex_config import Config, toml, users_config
 from ploomy.agents.codex_events import FAULTS
@@ -50,7 +50,7 @@ class Codex(CliAgent):
     program = "codex"
     dialect = codex_events
 
-    async def run(self, request: Request) -> Report:
+    async def run(self, request: AgentRequest) -> Report:
         first = await super().run(request)
         if first.outcome != FAULTS.account(LOST_RACE, None, self._clock.now()):
             return first
@@ -71,7 +71,7 @@ class Codex(CliAgent):
                     found |= {claims["email"]} if claims.get("email") else set()
         return frozenset(found)
 
-    async def _call(self, request: Request) -> Call:
+    async def _call(self, request: AgentRequest) -> Call:
         executable = await self._executable()
         config = users_config(self._environment)
         schema = request.folder.absolute() / "schema.json"

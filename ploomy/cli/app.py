@@ -83,7 +83,7 @@ app.command(rich_help_panel="Steering")(steering.resume)
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # else a last collection takes a tenth of a quick command's time
+    atexit.register(gc.freeze)  # spares a last collection, which a quick command would notice
     try:
         app(prog_name="ploomy")
     except PloomyError as error:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ploomy.agents.agent import Agent, Request
+from ploomy.agents.agent import Agent, AgentRequest
 from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
 from ploomy.agents.spool import Spool
@@ -116,7 +116,7 @@ class Runs:
     def start(
         self, key: str, origin: Origin, run: Run, prompt: str, checkout: Path, images: Path | None
     ) -> None:
-        request = Request(
+        request = AgentRequest(
             prompt=prompt,
             answer_type=KINDS[run.job.kind].answer,
             checkout=checkout,
@@ -196,7 +196,7 @@ class Runs:
             self.working.add(name)
         return fault
 
-    async def _run(self, name: AgentName, request: Request) -> Report:
+    async def _run(self, name: AgentName, request: AgentRequest) -> Report:
         request.folder.mkdir(mode=0o700, parents=True)
         # The user may have signed in to another account since the last run.
         report, _ = await asyncio.gather(self.agents[name].run(request), self._learn_secrets(name))

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from ploomy.agents.agent import Request
+from ploomy.agents.agent import AgentRequest
 from ploomy.model.answers import Review
 from tests.support.clis import StandInClis
 from tests.support.models import ScriptedModels
@@ -64,6 +64,6 @@ def ask(checkout, tmp_path):
     def request(answer_type=Review, prompt="Plan the change.", timeout=60, **rest):
         folder = tmp_path / f"run-{next(numbers)}"
         folder.mkdir(0o700)
-        return Request(prompt, answer_type, checkout, folder, timeout, **rest)
+        return AgentRequest(prompt, answer_type, checkout, folder, timeout, **rest)
 
     return request
