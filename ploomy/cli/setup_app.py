@@ -116,7 +116,8 @@ def _fetch_key(settings: Settings, attempt: Attempt, code: str) -> str:
             credentials, url = asyncio.run(manifest.convert(settings, code))
         except Unavailable as error:
             cause = f"The App exists, but its key could not be fetched. {error.cause}"
-            raise PloomyError(cause, "Run `ploomy setup` again within the hour.") from None
+            remedy = f"{error.remedy} Run `ploomy setup` again within the hour."
+            raise PloomyError(cause, remedy.lstrip()) from None
         except PloomyError:
             manifest.attempt_file(settings.home).unlink()
             raise

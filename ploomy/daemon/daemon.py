@@ -263,6 +263,6 @@ class Daemon:
             self._store.set_pause("github", pause)
             was, self._github_pause = self._github_pause, pause
             if pause and not was and app.connection.offline:
-                log.warning("%s Ploomy keeps trying.", pause.hold.cause)
+                log.warning("%s %s Ploomy keeps trying.", pause.hold.cause, pause.hold.remedy)
             elif was and not pause:
                 log.info("GitHub is answering again.")

@@ -2,30 +2,24 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cache, partial
+from functools import partial
 from typing import Annotated, Any
 
-import jwt
 from cachetools import TTLCache
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import AliasChoices, AliasPath, Field
 
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
-from ploomy.github.client import Cache, Client, Credential
+from ploomy.github.auth import AsApp, Signer
+from ploomy.github.client import Cache, Client, reply_as
 from ploomy.github.connection import Connection
-from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.errors import Rejected
 from ploomy.github.shapes import Flag, Text, at
 from ploomy.settings import Credentials
 
 PERMISSIONS = {"metadata": "read", "issues": "write", "contents": "write", "pull_requests": "write"}
 _LEVELS = {"read": 1, "write": 2, "admin": 3}
-# ETags belong to a token, so each renewal costs one paid request for every address we watch.
-TOKEN_LIFE = timedelta(minutes=55)
-# GitHub can refuse a token for its first seconds, and would refuse a newer one too.
-TOKEN_SETTLES = timedelta(seconds=5)
 CLONE_TOKEN_KEPT = timedelta(minutes=1)
-JWT_LIFE = timedelta(minutes=8)
 
 
 def _name_of(account: str) -> Any:
@@ -88,14 +82,15 @@ class App:
         self.clients: dict[int, Client] = {}
         self._credentials = credentials
         self._clock = clock
-        self._signature = Credential(self._sign, JWT_LIFE, clock)
-        self._client = Client(connection, self._signature, clock)
+        self._signer = Signer(credentials, connection, clock)
+        self._client = Client(connection, clock, AsApp(self._signer, clock))
         self._cache = Cache()
         self._clone_tokens = TTLCache[int, str](100, CLONE_TOKEN_KEPT.seconds, clock.elapsed)
 
     async def identity(self) -> Identity:
         try:
-            return await self._client.get("/app", Identity)
+            read = partial(self._client.rest.apps.async_get_authenticated)
+            return await self._client.get(read, Identity)
         except Rejected as error:
             if error.status not in (401, 404):
                 raise
@@ -106,44 +101,26 @@ class App:
             ) from None
 
     async def installations(self) -> list[Installation]:
-        return await self._client.pages("/app/installations", Installation, self._cache)
+        read = partial(self._client.rest.apps.async_list_installations)
+        return await self._client.pages(read, Installation, self._cache)
 
     def client(self, installation_id: int) -> Client:
         if installation_id not in self.clients:
-            mint = partial(self._mint, installation_id)
-            token = Credential(mint, TOKEN_LIFE, self._clock, TOKEN_SETTLES)
-            self.clients[installation_id] = Client(self.connection, token, self._clock)
+            auth = AsApp(self._signer, self._clock, installation_id)
+            self.clients[installation_id] = Client(self.connection, self._clock, auth)
         return self.clients[installation_id]
 
     def renew_token(self, installation_id: int) -> None:
         """A token has the permissions of the moment when it was made."""
         if client := self.clients.get(installation_id):
-            client.credential.forget()
+            client.auth.token.forget()
 
     async def clone_token(self, installation_id: int, repo_id: int) -> str:
         """It reads one repository. A fetch that is tried again gets the same, settled by then."""
         if not (token := self._clone_tokens.get(repo_id)):
-            token = self._clone_tokens[repo_id] = await self._mint(
+            apps = self.client(installation_id).rest.apps
+            minted = await apps.async_create_installation_access_token(
                 installation_id, repository_ids=[repo_id], permissions={"contents": "read"}
             )
+            token = self._clone_tokens[repo_id] = reply_as(_Minted, minted).token
         return token
-
-    async def _mint(self, installation_id: int, **narrowing: Any) -> str:
-        path = f"/app/installations/{installation_id}/access_tokens"
-        try:
-            return (await self._client.post(path, narrowing, _Minted)).token
-        except Rejected as error:
-            raise Unavailable(f"GitHub refused the App a token: {error.message}") from None
-
-    async def _sign(self) -> str:
-        """The App's JWT, dated by GitHub's clock once ours has proved wrong."""
-        issued = self._clock.now() + self._signature.skew - timedelta(minutes=1)
-        expires = issued + JWT_LIFE + timedelta(minutes=2)
-        claims = {"iss": self._credentials.app_id, "iat": issued, "exp": expires}
-        return jwt.encode(claims, _signing_key(self._credentials.private_key), algorithm="RS256")
-
-
-@cache
-def _signing_key(pem: str) -> Any:
-    """Loading a key takes some 40 ms, during which the daemon would stand still."""
-    return load_pem_private_key(pem.encode(), password=None)

@@ -73,9 +73,12 @@ def _text(content: bytes | None) -> str | None:
 
 async def _signed_urls(client: Client, repo: Repo, number: int, place: int | None) -> list[str]:
     """An App's token opens no private attachment, but the rendered text links one for minutes."""
-    path = f"{repo.path}/issues/{f'comments/{place}' if place else number}"
+    issues = client.rest.issues
+    read = partial(
+        issues.async_get_comment if place else issues.async_get, *repo.names, place or number
+    )
     try:
-        shown = await client.get(path, _Rendered, accept="application/vnd.github.full+json")
+        shown = await client.get(read, _Rendered, accept="application/vnd.github.full+json")
     except Rejected:
         return []
     return list(await asyncio.to_thread(images_in, shown.body_html))

@@ -3,12 +3,16 @@
 import base64
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated
 
+from githubkit.utils import UNSET
+
+from ploomy.github.client import model_of, reply_as
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.github.shapes import Time, at, parse
+from ploomy.github.shapes import Time, at
 from ploomy.model.delivery import Delivery
 from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, Standing
@@ -71,16 +75,20 @@ class PlanBranch:
         found = PlanFile(file.content.decode(errors="replace"), bool(head))
         if not (head and plan.inbox.acts):
             return found
-        path = f"{repo.path}/commits?sha={head}&path={plan.origin.path}&per_page=1"
-        last, *_ = await self._directory.client(repo).get(path, list[_Listed])
+        client = self._directory.client(repo)
+        commits = partial(client.rest.repos.async_list_commits, *repo.names, per_page=1)
+        last, *_ = await client.get(
+            partial(commits, sha=head, path=plan.origin.path), list[_Listed]
+        )
         return replace(found, commit=last.sha if shown else None, changed_at=last.at)
 
     async def _merged(self, repo: Repo, delivery: Delivery) -> str | None:
         """The head that the branch had, if this version's pull request was merged."""
         if not (delivery.plan_pull and self._directory.may(repo, "pull_requests")):
             return None
-        path = f"{repo.path}/pulls/{delivery.plan_pull.number}"
-        pull = await self._directory.client(repo).get(path, _Pull)
+        client = self._directory.client(repo)
+        read = partial(client.rest.pulls.async_get, *repo.names, delivery.plan_pull.number)
+        pull = await client.get(read, _Pull)
         return pull.head if delivery.is_in_merge(pull.merged_at) else None
 
     async def publish(self, repo: Repo, plan: Plan, text: str) -> FileOutcome:
@@ -112,17 +120,18 @@ class PlanBranch:
             return Standing(standing)
         if head is None:
             commit = commit if is_there else await self._commit_on(commit, repo, plan, content)
-            ref = {"ref": f"refs/heads/{origin.branch}", "sha": commit}
-            await client.write("POST", f"{repo.path}/git/refs", ref)
+            ref = f"refs/heads/{origin.branch}"
+            await client.rest.git.async_create_ref(*repo.names, ref=ref, sha=commit)
         elif not is_there:
-            change = {
-                "message": _message(plan),
-                "content": base64.b64encode(content).decode(),
-                "branch": origin.branch,  # without it, GitHub writes to the default branch
-                **({"sha": file.blob} if file else {}),
-            }
-            written = await client.write("PUT", f"{repo.path}/contents/{origin.path}", change)
-            commit = parse(_Written, written).commit.sha
+            written = await client.rest.repos.async_create_or_update_file_contents(
+                *repo.names,
+                origin.path,
+                message=_message(plan),
+                content=base64.b64encode(content).decode(),
+                branch=origin.branch,  # without it, GitHub writes to the default branch
+                sha=file.blob if file else UNSET,
+            )
+            commit = reply_as(_Written, written).commit.sha
         return commit
 
     async def _base(self, repo: Repo, plan: Plan) -> str:
@@ -133,16 +142,20 @@ class PlanBranch:
     async def _commit_on(self, parent: str, repo: Repo, plan: Plan, content: bytes) -> str:
         """A commit on no branch yet. The blob goes by itself, for push protection to see it."""
         client = self._directory.client(repo)
-
-        async def make(kind: str, **fields: object) -> str:
-            return (await client.post(f"{repo.path}/git/{kind}", fields, _Made)).sha
-
-        base = await client.get(f"{repo.path}/git/commits/{parent}", _Commit)
-        blob = await make("blobs", content=base64.b64encode(content).decode(), encoding="base64")
-        entry = {"path": plan.origin.path, "mode": "100644", "type": "blob", "sha": blob}
-        # Without `base_tree`, the commit would delete every other file.
-        tree = await make("trees", base_tree=base.tree, tree=[entry])
-        return await make("commits", message=_message(plan), tree=tree, parents=[parent])
+        git, encoded = client.rest.git, base64.b64encode(content).decode()
+        base = await client.get(partial(git.async_get_commit, *repo.names, parent), _Commit)
+        blob = model_of(
+            await git.async_create_blob(*repo.names, content=encoded, encoding="base64")
+        )
+        tree = await git.async_create_tree(
+            *repo.names,
+            base_tree=base.tree,  # without it, the commit would delete every other file
+            tree=[{"path": plan.origin.path, "mode": "100644", "type": "blob", "sha": blob.sha}],
+        )
+        commit = await git.async_create_commit(
+            *repo.names, message=_message(plan), tree=model_of(tree).sha, parents=[parent]
+        )
+        return reply_as(_Made, commit).sha
 
     async def _remedy(self, repo: Repo, plan: Plan, refusal: Rejected) -> str:
         folder = plan.origin.branch.partition("/")[0]

@@ -1,71 +1,38 @@
-"""Requests under one credential: paced, conditional, and sorted into our two errors."""
+"""githubkit under one credential, with ETags. Each call fails as `Unavailable` or `Rejected`.
+
+A write is githubkit's call as it stands: `await client.rest.issues.async_create_comment(...)`.
+A read is handed to `get` or `pages` as a `partial`, so that they can add its ETag and its page.
+"""
 
 import asyncio
-import json
-import logging
-import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import httpx
-from cachetools import LRUCache, TTLCache
+from cachetools import LRUCache
+from githubkit import GitHub, Response
+from githubkit.exception import GraphQLFailed, RequestError
+from pydantic import ValidationError
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from ploomy.clock import Clock
-from ploomy.github.connection import GRAPHQL, Connection, http_date
-from ploomy.github.errors import RateLimited, Rejected, Unavailable
+from ploomy.github.auth import AsApp, TokenStore
+from ploomy.github.connection import TIMEOUT, USER_AGENT, Connection
+from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.gate import Gate, SignInAgain
 from ploomy.github.pacer import Pacer
-from ploomy.github.shapes import Text, at, parse
-from ploomy.model.outcomes import Paused
-from ploomy.model.pauses import Pause, extend
+from ploomy.github.shapes import json_of, parse, unexpected_form
+from ploomy.model.pauses import Pause
 
 T = TypeVar("T")
+Read: TypeAlias = partial[Coroutine[Any, Any, Response[Any, Any]]]
 
 PAGE_SIZE = 100
 MAX_IN_FLIGHT = 20
-LONGEST_LIMIT = 24 * 3600
-LIMITED = "GitHub's rate limit has been reached."
-_ESCAPE = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
-
-log = logging.getLogger(__name__)
-
-
-class Credential:
-    """A token, made again when it is old or has been refused."""
-
-    def __init__(
-        self,
-        make: Callable[[], Awaitable[str]],
-        life: timedelta,
-        clock: Clock,
-        settles: timedelta = timedelta(),
-    ) -> None:
-        self.skew = timedelta()  # how far GitHub's clock was ahead of ours at the last refusal
-        self._make = make
-        self._making = asyncio.Lock()
-        self._kept = TTLCache[str, str](1, life.total_seconds(), clock.timestamp)
-        self._new = TTLCache[str, bool](1, settles.total_seconds(), clock.elapsed)
-
-    async def token(self) -> str:
-        async with self._making:
-            if not (token := self._kept.get("token")):
-                token = self._kept["token"] = await self._make()
-                self._new[token] = True
-            return token
-
-    def is_new(self, token: str) -> bool:
-        return token in self._new
-
-    def forget(self) -> None:
-        self._kept.clear()
-
-    def refused(self, token: str, skew: timedelta) -> None:
-        self.skew = skew
-        if self._kept.get("token") == token:
-            self._kept.clear()
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,51 +43,55 @@ class _Remembered:
     size: int
 
 
-class Cache(LRUCache[str, _Remembered]):
-    """Parsed replies and their ETags, by address."""
+class Cache(LRUCache[Hashable, _Remembered]):
+    """Parsed replies and their ETags, by call."""
 
     def __init__(self, max_bytes: float = float("inf")) -> None:
         super().__init__(max_bytes, getsizeof=lambda reply: reply.size)
 
 
-@dataclass(frozen=True)
-class _Refusal:
-    message: Text = ""
-    scan: Annotated[dict[str, Any] | None, at("metadata", "secret_scanning")] = None
-    errors: Any = None
-
-    def reason(self) -> str:
-        """Only its details tell one "Validation Failed" from another."""
-        errors = self.errors if isinstance(self.errors, list) else [self.errors]
-        details = "; ".join(filter(None, map(_detail, errors)))
-        return ": ".join(filter(None, (self.message, details)))
-
-    def secrets(self) -> tuple[str, ...]:
-        if self.scan is None and "secret detected" not in self.message.lower():
-            return ()
-        found = parse(list[dict[str, Any]], (self.scan or {}).get("bypass_placeholders") or [])
-        kinds = filter(None, (each.get("token_type") for each in found))
-        return tuple(dict.fromkeys(kinds)) or ("of a kind that GitHub did not name",)
-
-
-class Client:
-    def __init__(self, connection: Connection, credential: Credential, clock: Clock) -> None:
+class Client(GitHub[Any]):
+    def __init__(
+        self,
+        connection: Connection,
+        clock: Clock,
+        auth: AsApp | str | None = None,
+        pacer: Pacer | None = None,
+    ) -> None:
+        """`auth` is the App, a person's token, or nobody."""
+        app = auth if isinstance(auth, AsApp) else None
         self.connection = connection
-        self.pacer = Pacer()
-        self.limit: Pause | None = None
-        self.credential = credential
+        self.pacer = pacer or Pacer()
+        self._gate = Gate(connection, clock, self.pacer, app)
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._is_signed_in = bool(auth)
         self._clock = clock
+        super().__init__(
+            auth,
+            base_url=connection.api_url,
+            user_agent=USER_AGENT,
+            timeout=TIMEOUT,
+            async_transport=self._gate,
+            cache_strategy=TokenStore(app.token) if app else None,
+            http_cache=False,  # it has no size limit, and hides a 304
+            auto_retry=False,  # it would post a comment again after a 502
+            follow_redirects=False,  # a POST would become a GET, and seem to succeed
+        )
+
+    @property
+    def limit(self) -> Pause | None:
+        """The last rate limit on REST. GraphQL has its own, which holds up nothing else."""
+        return self._gate.limits.get("core")
 
     async def get(
-        self, path: str, shape: type[T], cache: Cache | None = None, accept: str = ""
+        self, read: Read, shape: type[T], cache: Cache | None = None, accept: str = ""
     ) -> T:
-        value: T = (await self._read(path, partial(parse, shape), cache, accept)).value
+        value: T = (await self._read(read, partial(parse, shape), cache, accept)).value
         return value
 
     async def pages(
         self,
-        path: str,
+        read: Read,
         shape: type[T],
         cache: Cache | None = None,
         *,
@@ -136,56 +107,63 @@ class Client:
             return [parse(shape, item, context) for item in parse(list, listed)]
 
         items: list[T] = []
-        address, number = f"{path}{'&' if '?' in path else '?'}per_page={size}", 1
+        read, number = partial(read, per_page=size), 1
         while True:
-            page = await self._read(address + (f"&page={number}" * (number > 1)), parse_page, cache)
+            page = await self._read(read, parse_page, cache)
             items += page.value
             # A full page is unchanged, and so remembered without a link, when a next one appears.
             if not (page.has_next or len(page.value) == size) or enough(items):
                 return items
             number += 1
+            read = partial(read, page=number)
 
-    async def post(self, path: str, body: object, shape: type[T]) -> T:
-        return parse(shape, await self.write("POST", path, body))
+    async def query(self, query: str, variables: dict[str, Any], shape: type[T]) -> T:
+        """GraphQL's `data`. Most errors only leave a part of it null."""
+        if not self._is_signed_in:
+            raise Rejected(401, "GraphQL needs a token")
+        try:
+            return parse(shape, await self.async_graphql(query, variables))
+        except GraphQLFailed as error:
+            return parse(shape, error.response.data)
+        except ValidationError as error:
+            raise unexpected_form(error) from None
 
-    async def write(self, method: str, path: str, body: Any) -> Any:
-        return json_of(await self.send(method, path, body))
+    async def arequest(self, method: str, url: Any, **options: Any) -> Response[Any]:
+        """Every call of githubkit's comes through here."""
+        options["params"] = _with_iso_times(options.get("params"))
+        async with self._in_flight:
+            with suppress(SignInAgain):
+                return await self._attempt(method, url, options)
+            try:
+                return await self._attempt(method, url, options)
+            except SignInAgain as again:
+                raise again.error from None
 
-    async def send(
-        self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None
-    ) -> httpx.Response:
-        renewed = False
-        while True:
-            # Paced last, so that a request is counted when it leaves and not when it joins a queue.
-            async with self._in_flight:
-                token = await self.credential.token()
-                await self._take_turn(write=method != "GET" and path != GRAPHQL)
-                is_new = self.credential.is_new(token)
-                response = await self.connection.send(method, path, token, body, headers or {})
-            if response.status_code != 401:
-                return self._judge(response)
-            if is_new:
-                await self._clock.sleep(1)
-                continue
-            self.credential.refused(token, self.connection.skew(response))
-            if renewed:
-                return self._judge(response)
-            renewed = True
+    async def _attempt(self, method: str, url: Any, options: dict[str, Any]) -> Response[Any]:
+        try:
+            response: Response[Any] = await super().arequest(method, url, **options)
+        except RequestError as wrapped:  # githubkit wraps whatever the gate raises
+            if isinstance(wrapped.exc, ValidationError):
+                raise unexpected_form(wrapped.exc) from None
+            raise wrapped.exc from None
+        return response
 
     async def _read(
-        self, path: str, keep: Callable[[object], Any], cache: Cache | None, accept: str = ""
+        self, read: Read, keep: Callable[[object], Any], cache: Cache | None, accept: str = ""
     ) -> _Remembered:
-        known = cache.get(path) if cache else None
+        key = (read.func.__qualname__, read.args, *read.keywords.items())
+        known = cache.get(key) if cache else None
         headers = {"If-None-Match": known.etag} if known else {}
         if accept:
             headers["Accept"] = accept
-        try:
-            response = await self.send("GET", path, headers=headers)
-        except Unavailable as error:
-            if error.retry_at:
-                raise
-            await self._clock.sleep(0.5)
-            response = await self.send("GET", path, headers=headers)
+        twice = AsyncRetrying(
+            sleep=self._clock.sleep,
+            retry=retry_if_exception(lambda it: isinstance(it, Unavailable) and not it.retry_at),
+            stop=stop_after_attempt(2),
+            wait=wait_fixed(0.5),
+            reraise=True,
+        )
+        response: httpx.Response = (await twice(read, headers=headers)).raw_response
         if known and response.status_code == 304:
             return known
         etag = response.headers.get("etag", "")
@@ -193,76 +171,25 @@ class Client:
         answer = _Remembered(etag, value, "next" in response.links, len(response.content) + 500)
         if cache is not None and etag:
             with suppress(ValueError):  # larger than the whole cache
-                cache[path] = answer
+                cache[key] = answer
         return answer
 
-    async def _take_turn(self, *, write: bool) -> None:
-        while True:
-            now = self._clock.now()
-            if self.limit and self.limit.holds(now):
-                raise RateLimited(LIMITED, self.limit.retry_at)
-            if not (delay := self.pacer.admit(now.timestamp(), write=write)):
-                return
-            if write and delay > 2:
-                # What was read to decide on this write would be old by then.
-                cause = "Ploomy is slowing down to stay under GitHub's limits."
-                raise Unavailable(cause, now + timedelta(seconds=delay))
-            await self._clock.sleep(max(delay, 0.001))
 
-    def _judge(self, response: httpx.Response) -> httpx.Response:
-        status = response.status_code
-        if status < 300 or status == 304:
-            return response
-        if status >= 500:
-            raise Unavailable("GitHub is having an outage.")
-        is_json = "json" in response.headers.get("content-type", "")
-        said = parse(_Refusal, json_of(response) if is_json else {})
-        if status == 429 or (status == 403 and _is_a_limit(response, said.message)):
-            raise self._limited(response)
-        raise Rejected(status, said.reason() or response.reason_phrase, said.secrets())
-
-    def _limited(self, response: httpx.Response) -> RateLimited:
-        now = self._clock.now()
-        seconds = _seconds_to_wait(response.headers, now + self.connection.skew(response))
-        if 0 < seconds <= LONGEST_LIMIT:
-            until = now + timedelta(seconds=seconds)
-        else:
-            # GitHub asks for a minute, and for longer each time it has to say so again.
-            again = extend(self.limit, "github", Paused("limit", LIMITED), now).attempts
-            until = now + timedelta(minutes=min(2**again, 5))
-        if not (self.limit and now < self.limit.retry_at):
-            log.warning("%s Waiting until %s.", LIMITED, f"{until.astimezone():%H:%M:%S}")
-        self.limit = extend(self.limit, "github", Paused("limit", LIMITED, until=until), now)
-        return RateLimited(LIMITED, self.limit.retry_at)
+def reply_as(shape: type[T], response: Response[Any, Any]) -> T:
+    """For replies whose full model would fail on a value that GitHub has added since."""
+    return parse(shape, json_of(response.raw_response))
 
 
-def _detail(error: object) -> str:
-    if not isinstance(error, dict):
-        return str(error or "")
-    return str(error.get("message") or f"{error.get('field', '')} {error.get('code', '')}").strip()
-
-
-def _seconds_to_wait(headers: httpx.Headers, githubs_time: datetime) -> float:
-    """0 where the answer does not say."""
-    retry_after = headers.get("retry-after", "")
-    if date := http_date(retry_after):
-        return (date - githubs_time).total_seconds()
-    with suppress(ValueError):
-        return float(retry_after)
-    if headers.get("x-ratelimit-remaining") == "0":
-        with suppress(ValueError):
-            return float(headers.get("x-ratelimit-reset", "")) + 1 - githubs_time.timestamp()
-    return 0
-
-
-def _is_a_limit(response: httpx.Response, message: str) -> bool:
-    spent = response.headers.get("x-ratelimit-remaining") == "0"
-    return spent or "retry-after" in response.headers or "rate limit" in message.lower()
-
-
-def json_of(response: httpx.Response) -> object:
+def model_of(response: Response[T, Any]) -> T:
     try:
-        # Half an emoji is valid JSON, but no text that can be stored or sent on.
-        return json.loads(_ESCAPE.sub(lambda found: found[1] or rb"\ufffd", response.content))
-    except ValueError:
-        raise Unavailable("Something other than GitHub's API answered.") from None
+        return response.parsed_data
+    except ValidationError as error:
+        raise unexpected_form(error) from None
+
+
+def _with_iso_times(params: dict[str, Any] | None) -> dict[str, Any] | None:
+    """githubkit would send a time as `str` writes it, which is not the documented form."""
+    return params and {
+        name: f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else value
+        for name, value in params.items()
+    }

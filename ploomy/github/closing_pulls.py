@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 from ploomy.github.client import Cache
@@ -55,15 +56,15 @@ class ClosingPulls:
                 )
                 commands.append(said.but(reply=reply))
         _, answered = self._check_in(remarks, issue)
-        path = f"{repo.path}/pulls/{number}"
-        pull = await self._directory.client(repo).get(path, _Pull, self._cache)
+        pull = await self._pull(repo, number, self._cache)
         return Closing(number, merged, pull.created_at, tuple(commands), answered)
 
     async def change(self, repo: Repo, number: int) -> Change:
-        client, path = self._directory.client(repo), f"{repo.path}/pulls/{number}"
-        pull = await client.get(path, _Pull)
-        listed = await client.pages(f"{path}/files", _File)
-        if (await client.get(path, _Pull)).head != pull.head:
+        client = self._directory.client(repo)
+        pull = await self._pull(repo, number)
+        read = partial(client.rest.pulls.async_list_files, *repo.names, number)
+        listed = await client.pages(read, _File)
+        if (await self._pull(repo, number)).head != pull.head:
             raise Unavailable("The pull request changed while it was being read.")
         files = [each for each in listed if not each.filename.startswith(".plans/")]
         diff = "".join(
@@ -76,16 +77,22 @@ class ClosingPulls:
         return Change(diff=diff, head=pull.head, pull=number, unread=named(unread, unlisted))
 
     async def put_check(self, repo: Repo, issue: int, number: int, body: str) -> None:
-        client = self._directory.client(repo)
+        issues = self._directory.client(repo).rest.issues
         ours, _ = self._check_in(await self._remarks(repo, number), issue)
         if ours:
-            await client.write("PATCH", f"{repo.path}/issues/comments/{ours}", {"body": body})
+            await issues.async_update_comment(*repo.names, ours, body=body)
         else:
-            await client.write("POST", f"{repo.path}/issues/{number}/comments", {"body": body})
+            await issues.async_create_comment(*repo.names, number, body=body)
+
+    async def _pull(self, repo: Repo, number: int, cache: Cache | None = None) -> _Pull:
+        client = self._directory.client(repo)
+        read = partial(client.rest.pulls.async_get, *repo.names, number)
+        return await client.get(read, _Pull, cache)
 
     async def _remarks(self, repo: Repo, number: int) -> list[Remark]:
-        path = f"{repo.path}/issues/{number}/comments"
-        return await self._directory.client(repo).pages(path, Remark, self._cache)
+        client = self._directory.client(repo)
+        read = partial(client.rest.issues.async_list_comments, *repo.names, number)
+        return await client.pages(read, Remark, self._cache)
 
     def _check_in(self, remarks: list[Remark], issue: int) -> tuple[int | None, int]:
         """Our comment's id, and that of the last command that it answered."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 from urllib.parse import quote
 
@@ -65,9 +66,10 @@ class Code:
         self._configs: LRUCache[tuple[int, str], bytes | Mistake] = LRUCache(MAX_REMEMBERED_CONFIGS)
 
     async def head(self, repo: Repo, branch: str) -> str | None:
-        path = f"{repo.path}/git/ref/heads/{quote(branch)}"
+        client = self._directory.client(repo)
+        read = partial(client.rest.git.async_get_ref, *repo.names, f"heads/{quote(branch)}")
         try:
-            return (await self._directory.client(repo).get(path, _Ref, self._cache)).commit
+            return (await client.get(read, _Ref, self._cache)).commit
         except Rejected as error:
             if error.status in (404, 409):  # 409: the repository is empty
                 return None
@@ -75,8 +77,9 @@ class Code:
 
     async def file(self, repo: Repo, path: str, ref: str) -> File | None:
         client = self._directory.client(repo)
+        read = partial(client.rest.repos.async_get_content, *repo.names, path, ref=ref)
         try:
-            file = await client.get(f"{repo.path}/contents/{path}?ref={quote(ref)}", File)
+            file = await client.get(read, File)
         except Rejected as error:
             if error.status == 404:
                 return None
@@ -84,7 +87,8 @@ class Code:
         if file.type != "file":
             return None
         if file.encoding != "base64":  # over 1 MB, GitHub leaves the content out
-            return await client.get(f"{repo.path}/git/blobs/{file.blob}", File)
+            blob = partial(client.rest.git.async_get_blob, *repo.names, file.blob)
+            return await client.get(blob, File)
         return file
 
     async def source(self, repo: Repo) -> Source | Hold:
@@ -120,17 +124,20 @@ class Code:
         return self._configs[key]
 
     async def _near_files(self, repo: Repo, tree: str, folder: str = "") -> list[str]:
-        address = f"{repo.path}/git/trees/{tree}"
-        entries = (await self._directory.client(repo).get(address, _Folder, self._cache)).tree
+        entries = await self._entries(repo, tree)
         files = [folder + each.path for each in entries if each.type == "blob"]
         for each in entries:
             if each.type == "tree" and folder + each.path in NEAR_FOLDERS:
                 files += await self._near_files(repo, each.sha, f"{each.path}/")
         return files
 
+    async def _entries(self, repo: Repo, tree: str) -> list[_Entry]:
+        client = self._directory.client(repo)
+        read = partial(client.rest.git.async_get_tree, *repo.names, tree)
+        return (await client.get(read, _Folder, self._cache)).tree
+
     async def blobs(self, repo: Repo, commit: str, paths: Iterable[str]) -> dict[str, str | None]:
         """The object at each path. Only the folders on the way are listed, whatever the size."""
-        client = self._directory.client(repo)
         folders: dict[str, dict[str, tuple[str, str]]] = {}
 
         async def find(path: str) -> str | None:
@@ -139,8 +146,8 @@ class Code:
                 if kind != "tree":
                     return None
                 if found not in folders:
-                    new = await client.get(f"{repo.path}/git/trees/{found}", _Folder, self._cache)
-                    folders[found] = {each.path: (each.type, each.sha) for each in new.tree}
+                    entries = await self._entries(repo, found)
+                    folders[found] = {each.path: (each.type, each.sha) for each in entries}
                 if name not in folders[found]:
                     return None
                 kind, found = folders[found][name]

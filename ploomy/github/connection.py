@@ -1,90 +1,87 @@
 """The one seam to the network. Nothing here repeats a request, or follows it elsewhere."""
 
 import asyncio
+import logging
 import os
-from collections.abc import AsyncIterator, Callable, Mapping
+import re
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from functools import lru_cache
-from typing import Any
 from urllib.request import getproxies
 
 import httpx
 
 from ploomy.clock import Clock
 from ploomy.github.errors import Offline, Unavailable
+from ploomy.github.outages import NOT_GITHUB, for_the_log, outage
 from ploomy.github.proxy import ByProxy
-from ploomy.model.outcomes import Paused
 from ploomy.model.pauses import Pause, extend
 from ploomy.settings import Settings
 
-API_VERSION = "2022-11-28"
-GRAPHQL = "/graphql"
+USER_AGENT = "ploomy"
+TIMEOUT = httpx.Timeout(30, connect=10)
 DEADLINE_SECONDS = 60  # httpx's own timeouts start again with each byte
-_TIMEOUTS = {"timeout": httpx.Timeout(30, connect=10).as_dict()}
-_parsed = lru_cache(2048)(httpx.URL)  # the same addresses are polled again and again
-_OFFLINE = Paused("outage", "GitHub cannot be reached.", "Check the machine's connection.")
-_NO_PROXY = Paused(
-    "outage", "GitHub cannot be reached through the proxy.", "Check HTTPS_PROXY and ALL_PROXY."
-)
-_FOREIGN = Paused(
-    "outage",
-    "Something other than GitHub's API answered.",
-    "Sign in to this network if it asks you to, or check the proxy and PLANNER_GITHUB_API_URL.",
-)
+_VERSION = "X-GitHub-Api-Version"
+_ESCAPE = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
+
+log = logging.getLogger(__name__)
 
 
 class Connection:
     def __init__(self, transport: httpx.AsyncBaseTransport, api_url: str, clock: Clock) -> None:
+        self.api_url = api_url
+        self.offline: Pause | None = None
+        self.skew = timedelta()  # how far GitHub's clock was ahead of ours at its last answer
         self._transport = transport
-        self._api_url = api_url
         self._clock = clock
         self._in_flight = asyncio.Semaphore(60)  # GitHub allows 100
-        self.offline: Pause | None = None
+        self._knows_our_version = True
+        self._last_failure = ""
 
-    async def send(
-        self,
-        method: str,
-        path: str,
-        token: str | None,
-        body: Any = None,
-        headers: Mapping[str, str] = {},
-    ) -> httpx.Response:
-        """GitHub's answer, whatever its status. Sent once: a repeated POST could post twice."""
-        if self.offline and self.offline.holds(self._clock.now()):
-            raise Offline(self.offline.hold.cause, self.offline.retry_at)
-        sent = {
-            "Accept": "application/vnd.github+json",
-            "X-GitHub-Api-Version": API_VERSION,
-            **headers,
-        }
-        if token:
-            sent["Authorization"] = f"Bearer {token}"
-        # Enterprise Server has REST at /api/v3, and GraphQL at /api/graphql.
-        base = self._api_url.removesuffix("/v3") if path == GRAPHQL else self._api_url
-        try:
-            async with self._in_flight, self._open(method, base + path, sent, body) as response:
-                await response.aread()
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            fault = _NO_PROXY if isinstance(error, httpx.ProxyError) else _OFFLINE
-            self.offline = extend(self.offline, "github", fault, self._clock.now())
-            raise Offline(fault.cause, self.offline.retry_at) from None
-        except Exception:  # httpx lets some errors of TLS and of SOCKS through as they are
-            raise Unavailable("GitHub did not answer.") from None
+    def raise_if_offline(self) -> None:
+        if (pause := self.offline) and pause.holds(self._clock.now()):
+            raise Offline(pause.hold.cause, pause.retry_at, pause.hold.remedy)
+
+    async def send(self, request: httpx.Request) -> httpx.Response:
+        """GitHub's answer, whatever its status."""
+        if not self._knows_our_version:
+            request.headers.pop(_VERSION, None)
+        response = await self._exchange(request)
         if not _may_be_githubs(response):
-            self.offline = extend(self.offline, "github", _FOREIGN, self._clock.now())
-            raise Unavailable(_FOREIGN.cause)
-        self.offline = None
+            self.offline = extend(self.offline, "github", NOT_GITHUB, self._clock.now())
+            raise Unavailable(NOT_GITHUB.cause, remedy=NOT_GITHUB.remedy)
+        self.offline, self._last_failure = None, ""
+        if date := http_date(response.headers.get("date", "")):
+            self.skew = date - self._clock.now()
+        if _VERSION in request.headers and _refuses_our_version(response):
+            self._knows_our_version = False
+            return await self.send(request)
+        return _with_whole_characters(response)
+
+    async def _exchange(self, request: httpx.Request) -> httpx.Response:
+        try:
+            async with self._in_flight, self._open(request) as response:
+                await response.aread()
+        except Exception as error:  # httpx lets some errors of TLS and of SOCKS through as they are
+            if (failure := for_the_log(error)) != self._last_failure:
+                self._last_failure = failure
+                log.info("A request to GitHub failed: %s", failure)
+            if not (fault := outage(error)):
+                raise Unavailable("GitHub did not answer.") from None
+            self.offline = extend(self.offline, "github", fault, self._clock.now())
+            raise Offline(fault.cause, self.offline.retry_at, fault.remedy) from None
         return response
 
     async def download(
         self, url: str, limit: int, may_follow: Callable[[str], bool] = lambda _: False
     ) -> bytes | None:
         """A file from outside the API, with no credentials. None if refused or over the limit."""
-        content = b""
+        content, headers = b"", {"User-Agent": USER_AGENT, "Accept": "*/*"}
         try:
-            async with self._open("GET", url, {"Accept": "*/*"}) as response:
+            timeouts = {"timeout": TIMEOUT.as_dict()}
+            request = httpx.Request("GET", url, headers=headers, extensions=timeouts)
+            async with self._open(request) as response:
                 target = str(httpx.URL(url).join(response.headers.get("location", "")))
                 if response.has_redirect_location and may_follow(target):
                     return await self.download(target, limit)
@@ -99,22 +96,12 @@ class Connection:
         return content
 
     @asynccontextmanager
-    async def _open(
-        self, method: str, url: str, headers: Mapping[str, str], body: Any = None
-    ) -> AsyncIterator[httpx.Response]:
-        """Past httpx's client, whose cookies and redirects are unwanted, and cost CPU."""
-        sent = {"User-Agent": "ploomy", "Accept-Encoding": "gzip", **headers}
-        request = httpx.Request(method, _parsed(url), headers=sent, json=body, extensions=_TIMEOUTS)
+    async def _open(self, request: httpx.Request) -> AsyncIterator[httpx.Response]:
         async with asyncio.timeout(DEADLINE_SECONDS):
             response = await self._transport.handle_async_request(request)
             response.request = request
             async with aclosing(response):
                 yield response
-
-    def skew(self, response: httpx.Response) -> timedelta:
-        """How far GitHub's clock is ahead of ours."""
-        date = http_date(response.headers.get("date", ""))
-        return date - self._clock.now() if date else timedelta()
 
 
 def http_date(text: str) -> datetime | None:
@@ -134,6 +121,20 @@ def _may_be_githubs(response: httpx.Response) -> bool:
         return False
     signed = "x-github-request-id" in response.headers or b"documentation_url" in response.content
     return status < 300 or signed
+
+
+def _refuses_our_version(response: httpx.Response) -> bool:
+    """Enterprise Server before 3.21 does. Its default version has all that Ploomy reads."""
+    return response.status_code == 400 and b"version" in response.content.lower()
+
+
+def _with_whole_characters(response: httpx.Response) -> httpx.Response:
+    """Half an emoji is valid JSON, but no text that can be stored or sent on."""
+    content = _ESCAPE.sub(lambda found: found[1] or rb"\ufffd", response.content)
+    if content == response.content:
+        return response
+    response.headers.pop("content-encoding", None)
+    return httpx.Response(response.status_code, headers=response.headers, content=content)
 
 
 @asynccontextmanager

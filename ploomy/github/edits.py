@@ -1,13 +1,11 @@
 """Who edited an issue's body or a comment, which only GraphQL tells."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
 from cachetools import LRUCache
 from pydantic import AliasChoices, AliasPath, Field
 
-from ploomy.github.connection import GRAPHQL
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Issue, Remark, Time, Who, at
@@ -37,15 +35,8 @@ class _History:
 
 @dataclass(frozen=True)
 class _Reply:
-    """GraphQL reports most errors inside a 200, where they leave a part null."""
-
     history: Annotated[
-        _History,
-        Field(
-            validation_alias=AliasChoices(
-                AliasPath("data", "found", "it"), AliasPath("data", "found")
-            )
-        ),
+        _History, Field(validation_alias=AliasChoices(AliasPath("found", "it"), "found"))
     ]
 
 
@@ -57,7 +48,7 @@ class EditHistory:
         self._known: LRUCache[tuple[int, str], list[BodyEdit]] = LRUCache(1000)
 
     async def of_issue(self, repo: Repo, issue: Issue) -> list[BodyEdit] | None:
-        owner, name = repo.name.split("/")
+        owner, name = repo.names
         query = _OF_ISSUE % ("pullRequest" if issue.is_pull else "issue", _EDITS % "")
         variables = {"owner": owner, "name": name, "number": issue.number}
         return await self._ask(repo, (issue.id, issue.stamp()), query, variables)
@@ -76,12 +67,12 @@ class EditHistory:
         return edits
 
     async def _ask(
-        self, repo: Repo, key: tuple[int, str], query: str, variables: Mapping[str, object]
+        self, repo: Repo, key: tuple[int, str], query: str, variables: dict[str, object]
     ) -> list[BodyEdit] | None:
         if key not in self._known:
-            asked = {"query": query, "variables": variables}
+            client = self._directory.client(repo)
             try:
-                history = (await self._directory.client(repo).post(GRAPHQL, asked, _Reply)).history
+                history = (await client.query(query, variables, _Reply)).history
             except (Rejected, Unavailable):
                 return None
             self._known[key] = history.latest_first[::-1][history.ends_with_creation :]

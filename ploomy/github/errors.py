@@ -6,10 +6,11 @@ from datetime import datetime
 class Unavailable(Exception):
     """Try again later. A write that ends like this may have been applied all the same."""
 
-    def __init__(self, cause: str, retry_at: datetime | None = None) -> None:
+    def __init__(self, cause: str, retry_at: datetime | None = None, remedy: str = "") -> None:
         super().__init__(cause)
         self.cause = cause
         self.retry_at = retry_at
+        self.remedy = remedy
 
 
 class Offline(Unavailable):
@@ -37,3 +38,8 @@ class Rejected(Exception):
     @property
     def moved(self) -> bool:
         return self.status in (301, 302, 307, 404, 410)
+
+
+def remedy_for(error: Unavailable | Rejected) -> str:
+    """Empty where the failure does not tell."""
+    return error.remedy if isinstance(error, Unavailable) else ""

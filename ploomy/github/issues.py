@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from cachetools import LRUCache
 
 from ploomy.clock import Clock
-from ploomy.github.client import Cache
+from ploomy.github.client import Cache, reply_as
 from ploomy.github.edits import EditHistory
 from ploomy.github.errors import Rejected
 from ploomy.github.replicas import NewestReads, Revision
@@ -50,8 +50,7 @@ class Issues:
 
     async def glance(self, repo: Repo, number: int) -> Thread:
         """One request, for a repository that is not served."""
-        path = f"{repo.path}/issues/{number}"
-        issue = await self._directory.client(repo).get(path, Issue, self._cache)
+        issue = await self._issue(repo, number, self._cache)
         return (await self._thread(repo, issue, Access(Role.VISITOR))).but(served=False)
 
     async def is_unchanged(self, repo: Repo, number: int, thread: Thread) -> bool:
@@ -61,10 +60,9 @@ class Issues:
 
     async def read(self, repo: Repo, number: int, expected: Collection[int]) -> Thread:
         """`expected` are comments of ours that count as deleted only if GitHub says they are."""
-        path = f"{repo.path}/issues/{number}/events"
         (issue, remarks), events = await asyncio.gather(
             self._issue_and_comments(repo, number),
-            self._directory.client(repo).pages(path, Event, self._cache),
+            self._events(repo, number, self._cache),
         )
         revision = Revision(issue.updated_at, len(events), self._label in issue.labels)
         self._newest.admit(issue.id, revision)
@@ -103,10 +101,10 @@ class Issues:
 
     async def fate(self, repo: Repo, number: int) -> str | None:
         """What became of an issue that is no longer there. Raises if its repository is not."""
-        client = self._directory.client(repo)
-        await client.send("GET", repo.path)
+        rest = self._directory.client(repo).rest
+        await rest.repos.async_get(*repo.names)
         try:
-            await client.send("GET", f"{repo.path}/issues/{number}")
+            await rest.issues.async_get(*repo.names, number)
         except Rejected as error:
             if not error.moved:
                 raise
@@ -115,15 +113,14 @@ class Issues:
 
     async def linked(self, repo: Repo, number: int, named_at: datetime) -> LinkedIssue | None:
         """None where it cannot be read. Blank where an outsider changed it since it was named."""
-        client, path = self._directory.client(repo), f"{repo.path}/issues/{number}"
         try:
-            issue = await client.get(path, Issue)
+            issue = await self._issue(repo, number)
             thread = await self._thread(
                 repo, issue, await self._access(repo, issue, issue.author, 0)
             )
             frozen = thread.author_role is not Role.MAINTAINER
             if frozen and issue.updated_at >= named_at:
-                events = await client.pages(f"{path}/events", Event)
+                events = await self._events(repo, number)
                 edits, lacks_edits = await self._history(repo, issue, events)
                 if thread.but(edits=edits, lacks_edits=lacks_edits).changed_by_outsider(named_at):
                     return LinkedIssue(title="", body="", open=issue.open, frozen=True)
@@ -134,8 +131,9 @@ class Issues:
 
     async def recent(self, repo: Repo, beside: int) -> dict[int, str]:
         """The titles of the other issues among the hundred that were opened last."""
-        client, path = self._directory.client(repo), f"{repo.path}/issues?state=all"
-        listed = await client.pages(path, Issue, enough=lambda _: True)
+        client = self._directory.client(repo)
+        read = partial(client.rest.issues.async_list_for_repo, *repo.names, state="all")
+        listed = await client.pages(read, Issue, enough=lambda _: True)
         return {
             each.number: each.title + " (closed)" * (not each.open)
             for each in listed
@@ -143,31 +141,42 @@ class Issues:
         }
 
     async def post(self, repo: Repo, number: int, body: str) -> int:
-        path = f"{repo.path}/issues/{number}/comments"
-        return (await self._directory.client(repo).post(path, {"body": body}, Remark)).id
+        issues = self._directory.client(repo).rest.issues
+        posted = await issues.async_create_comment(*repo.names, number, body=body)
+        return reply_as(Remark, posted).id
 
     async def edit(self, repo: Repo, comment_id: int, body: str) -> None:
-        path = f"{repo.path}/issues/comments/{comment_id}"
-        await self._directory.client(repo).write("PATCH", path, {"body": body})
+        issues = self._directory.client(repo).rest.issues
+        await issues.async_update_comment(*repo.names, comment_id, body=body)
 
     async def react(self, repo: Repo, comment_id: int) -> None:
-        path = f"{repo.path}/issues/comments/{comment_id}/reactions"
+        reactions = self._directory.client(repo).rest.reactions
         with suppress(Rejected):  # the comment is gone, or the issue is locked
-            await self._directory.client(repo).write("POST", path, {"content": "+1"})
+            await reactions.async_create_for_issue_comment(*repo.names, comment_id, content="+1")
+
+    async def _issue(self, repo: Repo, number: int, cache: Cache | None = None) -> Issue:
+        client = self._directory.client(repo)
+        read = partial(client.rest.issues.async_get, *repo.names, number)
+        return await client.get(read, Issue, cache)
+
+    async def _events(self, repo: Repo, number: int, cache: Cache | None = None) -> list[Event]:
+        client = self._directory.client(repo)
+        read = partial(client.rest.issues.async_list_events, *repo.names, number)
+        return await client.pages(read, Event, cache)
 
     async def _issue_and_comments(self, repo: Repo, number: int) -> tuple[Issue, list[Remark]]:
-        client, path = self._directory.client(repo), f"{repo.path}/issues/{number}"
+        client = self._directory.client(repo)
+        comments = partial(client.rest.issues.async_list_comments, *repo.names, number)
         return await asyncio.gather(
-            client.get(path, Issue, self._cache),
-            client.pages(f"{path}/comments", Remark, self._cache),
+            self._issue(repo, number, self._cache), client.pages(comments, Remark, self._cache)
         )
 
     async def _each_of(self, repo: Repo, comment_ids: Iterable[int]) -> list[Remark]:
-        found = []
+        client, found = self._directory.client(repo), []
         for comment_id in comment_ids:
             with suppress(Rejected):
-                path = f"{repo.path}/issues/comments/{comment_id}"
-                found.append(await self._directory.client(repo).get(path, Remark))
+                read = partial(client.rest.issues.async_get_comment, *repo.names, comment_id)
+                found.append(await client.get(read, Remark))
         return found
 
     async def _access_of_all(

@@ -6,12 +6,9 @@ from ploomy.github.errors import Rejected
 from ploomy.github.repos import Directory, Repo
 from ploomy.model.thread import APPROVED_LABEL, READY_LABEL
 
-_LOOKS = {
-    READY_LABEL: {"color": "1d76db", "description": "Ploomy's plan is ready to read"},
-    APPROVED_LABEL: {
-        "color": "0e8a16",
-        "description": "The status comment names the approved plan",
-    },
+_COLOR_AND_DESCRIPTION = {
+    READY_LABEL: ("1d76db", "Ploomy's plan is ready to read"),
+    APPROVED_LABEL: ("0e8a16", "The status comment names the approved plan"),
 }
 
 
@@ -21,17 +18,20 @@ class Labels:
         self._made: set[tuple[int, str]] = set()
 
     async def add(self, repo: Repo, number: int, name: str) -> None:
-        client = self._directory.client(repo)
+        issues = self._directory.client(repo).rest.issues
         if (repo.id, name) not in self._made:
+            color, description = _COLOR_AND_DESCRIPTION[name]
             with suppress(Rejected):  # it is there already
-                await client.write("POST", f"{repo.path}/labels", {"name": name, **_LOOKS[name]})
+                await issues.async_create_label(
+                    *repo.names, name=name, color=color, description=description
+                )
             self._made.add((repo.id, name))
-        await client.write("POST", f"{repo.path}/issues/{number}/labels", {"labels": [name]})
+        await issues.async_add_labels(*repo.names, number, labels=[name])
 
     async def remove(self, repo: Repo, number: int, name: str) -> None:
-        path = f"{repo.path}/issues/{number}/labels/{name}"
+        issues = self._directory.client(repo).rest.issues
         try:
-            await self._directory.client(repo).send("DELETE", path)
+            await issues.async_remove_label(*repo.names, number, name)
         except Rejected as error:
             if error.status != 404:
                 raise

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Annotated, cast
-from urllib.parse import quote
 
 from pydantic import BeforeValidator, ValidationInfo, model_validator
 
@@ -81,32 +81,38 @@ class ListedComment:
 class Lists:
     def __init__(self, directory: Directory, label: str) -> None:
         self._directory = directory
-        self._label = quote(label, safe="")
+        self._label = label
         self._cache = Cache()
 
     async def labelled(self, repo: Repo) -> dict[int, Listed]:
         """Each open issue that has our label."""
-        path = f"{repo.path}/issues?labels={self._label}&state=open&sort=updated"
-        listed = await self._directory.client(repo).pages(path, Listed, self._cache)
+        client = self._directory.client(repo)
+        issues = partial(client.rest.issues.async_list_for_repo, *repo.names, sort="updated")
+        read = partial(issues, labels=self._label, state="open")
+        listed = await client.pages(read, Listed, self._cache)
         return {each.number: each for each in listed if not each.is_pull}
 
     async def latest(self, repo: Repo) -> list[Listed]:
         """The hundred issues and pull requests that changed last, labelled or not."""
-        path = f"{repo.path}/issues?state=all&sort=updated"
         client = self._directory.client(repo)
-        return await client.pages(path, Listed, self._cache, enough=lambda _: True)
+        issues = client.rest.issues.async_list_for_repo
+        read = partial(issues, *repo.names, state="all", sort="updated")
+        return await client.pages(read, Listed, self._cache, enough=lambda _: True)
 
     async def comments(
         self, repo: Repo, number: int, since: datetime, cache: Cache
     ) -> list[ListedComment]:
         """Each comment written or edited since. A tick shows in no other list."""
-        path = f"{repo.path}/issues/{number}/comments?since={since:%Y-%m-%dT%H:%M:%SZ}"
-        return await self._directory.client(repo).pages(path, ListedComment, cache)
+        client = self._directory.client(repo)
+        read = partial(client.rest.issues.async_list_comments, *repo.names, number, since=since)
+        return await client.pages(read, ListedComment, cache)
 
     async def latest_comments(self, repo: Repo, since: datetime) -> list[ListedComment]:
         """The repository's comments, latest change first, back to `since` at least."""
-        return await self._directory.client(repo).pages(
-            f"{repo.path}/issues/comments?sort=updated&direction=desc",
+        client = self._directory.client(repo)
+        comments = client.rest.issues.async_list_comments_for_repo
+        return await client.pages(
+            partial(comments, *repo.names, sort="updated", direction="desc"),
             ListedComment,
             self._cache,
             size=30,
@@ -117,8 +123,10 @@ class Lists:
         """Pull requests, latest change first, back to `since` at least."""
         if not self._directory.may(repo, "pull_requests"):
             return []
-        return await self._directory.client(repo).pages(
-            f"{repo.path}/pulls?state=all&sort=updated&direction=desc",
+        client = self._directory.client(repo)
+        listed = client.rest.pulls.async_list
+        return await client.pages(
+            partial(listed, *repo.names, state="all", sort="updated", direction="desc"),
             ListedPull,
             self._cache,
             context=repo,
@@ -130,15 +138,17 @@ class Lists:
 
     async def plan_branches(self, repo: Repo) -> dict[str, str]:
         """The head of each."""
-        path = f"{repo.path}/git/matching-refs/heads/ploomy/"
-        refs = await self._directory.client(repo).get(path, list[_Ref], self._cache)
+        client = self._directory.client(repo)
+        read = partial(client.rest.git.async_list_matching_refs, *repo.names, "heads/ploomy/")
+        refs = await client.get(read, list[_Ref], self._cache)
         return {each.ref.removeprefix("refs/heads/"): each.commit for each in refs}
 
     async def pull_files(self, repo: Repo, number: int) -> tuple[str, ...] | None:
         """None where GitHub will not say, as for a diff that is too large to make."""
-        path = f"{repo.path}/pulls/{number}/files"
+        client = self._directory.client(repo)
+        read = partial(client.rest.pulls.async_list_files, *repo.names, number)
         try:
-            changed = await self._directory.client(repo).pages(path, _ChangedFile)
+            changed = await client.pages(read, _ChangedFile)
         except (Rejected, Unavailable) as error:
             if isinstance(error, Unavailable) and error.retry_at:
                 raise

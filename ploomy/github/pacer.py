@@ -1,9 +1,48 @@
 """Keeps one installation under GitHub's secondary limits, which no header reports."""
 
+import re
 from collections import deque
+from enum import StrEnum
 
 WRITE_POINTS = 5
 BUSY_WRITES = 20
+
+
+class Cost(StrEnum):
+    """The kinds of request that GitHub's limits tell apart."""
+
+    READ = "read"
+    QUERY = "query"
+    TOKEN = "token"
+    WRITE = "write"
+    # Only these three create content.
+    CONTENT = "content"
+    REVIEW_REPLY = "reply"
+    SUB_ISSUE = "sub-issue"
+
+    @property
+    def is_write(self) -> bool:
+        return self not in (Cost.READ, Cost.QUERY, Cost.TOKEN)
+
+    @property
+    def resource(self) -> str:
+        return "graphql" if self is Cost.QUERY else "core"
+
+
+_REPO = r"/repos/[^/]+/[^/]+"
+_POSTS = {
+    Cost.CONTENT: re.compile(rf"{_REPO}/(issues/\d+/comments|pulls)$"),
+    Cost.REVIEW_REPLY: re.compile(rf"{_REPO}/pulls/\d+/comments/\d+/replies$"),
+    Cost.SUB_ISSUE: re.compile(rf"{_REPO}/issues(/\d+/sub_issues)?$"),  # we open no other issues
+    Cost.TOKEN: re.compile(r"/access_tokens$"),
+    Cost.QUERY: re.compile(r"/graphql$"),
+}
+
+
+def cost_of(method: str, path: str) -> Cost:
+    if method != "POST":
+        return Cost.READ if method == "GET" else Cost.WRITE
+    return next((cost for cost, pattern in _POSTS.items() if pattern.search(path)), Cost.WRITE)
 
 
 class Window:
@@ -15,38 +54,56 @@ class Window:
         self._spent: deque[float] = deque()
 
     def delay(self, now: float, points: int = 1, limit: int | None = None) -> float:
+        self._slide(now)
+        excess = len(self._spent) + points - (limit or self._limit)
+        return self._spent[excess - 1] + self._seconds - now if excess > 0 else 0
+
+    def load(self, now: float) -> float:
+        self._slide(now)
+        return min(len(self._spent) / self._limit, 1)
+
+    def spend(self, now: float, points: int = 1) -> None:
+        self._spent.extend([now] * points)
+
+    def _slide(self, now: float) -> None:
         while self._spent and self._spent[0] <= now - self._seconds:
             self._spent.popleft()
         while self._spent and self._spent[-1] > now + self._seconds:
             self._spent.pop()  # the clock was set back
-        excess = len(self._spent) + points - (limit or self._limit)
-        return self._spent[excess - 1] + self._seconds - now if excess > 0 else 0
-
-    def spend(self, now: float, points: int = 1) -> None:
-        self._spent.extend([now] * points)
 
 
 class Pacer:
     def __init__(self) -> None:
         # A second of margin, since GitHub counts a request when it arrives.
-        self._points = Window(61, 799)
-        self._writes = Window(61, 69)
-        self._hourly_writes = Window(3601, 449)
+        points, queries = Window(61, 890), Window(61, 1990)
+        self._minute, self._hour = Window(61, 79), Window(3601, 495)
+        self._budgets = (points, queries, self._minute, self._hour)
+        write = [(points, WRITE_POINTS)]
+        content = [*write, (self._minute, 1), (self._hour, 1)]
+        self._charges = {
+            Cost.READ: [(points, 1)],
+            Cost.QUERY: [(queries, 1)],
+            Cost.TOKEN: write,
+            Cost.WRITE: write,
+            Cost.CONTENT: content,
+            # GitHub refuses a quick run of either as abuse, so they go a second apart.
+            Cost.REVIEW_REPLY: [*content, (Window(1, 1), 1)],
+            Cost.SUB_ISSUE: [*content, (Window(1, 1), 1)],
+        }
 
-    def admit(self, now: float, *, write: bool) -> float:
+    def admit(self, now: float, cost: Cost) -> float:
         """Count a request and return 0, or return the seconds until there is room for it."""
-        charges = [(self._points, WRITE_POINTS if write else 1)]
-        if write:
-            charges += [(self._writes, 1), (self._hourly_writes, 1)]
+        charges = self._charges[cost]
         delay = max(window.delay(now, points) for window, points in charges)
         if not delay:
             for window, points in charges:
                 window.spend(now, points)
         return delay
 
+    def load(self, now: float) -> float:
+        """The used share of the fullest window, from 0 to 1."""
+        return max(window.load(now) for window in self._budgets)
+
     def until_quiet(self, now: float) -> float:
         """Seconds until a write that can wait, such as a status edit, crowds out no other."""
-        return max(
-            self._writes.delay(now, limit=BUSY_WRITES + 1),
-            self._hourly_writes.delay(now, limit=350),
-        )
+        return max(self._minute.delay(now, limit=BUSY_WRITES + 1), self._hour.delay(now, limit=350))

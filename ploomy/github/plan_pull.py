@@ -1,10 +1,11 @@
 """The pull request of a plan's own branch: opening it, reading its reviews, and replying."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 from urllib.parse import quote
 
-from ploomy.github.client import Cache
+from ploomy.github.client import Cache, reply_as
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Access, Directory, Repo
@@ -59,40 +60,42 @@ class PlanPulls:
     async def open(self, repo: Repo, plan: Plan, body: str) -> int:
         """Or find the one that is open. Neither its title nor its body names a closing keyword."""
         client, origin = self._directory.client(repo), plan.origin
-        path = f"{repo.path}/pulls?state=open&head={repo.owner}:{origin.branch}"
-        for each in await client.pages(path, _Opened):
+        pulls, head = client.rest.pulls, f"{repo.owner}:{origin.branch}"
+        read = partial(pulls.async_list, *repo.names, state="open", head=head)
+        for each in await client.pages(read, _Opened):
             if (each.branch, each.repo_id) == (origin.branch, repo.id):
                 return each.number
         base = (plan.delivery and plan.delivery.branch) or repo.default_branch
         title = f"Plan for issue {origin.number}"
-        asked = {"title": title, "head": origin.branch, "base": base, "body": body}
+
+        async def create(*, draft: bool) -> int:
+            opened = await pulls.async_create(
+                *repo.names, title=title, head=origin.branch, base=base, body=body, draft=draft
+            )
+            return reply_as(_Opened, opened).number
+
         try:
-            return (
-                await client.post(f"{repo.path}/pulls", asked | {"draft": True}, _Opened)
-            ).number
+            return await create(draft=True)
         except Rejected as error:
             if "already exists" in error.message:
                 raise Unavailable("GitHub has not listed the plan's pull request yet.") from None
             if "draft" not in error.message.lower():
                 raise
-        return (await client.post(f"{repo.path}/pulls", asked, _Opened)).number
+        return await create(draft=False)
 
     async def reviews(self, repo: Repo, plan: Plan, number: int) -> tuple[PlanReview, ...]:
         """The maintainers' reviews that have not been acted on. No other leaves this method."""
-        client, path, inbox = (
-            self._directory.client(repo),
-            f"{repo.path}/pulls/{number}",
-            plan.inbox,
-        )
+        client, inbox = self._directory.client(repo), plan.inbox
+        read = partial(client.rest.pulls.async_list_reviews, *repo.names, number)
         new = [
             (each, each.submitted_at)
-            for each in await client.pages(f"{path}/reviews", _Review, self._cache)
+            for each in await client.pages(read, _Review, self._cache)
             if each.submitted_at
             and not (inbox.reviews_from and each.submitted_at < inbox.reviews_from)
             and not (each.user.is_bot or each.state == "DISMISSED")
             and review_key(each.id) not in inbox.obeyed
         ]
-        remarks = await client.pages(f"{path}/comments", _Remark, self._cache) if new else []
+        remarks = await self._line_comments(repo, number) if new else []
         access: dict[str, Access] = {}
         found = []
         for review, submitted_at in new:
@@ -115,12 +118,19 @@ class PlanPulls:
         return tuple(found)
 
     async def reply(self, repo: Repo, number: int, thread: int, key: str, body: str) -> None:
-        client, path = self._directory.client(repo), f"{repo.path}/pulls/{number}/comments"
+        pulls = self._directory.client(repo).rest.pulls
         login, marker = self._directory.identity.login, f"<!-- PLOOMY_KEY: {key} -->"
-        said = await client.pages(path, _Remark, self._cache)
+        said = await self._line_comments(repo, number)
         is_there = any(each.id == thread for each in said)
         if is_there and not any(each.user.login == login and marker in each.body for each in said):
-            await client.write("POST", f"{path}/{thread}/replies", {"body": body})
+            await pulls.async_create_reply_for_review_comment(
+                *repo.names, number, thread, body=body
+            )
+
+    async def _line_comments(self, repo: Repo, number: int) -> list[_Remark]:
+        client = self._directory.client(repo)
+        read = partial(client.rest.pulls.async_list_review_comments, *repo.names, number)
+        return await client.pages(read, _Remark, self._cache)
 
     async def _comment(self, repo: Repo, remark: _Remark) -> LineComment:
         last, lines = remark.original_line, []

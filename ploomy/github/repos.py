@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated
 
 from ploomy.github.app import App, Identity, Installation
@@ -10,8 +11,6 @@ from ploomy.github.client import Cache, Client
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.shapes import Flag, Text, at
 from ploomy.model.thread import Role
-
-_REPOSITORIES = "/installation/repositories"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +38,14 @@ class Repo:
         return f"/repos/{self.name}"
 
     @property
+    def names(self) -> tuple[str, str]:
+        """The owner's and its own, which githubkit's calls begin with."""
+        owner, _, name = self.name.partition("/")
+        return owner, name
+
+    @property
     def owner(self) -> str:
-        return self.name.partition("/")[0]
+        return self.names[0]
 
 
 @dataclass(frozen=True)
@@ -115,9 +120,10 @@ class Directory:
         return repo.id in self._maintained
 
     async def access(self, repo: Repo, login: str, cache: Cache | None = None) -> Access:
-        path = f"{repo.path}/collaborators/{login}/permission"
+        client = self.client(repo)
+        level = client.rest.repos.async_get_collaborator_permission_level
         try:
-            granted = await self.client(repo).get(path, _Permission, cache)
+            granted = await client.get(partial(level, *repo.names, login), _Permission, cache)
         except Rejected as error:
             if error.status != 404:
                 raise
@@ -145,8 +151,9 @@ class Directory:
     async def _list(self, installation: Installation) -> Unavailable | Rejected | None:
         """An installation that does not answer keeps its last list, and holds back no other."""
         client, cache = self.app.client(installation.id), self._caches[installation.id]
+        read = partial(client.rest.apps.async_list_repos_accessible_to_installation)
         try:
-            repos = await client.pages(_REPOSITORIES, Repo, cache, inside="repositories")
+            repos = await client.pages(read, Repo, cache, inside="repositories")
         except (Unavailable, Rejected) as error:
             return error
         self._listed[installation.id] = [replace(r, installation_id=installation.id) for r in repos]

@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import cache, partial
 from typing import Annotated, Any, TypeVar
 
+import httpx
 from pydantic import AfterValidator, AliasPath, BeforeValidator, Field, TypeAdapter, ValidationError
 
 from ploomy.github.errors import Unavailable
@@ -22,10 +23,21 @@ def parse(shape: type[T], data: object, context: object = None) -> T:
     try:
         value: T = _adapter(shape).validate_python(data, context=context)
     except ValidationError as error:
-        # The place, and never the value, which could be a token or a key.
-        place = ".".join(map(str, error.errors()[0]["loc"])) or "its top"
-        raise Unavailable(f"GitHub's reply has an unexpected form at {place}.") from None
+        raise unexpected_form(error) from None
     return value
+
+
+def unexpected_form(error: ValidationError) -> Unavailable:
+    # The place, and never the value, which could be a token or a key.
+    place = ".".join(map(str, error.errors()[0]["loc"])) or "its top"
+    return Unavailable(f"GitHub's reply has an unexpected form at {place}.")
+
+
+def json_of(response: httpx.Response) -> object:
+    try:
+        return response.json()
+    except ValueError:
+        raise Unavailable("Something other than GitHub's API answered.") from None
 
 
 def at(*path: str) -> Any:

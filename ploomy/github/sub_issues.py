@@ -3,12 +3,13 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
-from urllib.parse import quote
 
+from githubkit.utils import UNSET
 from pydantic import BeforeValidator
 
-from ploomy.github.client import Cache
+from ploomy.github.client import Cache, reply_as
 from ploomy.github.errors import Rejected
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Text, Who, at
@@ -46,30 +47,33 @@ class SubIssues:
 
     async def ours(self, repo: Repo) -> list[SubIssue]:
         """Those of every plan in the repository."""
-        path = f"{repo.path}/issues?creator={quote(self._directory.identity.login)}&state=all"
-        listed = await self._directory.client(repo).pages(path, SubIssue, self._cache)
+        client, login = self._directory.client(repo), self._directory.identity.login
+        issues = client.rest.issues.async_list_for_repo
+        read = partial(issues, *repo.names, creator=login, state="all")
+        listed = await client.pages(read, SubIssue, self._cache)
         return [each for each in listed if each.step]
 
     async def make(self, repo: Repo, parent: Origin, key: str, title: str, body: str) -> int:
-        client, linked = (
-            self._directory.client(repo),
-            f"{repo.path}/issues/{parent.number}/sub_issues",
-        )
+        assert parent.number, "only an issue's plan is split"
+        client = self._directory.client(repo)
+        issues = client.rest.issues
+        linked = partial(issues.async_list_sub_issues, *repo.names, parent.number)
         known = await self.ours(repo)
         with suppress(Rejected):  # not every server has sub-issues
             known += await client.pages(linked, SubIssue)
         login, step = self._directory.identity.login, f"{key} of {parent.number}"
         made = next((each for each in known if (each.step, each.user.login) == (step, login)), None)
         if made is None:
-            plain = {"title": title, "body": body}
             try:
-                asked = plain | {"parent_issue_id": parent.issue_id}
-                made = await client.post(f"{repo.path}/issues", asked, SubIssue)
+                created = await issues.async_create(
+                    *repo.names, title=title, body=body, parent_issue_id=parent.issue_id or UNSET
+                )
             except Rejected as error:
                 if error.status != 422:
                     raise
-                made = await client.post(f"{repo.path}/issues", plain, SubIssue)
+                created = await issues.async_create(*repo.names, title=title, body=body)
+            made = reply_as(SubIssue, created)
         if not made.parent_issue_url:
             with suppress(Rejected):  # it names its parent all the same
-                await client.write("POST", linked, {"sub_issue_id": made.id})
+                await issues.async_add_sub_issue(*repo.names, parent.number, sub_issue_id=made.id)
         return made.number

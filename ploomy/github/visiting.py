@@ -5,16 +5,16 @@ import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from functools import partial
 from subprocess import DEVNULL, PIPE
 from urllib.parse import urlsplit
 
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.github.app import App, Identity
-from ploomy.github.client import Cache, Client, Credential
+from ploomy.github.client import Cache, Client
 from ploomy.github.connection import Connection, connect
-from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.errors import Rejected, Unavailable, remedy_for
 from ploomy.github.issues import INSIDERS
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Text, Who
@@ -59,7 +59,7 @@ async def visiting(
     except (Rejected, Unavailable) as error:
         remedy = "Check its name. For a private one, or past GitHub's limit, run `gh auth login`."
         cause = f"{name}#{number} cannot be read: {str(error).rstrip('.')}."
-        raise PloomyError(cause, remedy) from None
+        raise PloomyError(cause, remedy_for(error) or remedy) from None
 
 
 async def _as_app(
@@ -74,10 +74,12 @@ async def _as_app(
 async def _as_visitor(
     settings: Settings, connection: Connection, clock: Clock, name: str, number: int
 ) -> tuple[Directory, Repo]:
-    client = Client(connection, Credential(lambda: _gh_token(settings), timedelta(1), clock), clock)
-    repo = await client.get(f"/repos/{name}", Repo)
-    path = f"{repo.path}/issues/{number}"
-    written = [await client.get(path, _Written), *await client.pages(f"{path}/comments", _Written)]
+    client = Client(connection, clock, await _gh_token(settings))
+    rest, (owner, _, own_name) = client.rest, name.partition("/")
+    repo = await client.get(partial(rest.repos.async_get, owner, own_name), Repo)
+    issue = partial(rest.issues.async_get, *repo.names, number)
+    comments = partial(rest.issues.async_list_comments, *repo.names, number)
+    written = [await client.get(issue, _Written), *await client.pages(comments, _Written)]
     return _Visitor(client, {each.user.login: each.author_association for each in written}), repo
 
 

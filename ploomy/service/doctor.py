@@ -71,12 +71,11 @@ async def _github(settings: Settings) -> list[Check]:
     try:
         async with signed_in(settings, credentials) as app:
             found = await survey(app, settings)
-            skew = app.connection.skew(await app.connection.send("GET", "/rate_limit", None))
     except PloomyError as error:
         return [checks.failed("github", error)]
     result = [
         Check("github", "ok", f"Signed in as {found.identity.url}, of {found.identity.owner}."),
-        _clock(skew),
+        _clock(app.connection.skew),
         *installation_checks(found),
     ]
     if found.sample:

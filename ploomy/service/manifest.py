@@ -13,10 +13,9 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fi
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.github.app import PERMISSIONS
-from ploomy.github.client import json_of
+from ploomy.github.client import Client, reply_as
 from ploomy.github.connection import connect
-from ploomy.github.errors import Unavailable
-from ploomy.github.shapes import parse
+from ploomy.github.errors import Rejected, Unavailable
 from ploomy.service.private import write_private
 from ploomy.settings import Credentials, Settings
 
@@ -96,15 +95,17 @@ def manifest(api_url: str, redirect_url: str, *, public: bool) -> dict[str, Any]
 )
 async def convert(settings: Settings, code: str) -> tuple[Credentials, str]:
     """The new App's credentials and its page. GitHub gives them out once."""
-    async with connect(settings, Clock()) as connection:
-        response = await connection.send("POST", f"/app-manifests/{code}/conversions", None)
-    if response.status_code in (404, 422):
+    clock = Clock()
+    try:
+        async with connect(settings, clock) as connection:
+            nobody = Client(connection, clock)
+            app = reply_as(_NewApp, await nobody.rest.apps.async_create_from_manifest(code))
+    except Rejected as error:
+        if error.status not in (404, 422):
+            raise Unavailable(f"GitHub answered {str(error).rstrip('.')}.") from None
         raise PloomyError(
             "GitHub no longer accepts the code for the new App.",
             "If the App is listed under Developer settings, generate a private key there and run "
             "`ploomy setup --app-id ID --key FILE`. Otherwise run `ploomy setup` again.",
-        )
-    if response.status_code != 201:
-        raise Unavailable(f"GitHub answered {response.status_code} {response.reason_phrase}.")
-    app = parse(_NewApp, json_of(response))
+        ) from None
     return Credentials(str(app.id), app.pem), app.html_url

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import quote
 
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.github.app import App, Identity, Installation
 from ploomy.github.connection import connect
-from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.errors import Rejected, Unavailable, remedy_for
 from ploomy.github.repos import Directory, Repo, not_listed
 from ploomy.settings import Credentials, Settings
 
@@ -45,7 +46,7 @@ async def signed_in(settings: Settings, credentials: Credentials) -> AsyncIterat
             yield App(connection, credentials, clock)
     except (Unavailable, Rejected) as error:
         remedy = "Check the connection, any proxy and PLANNER_GITHUB_API_URL, then try again."
-        raise Unanswered(f"{str(error).rstrip('.')}.", remedy) from None
+        raise Unanswered(f"{str(error).rstrip('.')}.", remedy_for(error) or remedy) from None
 
 
 async def identify(settings: Settings, credentials: Credentials) -> Identity:
@@ -78,18 +79,21 @@ async def survey(app: App, settings: Settings) -> Survey:
 
 
 async def create_label(app: App, repo: Repo, name: str) -> None:
-    label = {"name": name, "color": "7057ff", "description": "Ask Ploomy for a plan"}
+    issues = app.client(repo.installation_id).rest.issues
     try:
-        await app.client(repo.installation_id).write("POST", f"{repo.path}/labels", label)
+        await issues.async_create_label(
+            *repo.names, name=name, color="7057ff", description="Ask Ploomy for a plan"
+        )
     except Rejected:
         if await _lacks(app, repo, name):
             raise
 
 
 async def _lacks(app: App, repo: Repo, label: str) -> bool:
-    path = f"{repo.path}/labels/{quote(label, safe='')}"
+    client = app.client(repo.installation_id)
+    read = partial(client.rest.issues.async_get_label, *repo.names, quote(label, safe=""))
     try:
-        await app.client(repo.installation_id).get(path, object)
+        await client.get(read, object)
     except Rejected as error:
         return error.status == 404  # any other refusal is a matter of permissions
     return False

@@ -44,6 +44,7 @@ def test_a_quick_command_starts_without_the_heavy_libraries(command, also_spared
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {
+        "githubkit",
         "httpx",
         "sqlalchemy",
         "cryptography",

@@ -16,6 +16,7 @@ from ploomy.github.proxy import proxy_for
 from ploomy.github.repos import Repo
 from ploomy.settings import Credentials
 
+WIDGETS = ("acme", "widgets")
 JSON = {"content-type": "application/json"}
 
 
@@ -157,19 +158,22 @@ async def test_a_limit_lasts_as_long_as_retry_after_says(world, retry_after, sec
 
 
 @pytest.mark.parametrize(
-    ("path", "body", "reason"),
+    ("write", "reason"),
     [
-        ("issues/1/comments", {"body": " "}, "Validation Failed: Body cannot be blank"),
-        ("labels", {"name": "plan-request"}, "Validation Failed: name already_exists"),
+        (lambda issues: issues.async_create_comment(*WIDGETS, 1, body=" "), "Body cannot be blank"),
+        (
+            lambda issues: issues.async_create_label(*WIDGETS, name="plan-request"),
+            "name already_exists",
+        ),
     ],
 )
-async def test_a_refusal_keeps_its_details(world, path, body, reason):
+async def test_a_refusal_keeps_its_details(world, write, reason):
     world.labelled()
     async with signed_in(world, world.hub.transport()) as app:
         client = app.client(world.repo.installation.id)
         with pytest.raises(Rejected) as refusal:
-            await client.write("POST", f"/repos/acme/widgets/{path}", body)
-    assert refusal.value.message == reason
+            await write(client.rest.issues)
+    assert refusal.value.message == f"Validation Failed: {reason}"
 
 
 async def test_tokens_that_are_all_refused_are_not_minted_without_end(world):
@@ -177,7 +181,7 @@ async def test_tokens_that_are_all_refused_are_not_minted_without_end(world):
     async with signed_in(world, world.hub.transport()) as app:
         client = app.client(world.repo.installation.id)
         with pytest.raises(Rejected, match="Bad credentials"):
-            await client.send("GET", "/repos/acme/widgets")
+            await client.rest.repos.async_get(*WIDGETS)
     assert len(world.hub.tokens) == 2
 
 
@@ -189,7 +193,8 @@ async def test_a_screenshot_on_ghe_com_comes_from_its_own_signed_host(world, tmp
 
     def answer(request):
         if request.url.host == "127.0.0.1":
-            return httpx.Response(200, json={"token": "t", "body_html": rendered})
+            token = {"token": "t", "expires_at": "2027-01-04T10:00:00Z"}
+            return httpx.Response(200, json=token | {"body_html": rendered})
         return httpx.Response(200 if request.url.host == hosts[1] else 404, content=png)
 
     repo = Repo(1, "acme/widgets", "https://acme.ghe.com/acme/widgets", "", "main")

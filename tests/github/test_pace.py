@@ -1,10 +1,11 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ploomy.daemon.watch.schedule import Sweep, Target, fast_intervals
-from ploomy.github.pacer import Pacer
+from ploomy.github.pacer import Cost, Pacer, cost_of
 
 
 def busiest(times, seconds):
@@ -17,28 +18,55 @@ def busiest(times, seconds):
     return most
 
 
+CONTENT = (Cost.CONTENT, Cost.REVIEW_REPLY, Cost.SUB_ISSUE)
+BURSTS = st.tuples(st.integers(1, 900), st.sampled_from(Cost), st.floats(0, 90))
+
+
 @settings(max_examples=25)
-@given(st.lists(st.tuples(st.integers(1, 900), st.booleans(), st.floats(0, 90)), max_size=8))
+@given(st.lists(BURSTS, max_size=8))
 def test_no_run_of_bursts_passes_githubs_windows(bursts):
-    pacer, now, points, writes = Pacer(), 0.0, [], []
-    for size, write, gap in bursts:
+    pacer, now, points, content = Pacer(), 0.0, [], []
+    for size, cost, gap in bursts:
         for _ in range(size):
-            while delay := pacer.admit(now, write=write):
+            while delay := pacer.admit(now, cost):
                 now += max(delay, 0.001)
-            points += [now] * (5 if write else 1)
-            writes += [now] * write
+            points += [now] * {Cost.READ: 1, Cost.QUERY: 0}.get(cost, 5)
+            content += [now] * (cost in CONTENT)
         now += gap
-    assert busiest(points, 60) < 800
-    assert busiest(writes, 60) < 70
-    assert busiest(writes, 3600) < 450
+    assert busiest(points, 60) <= 890
+    assert busiest(content, 60) < 80
+    assert busiest(content, 3600) < 500
 
 
-def test_a_burst_goes_at_once_and_status_edits_wait_after_twenty_writes():
+@pytest.mark.parametrize(
+    ("method", "path", "at_once"),
+    [
+        ("GET", "/repos/a/b/issues", 890),
+        ("POST", "/api/graphql", 1990),
+        ("POST", "/app/installations/1/access_tokens", 178),
+        ("POST", "/repos/a/b/git/blobs", 178),
+        ("POST", "/repos/a/issues/labels", 178),
+        ("POST", "/repos/a/b/issues/comments/1/reactions", 178),
+        ("PATCH", "/repos/a/b/issues/comments/1", 178),
+        ("POST", "/api/v3/repos/a/b/issues/1/comments", 79),
+        ("POST", "/repos/a/b/pulls", 79),
+        ("POST", "/repos/a/b/pulls/1/comments/2/replies", 1),
+        ("POST", "/repos/a/b/issues", 1),
+        ("POST", "/repos/a/b/issues/1/sub_issues", 1),
+    ],
+)
+def test_a_burst_goes_at_once_up_to_its_own_limit(method, path, at_once):
+    pacer, cost = Pacer(), cost_of(method, path)
+    assert not any(pacer.admit(0, cost) for _ in range(at_once))
+    assert pacer.admit(0, cost) == (1 if at_once == 1 else 61)
+
+
+def test_the_load_is_that_of_the_fullest_window():
     pacer = Pacer()
-    assert not any(pacer.admit(0, write=True) for _ in range(20))
-    assert pacer.until_quiet(0) == 0
-    assert pacer.admit(1, write=True) == 0
-    assert pacer.until_quiet(1) == 60
+    assert pacer.load(0) == 0
+    for _ in range(40):
+        pacer.admit(0, Cost.CONTENT)
+    assert [pacer.load(now) for now in (0, 61, 3601)] == [40 / 79, 40 / 495, 0]
 
 
 def sweeps(repos, seconds):

@@ -4,6 +4,8 @@ from ..auth import live_token
 from ..shapes.accounts import ids, stamp
 from ..wire import reply
 
+_NOT_FOUND = {"type": "NOT_FOUND", "message": "Could not resolve to an Issue."}
+
 
 def answer(hub, request):
     request.token = live_token(hub, request.headers.get("authorization", "").partition(" ")[2])
@@ -15,7 +17,7 @@ def answer(hub, request):
     repo = hub.repo_named(f"{asked['owner']}/{asked['name']}")
     issue = repo and request.token.covers(repo) and repo.issues.get(asked["number"])
     if not issue or issue.gone:
-        return reply({"data": {"found": None}, "errors": [{"type": "NOT_FOUND"}]})
+        return reply({"data": {"found": None}, "errors": [_NOT_FOUND]})
     return reply({"data": {"found": {"it": _history(issue)}}})
 
 
