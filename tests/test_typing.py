@@ -1,6 +1,6 @@
+import subprocess
+import sys
 from pathlib import Path
-
-from mypy import api
 
 PROGRAM = """
 from ploomy.model.values import Value
@@ -22,10 +22,10 @@ def change(plan: Plan) -> None:
 """
 
 
-def test_mypy_refuses_a_change_with_a_wrong_name_or_value(monkeypatch, tmp_path):
-    monkeypatch.chdir(Path(__file__).parent.parent)
+def test_mypy_refuses_a_change_with_a_wrong_name_or_value(tmp_path):
     (program := tmp_path / "program.py").write_text(PROGRAM)
-    report, _, _ = api.run([str(program)])
+    command, root = [sys.executable, "-m", "mypy", program], Path(__file__).parent.parent
+    report = subprocess.run(command, cwd=root, capture_output=True, text=True).stdout
     lines = PROGRAM.split("\n")
     refused = {int(each.split(":")[1]) for each in report.splitlines() if ": error:" in each}
     assert [lines[number - 1] for number in sorted(refused)] == lines[-6:-1]

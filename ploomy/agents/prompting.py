@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ploomy.model.answers import Finding
+from ploomy.model.answers import GO_AHEAD, Finding
 from ploomy.model.conversation import Heard, Message
 from ploomy.model.inbox import Round
 from ploomy.model.jobs import Run
@@ -162,7 +162,7 @@ def _asked(each: Round) -> dict[str, Any]:
             }
             for number, question in enumerate(each.questions, start=1)
         ]
-    if ticks := [tick for tick in each.ticks if tick != questions.GO_AHEAD]:
+    if ticks := [tick for tick in each.ticks if tick != GO_AHEAD]:
         turn["ticked"] = _spelt_out(each, ticks) or [questions.label(*tick) for tick in ticks]
     if questions.takes_recommended(each):
         turn["recommendations_accepted"] = True

@@ -5,18 +5,16 @@ import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
-
-from cachetools import TTLCache
+from pathlib import Path
 
 from ploomy.agents.agent import Agent
 from ploomy.checkouts import Checkouts
-from ploomy.daemon.beyond import Beyond
-from ploomy.daemon.channel import BURST_SECONDS, GitHub, IssueChannel
+from ploomy.daemon.channel import IssueChannel
+from ploomy.daemon.github import GitHub
 from ploomy.daemon.housekeeping import Housekeeping
 from ploomy.daemon.log import log_entry
-from ploomy.daemon.scheduler import Scheduler
+from ploomy.daemon.scheduler import Scheduler, Urgency
 from ploomy.daemon.stall import Stall
-from ploomy.daemon.status import StatusEditor
 from ploomy.daemon.tasks import Tasks
 from ploomy.daemon.watch.announced import Announcements
 from ploomy.daemon.watch.delivered import Follower
@@ -24,19 +22,16 @@ from ploomy.daemon.watch.issues import Watcher
 from ploomy.daemon.watch.polling import Polling
 from ploomy.errors import PloomyError
 from ploomy.github.app import App
-from ploomy.github.branch import PlanBranch
-from ploomy.github.code import Code
 from ploomy.github.connection import Connection
 from ploomy.github.errors import Rejected, Unavailable
-from ploomy.github.issues import Issues
-from ploomy.github.lists import Lists
+from ploomy.github.ledger import Ledger
 from ploomy.github.repos import Directory
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Pause
 from ploomy.model.plan import Plan, is_issue_key, issue_of
 from ploomy.model.results import Cancel, Result, Retry, Revise, Swept
 from ploomy.model.states import State
-from ploomy.model.steps import Snapshot
+from ploomy.model.steps import Wait
 from ploomy.model.thread import Thread
 from ploomy.pipeline.driver import Driver
 from ploomy.pipeline.effects import Effects
@@ -49,6 +44,10 @@ from ploomy.store.store import Store
 BEAT = 0.5
 JOURNAL_BATCH = 500
 SLEPT = timedelta(seconds=60)
+MINUTE = timedelta(minutes=1)
+# The share of a minute's points that delivering a plan takes, and that a look at one may take.
+DELIVERY_LOAD, LOOK_LOAD = 0.055, 0.03
+MAX_QUICK_PLANS = 10
 _MOVES = ("state", "closed", "reopened", "approval", "steps")
 
 log = logging.getLogger(__name__)
@@ -68,33 +67,29 @@ class Daemon:
         self._clock = clock = store.clock
         self._tasks = Tasks()
         self._stall = Stall(settings.db_path, clock)
+        ledger = Ledger(Path(f"{settings.db_path}.requests"))
         self._directory = directory = Directory(
-            App(connection, credentials, clock), settings.allowed_owners
+            App(connection, credentials, clock, ledger), settings.allowed_owners
         )
-        label = settings.issue_label
-        code, issues, lists = (
-            Code(directory),
-            Issues(directory, label, clock),
-            Lists(directory, label),
-        )
-        status = StatusEditor(directory, issues, label, clock)
-        readings: TTLCache[str, Snapshot] = TTLCache(100, BURST_SECONDS, clock.elapsed)
+        github = GitHub(directory, settings.issue_label, clock)
         announced = Announcements(clock, lambda *when: self._scheduler.wake_at(*when, brief=False))
-        branch = PlanBranch(directory, code)
-        beyond = Beyond(directory, code, lists)
-        github = GitHub(
-            directory, issues, code, branch, beyond, status, readings, announced, self._note_read
-        )
-        self._scheduler = Scheduler(
-            store,
-            self._tasks,
-            lambda key: self.driver.advance(IssueChannel(github, settings, clock, key)),
-        )
+
+        async def advance(key: str, changed: bool) -> Wait:
+            channel = IssueChannel(key, github, settings, clock, announced, self._note_read)
+            return await self.driver.advance(channel, changed)
+
+        self._scheduler = Scheduler(store, self._tasks, advance, self._load, self._stall)
         clean = publishing_filter(settings, settings.work_dir, credentials.private_key)
-        self.runs = Runs(settings, store, agents, clean, self._wake)
+        self.runs = Runs(settings, store, agents, clean, self._wake_for_run)
         self.driver: Driver = Driver(store, Effects(settings, store, self.runs, checkouts))
-        self._watcher = Watcher(store, lists, clock, self._wake, self._scheduler.wake_at, announced)
-        self._follower = Follower(store, code, lists, beyond.sub_issues, self._record)
+        self._watcher = Watcher(store, github.lists, clock, self._wake, announced)
+        self._follower = Follower(
+            store,
+            github.code,
+            github.lists,
+            github.sub_issues,
+            lambda key, result: self._record(key, result, Urgency.ROUTINE),
+        )
         self._polling = Polling(
             settings,
             clock,
@@ -186,13 +181,30 @@ class Daemon:
             if self._housekeeping.is_due:
                 self._tasks.start("housekeeping", self._housekeeping.tidy)
 
-    def _wake(self, key: str) -> None:
+    def _wake(self, key: str, urgency: Urgency) -> None:
         if is_issue_key(key):
-            self._scheduler.wake(key)
+            self._scheduler.wake(key, urgency)
+
+    def _wake_for_run(self, key: str) -> None:
+        """A run has ended, or one can start. Only a plan that has not begun waits its turn."""
+        if is_issue_key(key) and (plan := self._store.plan(key)):
+            is_new = not (plan.runs or plan.work.spent.runs) and plan.person == "away"
+            self._scheduler.wake(key, Urgency.ROUTINE if is_new else Urgency.NOW, changed=False)
 
     def _wake_all(self, chosen: Callable[[Plan], bool]) -> None:
         for plan in filter(chosen, self._store.busy()):
-            self._wake(plan.key)
+            self._wake(plan.key, _urgency(plan))
+
+    def _load(self, key: str, urgency: Urgency) -> float:
+        """The share of GitHub's limits that is in use, or that plans under way will soon need."""
+        if not (repo := self._directory.repos.get(issue_of(key)[0])):
+            return 0
+        now = self._clock.now()
+        quick = {it.key for it in self.runs.started.values() if now - it.run.started_at < MINUTE}
+        promised = DELIVERY_LOAD * min(len(quick), MAX_QUICK_PLANS)
+        promised += LOOK_LOAD * len(self._scheduler.working - quick)
+        spent = self._directory.client(repo).pacer.load(now.timestamp())
+        return spent if urgency >= Urgency.SOON else spent + promised
 
     def _take_up(self, repo_ids: set[int]) -> None:
         """These repositories have come into reach, or gone out of it."""
@@ -204,11 +216,11 @@ class Daemon:
                 if due := reminder_at(plan):
                     self._scheduler.wake_at(plan.key, due, brief=False)
             else:
-                self._wake(plan.key)
+                self._wake(plan.key, _urgency(plan))
 
-    def _record(self, key: str, result: Result) -> None:
+    def _record(self, key: str, result: Result, urgency: Urgency = Urgency.NOW) -> None:
         self.driver.record(key, result)
-        self._wake(key)
+        self._wake(key, urgency)
 
     def _take_requests(self) -> None:
         for action, key, words in self._store.requests():
@@ -223,7 +235,7 @@ class Daemon:
 
     def _count_sweep(self, repo_id: int) -> None:
         for key in self._store.failed(repo_id):
-            self._record(key, Swept())
+            self._record(key, Swept(), Urgency.ROUTINE)
 
     def _read_journal(self) -> None:
         """All that follows from a change to a plan, and is not one of its steps."""
@@ -266,3 +278,9 @@ class Daemon:
                 log.warning("%s %s Ploomy keeps trying.", pause.hold.cause, pause.hold.remedy)
             elif was and not pause:
                 log.info("GitHub is answering again.")
+
+
+def _urgency(plan: Plan) -> Urgency:
+    if plan.runs or plan.person != "away":
+        return Urgency.SOON
+    return Urgency.BACKLOG if plan.state is State.PENDING else Urgency.ROUTINE

@@ -15,6 +15,10 @@ class Tasks:
         if name not in self.running and not self._closed:
             self.running[name] = asyncio.create_task(self._run(name, job))
 
+    @property
+    def has_error(self) -> bool:
+        return self._error is not None
+
     def raise_error(self) -> None:
         error, self._error = self._error, None
         if error:

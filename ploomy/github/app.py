@@ -14,6 +14,7 @@ from ploomy.github.auth import AsApp, Signer
 from ploomy.github.client import Cache, Client, reply_as
 from ploomy.github.connection import Connection
 from ploomy.github.errors import Rejected
+from ploomy.github.ledger import Ledger
 from ploomy.github.shapes import Flag, Text, at
 from ploomy.settings import Credentials
 
@@ -77,11 +78,18 @@ class Installation:
 
 
 class App:
-    def __init__(self, connection: Connection, credentials: Credentials, clock: Clock) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        credentials: Credentials,
+        clock: Clock,
+        ledger: Ledger | None = None,
+    ) -> None:
         self.connection = connection
         self.clients: dict[int, Client] = {}
         self._credentials = credentials
         self._clock = clock
+        self._ledger = ledger
         self._signer = Signer(credentials, connection, clock)
         self._client = Client(connection, clock, AsApp(self._signer, clock))
         self._cache = Cache()
@@ -107,7 +115,8 @@ class App:
     def client(self, installation_id: int) -> Client:
         if installation_id not in self.clients:
             auth = AsApp(self._signer, self._clock, installation_id)
-            self.clients[installation_id] = Client(self.connection, self._clock, auth)
+            pacer = self._ledger.pacer(installation_id) if self._ledger else None
+            self.clients[installation_id] = Client(self.connection, self._clock, auth, pacer)
         return self.clients[installation_id]
 
     def renew_token(self, installation_id: int) -> None:

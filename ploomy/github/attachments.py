@@ -14,7 +14,7 @@ from ploomy.github.client import Client
 from ploomy.github.errors import Rejected
 from ploomy.github.repos import Repo
 from ploomy.github.shapes import Text
-from ploomy.rules.conversation import CUT
+from ploomy.text.clipping import CUT
 from ploomy.text.references import images_in
 
 MAX_IMAGE_BYTES = 5_000_000

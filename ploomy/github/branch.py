@@ -2,13 +2,17 @@
 
 import base64
 import re
+from collections.abc import Coroutine
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
+from urllib.parse import quote
 
+from cachetools import LRUCache
+from githubkit import Response
 from githubkit.utils import UNSET
 
-from ploomy.github.client import model_of, reply_as
+from ploomy.github.client import reply_as
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
@@ -18,8 +22,8 @@ from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, Standing
 from ploomy.model.states import FINISHED
 from ploomy.model.steps import PlanFile
+from ploomy.model.values import digest
 from ploomy.model.work import Published
-from ploomy.rules.committing import may_replace
 
 _RACE = re.compile(
     r"already exists|does not match|but expected|\"sha\" wasn't supplied"
@@ -34,8 +38,9 @@ class _Made:
 
 
 @dataclass(frozen=True)
-class _Commit:
-    tree: Annotated[str, at("tree", "sha")]
+class _Base:
+    sha: Annotated[str, at("commit", "sha")]
+    tree: Annotated[str, at("commit", "commit", "tree", "sha")]
 
 
 @dataclass(frozen=True)
@@ -59,9 +64,12 @@ class PlanBranch:
     def __init__(self, directory: Directory, code: Code) -> None:
         self._directory = directory
         self._code = code
+        self._absent = LRUCache[str, bool](1000)  # by plan: whether it had no branch when last read
+        self._made = LRUCache[tuple[int, str], str](3000)  # git objects, by what they are made of
 
     async def read(self, repo: Repo, plan: Plan) -> PlanFile:
         head = await self._code.head(repo, plan.origin.branch)
+        self._absent[plan.key] = head is None and not plan.delivery
         it = plan.delivery if plan.state in FINISHED else None
         if it and not it.published.url:  # the branch may hold an earlier version
             return PlanFile()
@@ -98,6 +106,7 @@ class PlanBranch:
             if error.secrets:
                 return SecretFound(", ".join(error.secrets))
             if _RACE.search(error.message):
+                self._made.clear()  # GitHub may have lost one of them
                 raise Unavailable("The plan's branch changed while it was being written.") from None
             if error.status not in (403, 404, 409, 422) or _LOCKED_OUT.search(error.message):
                 raise
@@ -110,16 +119,19 @@ class PlanBranch:
 
     async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str | Standing:
         """One push. The commit names no author, so GitHub signs it."""
-        client, code, origin = self._directory.client(repo), self._code, plan.origin
-        head = await code.head(repo, origin.branch)
-        commit = head or await self._base(repo, plan)
-        file = await code.file(repo, origin.path, commit)
+        client, origin = self._directory.client(repo), plan.origin
+        # If the branch has been made since, creating it fails, and the next try looks for it.
+        is_absent = self._absent.pop(plan.key, False)
+        head = None if is_absent else await self._code.head(repo, origin.branch)
+        base = None if head else await self._base(repo, plan)
+        commit = head or (base.sha if base else "")
+        file = await self._code.file(repo, origin.path, commit)
         is_there = file and file.content == content
         standing = file.content.decode(errors="replace") if file else ""
-        if not (is_there or may_replace(plan, standing)):
+        if not (is_there or plan.may_replace(standing)):
             return Standing(standing)
-        if head is None:
-            commit = commit if is_there else await self._commit_on(commit, repo, plan, content)
+        if base:
+            commit = commit if is_there else await self._commit_on(base, repo, plan, content)
             ref = f"refs/heads/{origin.branch}"
             await client.rest.git.async_create_ref(*repo.names, ref=ref, sha=commit)
         elif not is_there:
@@ -134,28 +146,43 @@ class PlanBranch:
             commit = reply_as(_Written, written).commit.sha
         return commit
 
-    async def _base(self, repo: Repo, plan: Plan) -> str:
-        """A branch from an older commit can need the permission to write workflows."""
-        base = plan.work.branch and await self._code.head(repo, plan.work.branch)
-        return base or await self._code.head(repo, repo.default_branch) or plan.work.commit or ""
-
-    async def _commit_on(self, parent: str, repo: Repo, plan: Plan, content: bytes) -> str:
-        """A commit on no branch yet. The blob goes by itself, for push protection to see it."""
+    async def _base(self, repo: Repo, plan: Plan) -> _Base:
+        """Today's head, since a branch from an older commit can need the `workflows` permission."""
         client = self._directory.client(repo)
-        git, encoded = client.rest.git, base64.b64encode(content).decode()
-        base = await client.get(partial(git.async_get_commit, *repo.names, parent), _Commit)
-        blob = model_of(
-            await git.async_create_blob(*repo.names, content=encoded, encoding="base64")
+        read = partial(client.rest.repos.async_get_branch, *repo.names)
+        for name in dict.fromkeys(filter(None, (plan.work.branch, repo.default_branch))):
+            try:
+                return await client.get(partial(read, quote(name)), _Base)
+            except Rejected as error:
+                if not error.moved:
+                    raise
+        await self._directory.refresh()
+        raise Unavailable("The default branch has been renamed or deleted.")
+
+    async def _commit_on(self, parent: _Base, repo: Repo, plan: Plan, content: bytes) -> str:
+        """A commit on no branch yet. The blob goes by itself, for push protection to see it."""
+        git, encoded = self._directory.client(repo).rest.git, base64.b64encode(content).decode()
+
+        async def make(create: partial[Coroutine[Any, Any, Response[Any, Any]]]) -> str:
+            """What an earlier try has made is not made again."""
+            if (key := (repo.id, digest(repr(create.keywords)))) not in self._made:
+                self._made[key] = reply_as(_Made, await create()).sha
+            return self._made[key]
+
+        names, path = repo.names, plan.origin.path
+        blob = await make(
+            partial(git.async_create_blob, *names, content=encoded, encoding="base64")
         )
-        tree = await git.async_create_tree(
-            *repo.names,
-            base_tree=base.tree,  # without it, the commit would delete every other file
-            tree=[{"path": plan.origin.path, "mode": "100644", "type": "blob", "sha": blob.sha}],
+        tree = await make(
+            partial(
+                git.async_create_tree,
+                *names,
+                base_tree=parent.tree,  # without it, the commit would delete every other file
+                tree=[{"path": path, "mode": "100644", "type": "blob", "sha": blob}],
+            )
         )
-        commit = await git.async_create_commit(
-            *repo.names, message=_message(plan), tree=model_of(tree).sha, parents=[parent]
-        )
-        return reply_as(_Made, commit).sha
+        commit = partial(git.async_create_commit, *names, message=_message(plan))
+        return await make(partial(commit, tree=tree, parents=[parent.sha]))
 
     async def _remedy(self, repo: Repo, plan: Plan, refusal: Rejected) -> str:
         folder = plan.origin.branch.partition("/")[0]

@@ -35,19 +35,22 @@ PAGE_SIZE = 100
 MAX_IN_FLIGHT = 20
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Remembered:
     etag: str
     value: Any
     has_next: bool
     size: int
+    at: float
 
 
 class Cache(LRUCache[Hashable, _Remembered]):
     """Parsed replies and their ETags, by call."""
 
-    def __init__(self, max_bytes: float = float("inf")) -> None:
+    def __init__(self, max_bytes: float = float("inf"), fresh_for: float = 0) -> None:
+        """For `fresh_for` seconds, a reply is used again without asking."""
         super().__init__(max_bytes, getsizeof=lambda reply: reply.size)
+        self.fresh_for = fresh_for
 
 
 class Client(GitHub[Any]):
@@ -153,6 +156,9 @@ class Client(GitHub[Any]):
     ) -> _Remembered:
         key = (read.func.__qualname__, read.args, *read.keywords.items())
         known = cache.get(key) if cache else None
+        now = self._clock.elapsed()
+        if cache and known and now - known.at < cache.fresh_for:
+            return known
         headers = {"If-None-Match": known.etag} if known else {}
         if accept:
             headers["Accept"] = accept
@@ -165,10 +171,11 @@ class Client(GitHub[Any]):
         )
         response: httpx.Response = (await twice(read, headers=headers)).raw_response
         if known and response.status_code == 304:
+            known.at = now
             return known
-        etag = response.headers.get("etag", "")
+        etag, size = response.headers.get("etag", ""), len(response.content) + 500
         value = await asyncio.to_thread(keep, json_of(response))
-        answer = _Remembered(etag, value, "next" in response.links, len(response.content) + 500)
+        answer = _Remembered(etag, value, "next" in response.links, size, now)
         if cache is not None and etag:
             with suppress(ValueError):  # larger than the whole cache
                 cache[key] = answer

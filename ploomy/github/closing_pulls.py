@@ -13,7 +13,7 @@ from ploomy.github.shapes import Remark, Text, Time, at
 from ploomy.model.jobs import Change
 from ploomy.model.pulls import Closing
 from ploomy.model.thread import Comment, Role
-from ploomy.rules.checking import named
+from ploomy.text.clipping import named
 from ploomy.text.replies.read import read_reply
 
 CACHE_BYTES = 4_000_000
@@ -45,7 +45,7 @@ class ClosingPulls:
         for each in remarks:
             if each.hidden or each.author.is_bot or "ploomy" not in each.body.lower():
                 continue
-            access = await self._directory.access(repo, each.author.login, self._cache)
+            access = await self._directory.access(repo, each.author.login)
             if access.role is Role.MAINTAINER:
                 reply = await asyncio.to_thread(
                     read_reply, each.body, (), self._directory.identity.slug

@@ -1,6 +1,7 @@
 """Reading a repository's branches and files through the API."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -27,6 +28,7 @@ from ploomy.text.repo_config import (
 
 CACHE_BYTES = 2_000_000
 MAX_REMEMBERED_CONFIGS = 2_000
+MAX_REMEMBERED_ENTRIES = 10_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,9 @@ class Code:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._cache = Cache(CACHE_BYTES)
+        self._trees = LRUCache[tuple[int, str], list[_Entry]](
+            MAX_REMEMBERED_ENTRIES, getsizeof=lambda entries: len(entries) + 1
+        )
         self._configs: LRUCache[tuple[int, str], bytes | Mistake] = LRUCache(MAX_REMEMBERED_CONFIGS)
 
     async def head(self, repo: Repo, branch: str) -> str | None:
@@ -75,9 +80,12 @@ class Code:
                 return None
             raise
 
-    async def file(self, repo: Repo, path: str, ref: str) -> File | None:
+    async def file(self, repo: Repo, path: str, commit: str) -> File | None:
+        top = self._trees.get((repo.id, commit))
+        if top is not None and all(each.path != path.partition("/")[0] for each in top):
+            return None
         client = self._directory.client(repo)
-        read = partial(client.rest.repos.async_get_content, *repo.names, path, ref=ref)
+        read = partial(client.rest.repos.async_get_content, *repo.names, path, ref=commit)
         try:
             file = await client.get(read, File)
         except Rejected as error:
@@ -116,11 +124,9 @@ class Code:
 
     async def _config_file(self, repo: Repo, commit: str) -> bytes | Mistake:
         if (key := (repo.id, commit)) not in self._configs:
-            file = await self.file(repo, CONFIG_PATH, commit)
-            if file:
-                self._configs[key] = file.content[: MAX_BYTES + 1]
-            else:
-                self._configs[key] = misnamed(await self._near_files(repo, commit)) or b""
+            near = await self._near_files(repo, commit)
+            file = await self.file(repo, CONFIG_PATH, commit) if CONFIG_PATH in near else None
+            self._configs[key] = file.content[: MAX_BYTES + 1] if file else misnamed(near) or b""
         return self._configs[key]
 
     async def _near_files(self, repo: Repo, tree: str, folder: str = "") -> list[str]:
@@ -132,9 +138,14 @@ class Code:
         return files
 
     async def _entries(self, repo: Repo, tree: str) -> list[_Entry]:
-        client = self._directory.client(repo)
-        read = partial(client.rest.git.async_get_tree, *repo.names, tree)
-        return (await client.get(read, _Folder, self._cache)).tree
+        """A tree never changes, so it is read once."""
+        if (entries := self._trees.get((repo.id, tree))) is None:
+            client = self._directory.client(repo)
+            read = partial(client.rest.git.async_get_tree, *repo.names, tree)
+            entries = (await client.get(read, _Folder)).tree
+            with suppress(ValueError):  # larger than the whole cache
+                self._trees[repo.id, tree] = entries
+        return entries
 
     async def blobs(self, repo: Repo, commit: str, paths: Iterable[str]) -> dict[str, str | None]:
         """The object at each path. Only the folders on the way are listed, whatever the size."""

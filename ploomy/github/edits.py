@@ -46,12 +46,21 @@ class EditHistory:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._known: LRUCache[tuple[int, str], list[BodyEdit]] = LRUCache(1000)
+        self._of_issue: LRUCache[int, tuple[str, list[BodyEdit] | None]] = LRUCache(1000)
 
-    async def of_issue(self, repo: Repo, issue: Issue) -> list[BodyEdit] | None:
+    async def of_issue(self, repo: Repo, issue: Issue, *, trusted: bool) -> list[BodyEdit] | None:
+        """Only an outsider gains by changing a text and changing it back between two reads."""
+        text, known = self._of_issue.get(issue.id, ("", None))
+        if trusted and text == digest(issue.body):
+            return known
         owner, name = repo.names
         query = _OF_ISSUE % ("pullRequest" if issue.is_pull else "issue", _EDITS % "")
         variables = {"owner": owner, "name": name, "number": issue.number}
-        return await self._ask(repo, (issue.id, issue.stamp()), query, variables)
+        edits = await self._ask(repo, (issue.id, issue.stamp()), query, variables)
+        # A new text with no new edit shows that the history lags behind it.
+        if edits is not None and edits != known:
+            self._of_issue[issue.id] = digest(issue.body), edits
+        return edits
 
     async def of_comment(self, repo: Repo, comment: Remark) -> list[BodyEdit] | None:
         key, query = (

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache, partial
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from ploomy.clock import Clock
 from ploomy.github.client import Cache, reply_as
@@ -27,15 +27,17 @@ from ploomy.model.thread import (
     Thread,
 )
 from ploomy.model.work import LinkedIssue
-from ploomy.rules.conversation import MAX_LINKED_CHARS, clip
-from ploomy.rules.questions import ticks_in
+from ploomy.text.clipping import clip
+from ploomy.text.markers import read_ours, ticks_in
 from ploomy.text.replies.read import read_reply, visible
 
 CACHE_BYTES = 8_000_000
 MAX_REMEMBERED_ROLES = 5_000
 MAX_LATEST_PEOPLE = 30
+MAX_LINKED_CHARS = 10_000
 INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
-# An issue is read again before each step, and most of its comments have not changed.
+# An issue is read many times, and most of its comments have not changed.
+_read_ours = lru_cache(1024)(read_ours)
 _read_reply = lru_cache(1024)(read_reply)
 
 
@@ -47,35 +49,26 @@ class Issues:
         self._roles: LRUCache[tuple[int, str, int], Access] = LRUCache(MAX_REMEMBERED_ROLES)
         self._edits = EditHistory(directory)
         self._newest = NewestReads(clock)
+        self._recent_events = TTLCache[tuple[int, str], list[Event]](100, 5, clock.elapsed)
 
     async def glance(self, repo: Repo, number: int) -> Thread:
         """One request, for a repository that is not served."""
         issue = await self._issue(repo, number, self._cache)
         return (await self._thread(repo, issue, Access(Role.VISITOR))).but(served=False)
 
-    async def is_unchanged(self, repo: Repo, number: int, thread: Thread) -> bool:
-        issue, remarks = await self._issue_and_comments(repo, number)
-        before = [(each.id, each.body) for each in thread.comments]
-        return issue.stamp() == thread.stamp and before == [(r.id, r.body) for r in remarks]
-
     async def read(self, repo: Repo, number: int, expected: Collection[int]) -> Thread:
         """`expected` are comments of ours that count as deleted only if GitHub says they are."""
-        (issue, remarks), events = await asyncio.gather(
-            self._issue_and_comments(repo, number),
-            self._events(repo, number, self._cache),
-        )
+        issue, remarks, events = await self._parts(repo, number)
         revision = Revision(issue.updated_at, len(events), self._label in issue.labels)
         self._newest.admit(issue.id, revision)
         stamp = issue.stamp(comments=len(remarks))
         lacks_comments = len(remarks) < issue.comments
         unlisted = set(expected) - {remark.id for remark in remarks}
         remarks = sorted([*remarks, *await self._each_of(repo, unlisted)], key=lambda each: each.id)
-        label_events = [event for event in events if event.label == self._label]
-        latest = max(label_events, key=lambda event: (event.created_at, event.id), default=None)
-        labelled = latest if latest and latest.kind == "labeled" else None
-        access, (edits, lacks_edits) = await asyncio.gather(
-            self._access_of_all(repo, issue, remarks, labelled), self._history(repo, issue, events)
-        )
+        labelled = self._labelled_event(events)
+        access = await self._access_of_all(repo, issue, remarks, labelled)
+        trusted = access[issue.author].role is Role.MAINTAINER
+        edits, lacks_edits = await self._history(repo, issue, events, trusted=trusted)
         approvals = (
             each.created_at
             for each in events
@@ -83,8 +76,8 @@ class Issues:
             and each.actor.login == self._directory.identity.login
         )
         comments = await asyncio.to_thread(list, self._comments(remarks, access))
-        for place in [n for n, each in enumerate(comments) if each.marked_state == State.DONE][-1:]:
-            if ticks_in(remarks[place].body):
+        for place in [n for n, each in enumerate(comments) if each.ours.state == State.DONE][-1:]:
+            if comments[place].ours.ticks:
                 ticked_by = await self._ticked_by(repo, issue, remarks[place])
                 comments[place] = comments[place].but(ticked_by=ticked_by or {})
                 lacks_edits |= ticked_by is None
@@ -140,19 +133,24 @@ class Issues:
             if not (each.is_pull or each.number == beside)
         }
 
-    async def post(self, repo: Repo, number: int, body: str) -> int:
+    async def post(self, repo: Repo, number: int, body: str) -> Comment:
         issues = self._directory.client(repo).rest.issues
         posted = await issues.async_create_comment(*repo.names, number, body=body)
-        return reply_as(Remark, posted).id
+        return _own_comment(reply_as(Remark, posted))
 
-    async def edit(self, repo: Repo, comment_id: int, body: str) -> None:
+    async def edit(self, repo: Repo, comment_id: int, body: str) -> Comment:
         issues = self._directory.client(repo).rest.issues
-        await issues.async_update_comment(*repo.names, comment_id, body=body)
+        edited = await issues.async_update_comment(*repo.names, comment_id, body=body)
+        return _own_comment(reply_as(Remark, edited))
 
-    async def react(self, repo: Repo, comment_id: int) -> None:
-        reactions = self._directory.client(repo).rest.reactions
+    async def react(self, repo: Repo, number: int, comment_id: int | None) -> None:
+        """Thumbs up for a command that was carried out, and eyes for an issue in the queue."""
+        reactions, names = self._directory.client(repo).rest.reactions, repo.names
         with suppress(Rejected):  # the comment is gone, or the issue is locked
-            await reactions.async_create_for_issue_comment(*repo.names, comment_id, content="+1")
+            if comment_id:
+                await reactions.async_create_for_issue_comment(*names, comment_id, content="+1")
+            else:
+                await reactions.async_create_for_issue(*names, number, content="eyes")
 
     async def _issue(self, repo: Repo, number: int, cache: Cache | None = None) -> Issue:
         client = self._directory.client(repo)
@@ -164,12 +162,25 @@ class Issues:
         read = partial(client.rest.issues.async_list_events, *repo.names, number)
         return await client.pages(read, Event, cache)
 
-    async def _issue_and_comments(self, repo: Repo, number: int) -> tuple[Issue, list[Remark]]:
+    async def _parts(self, repo: Repo, number: int) -> tuple[Issue, list[Remark], list[Event]]:
+        """Events that were read moments ago are read again only if the issue has changed."""
         client = self._directory.client(repo)
         comments = partial(client.rest.issues.async_list_comments, *repo.names, number)
-        return await asyncio.gather(
+        issue, remarks = await asyncio.gather(
             self._issue(repo, number, self._cache), client.pages(comments, Remark, self._cache)
         )
+        key = (issue.id, issue.stamp())
+        if (events := self._recent_events.get(key)) is None:
+            events = await self._events(repo, number, self._cache)
+            # GitHub can show a label before its event.
+            if self._labelled_event(events):
+                self._recent_events[key] = events
+        return issue, remarks, events
+
+    def _labelled_event(self, events: list[Event]) -> Event | None:
+        ours = (event for event in events if event.label == self._label)
+        latest = max(ours, key=lambda event: (event.created_at, event.id), default=None)
+        return latest if latest and latest.kind == "labeled" else None
 
     async def _each_of(self, repo: Repo, comment_ids: Iterable[int]) -> list[Remark]:
         client, found = self._directory.client(repo), []
@@ -203,10 +214,10 @@ class Issues:
         return access
 
     async def _history(
-        self, repo: Repo, issue: Issue, events: list[Event]
+        self, repo: Repo, issue: Issue, events: list[Event], *, trusted: bool = False
     ) -> tuple[tuple[Edit, ...], bool]:
         """The edits of the title and the body, and whether those of the body are lacking."""
-        of_body = await self._edits.of_issue(repo, issue)
+        of_body = await self._edits.of_issue(repo, issue, trusted=trusted)
         changes = [
             *((each.created_at, each.actor, each.old_title) for each in events if each.old_title),
             *((each.edited_at, each.editor, None) for each in of_body or ()),
@@ -242,22 +253,14 @@ class Issues:
         ours: tuple[str, ...] = ()
         for remark in remarks:
             by_app = remark.app_id == app.id or remark.author.login == app.login
-            comment = Comment(
-                id=remark.id,
-                author=remark.author.login,
-                role=Role.PLOOMY if by_app and remark.author.is_bot else access[remark.author].role,
-                can_write=access[remark.author].can_write,
-                body=remark.body,
-                created_at=remark.created_at,
-                updated_at=remark.updated_at,
-            )
-            if comment.role is Role.PLOOMY:
+            if by_app and remark.author.is_bot:
                 ours += (remark.body,)
-                yield comment
+                yield _own_comment(remark)
             elif remark.hidden:
-                yield comment.but(hidden=True)
+                yield _comment(remark, access[remark.author]).but(hidden=True)
             else:
-                yield comment.but(reply=_read_reply(remark.body, ours, app.slug))
+                reply = _read_reply(remark.body, ours, app.slug)
+                yield _comment(remark, access[remark.author]).but(reply=reply)
 
     async def _thread(self, repo: Repo, issue: Issue, author: Access) -> Thread:
         return Thread(
@@ -276,6 +279,22 @@ class Issues:
             parent=_number_in(repo, issue.parent_url),
             stamp=issue.stamp(),
         )
+
+
+def _comment(remark: Remark, access: Access) -> Comment:
+    return Comment(
+        id=remark.id,
+        author=remark.author.login,
+        role=access.role,
+        can_write=access.can_write,
+        body=remark.body,
+        created_at=remark.created_at,
+        updated_at=remark.updated_at,
+    )
+
+
+def _own_comment(remark: Remark) -> Comment:
+    return _comment(remark, Access(Role.PLOOMY)).but(ours=_read_ours(remark.body))
 
 
 def _number_in(repo: Repo, issue_url: str) -> int | None:

@@ -21,11 +21,11 @@ class Labels:
         issues = self._directory.client(repo).rest.issues
         if (repo.id, name) not in self._made:
             color, description = _COLOR_AND_DESCRIPTION[name]
+            self._made.add((repo.id, name))  # if this fails, GitHub makes a plain one below
             with suppress(Rejected):  # it is there already
                 await issues.async_create_label(
                     *repo.names, name=name, color=color, description=description
                 )
-            self._made.add((repo.id, name))
         await issues.async_add_labels(*repo.names, number, labels=[name])
 
     async def remove(self, repo: Repo, number: int, name: str) -> None:

@@ -12,7 +12,7 @@ from ploomy.github.client import Cache
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Text, Time, at, parse
-from ploomy.rules.questions import ticks_in
+from ploomy.text.markers import ticks_in
 from ploomy.text.references import issues_closed
 
 MAX_RECENT_PULLS = 300
@@ -22,6 +22,7 @@ MAX_RECENT_PULLS = 300
 class Listed:
     number: int
     stamp: str
+    comments: int
     is_pull: bool
     updated_at: Time
 
@@ -29,7 +30,9 @@ class Listed:
     @classmethod
     def _of_issue(cls, data: object) -> object:
         issue = shapes.issue(data)
-        kept = {name: getattr(issue, name) for name in ("number", "is_pull", "updated_at")}
+        kept = {
+            name: getattr(issue, name) for name in ("number", "comments", "is_pull", "updated_at")
+        }
         return kept | {"stamp": issue.stamp()}
 
 

@@ -2,10 +2,16 @@
 
 import re
 from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import StrEnum
 
 WRITE_POINTS = 5
-BUSY_WRITES = 20
+# The share of each limit that is kept for the writes that a person is waiting for.
+KEPT_FOR_PEOPLE = 0.07
+
+_kept = ContextVar("kept", default=0.0)
 
 
 class Cost(StrEnum):
@@ -45,6 +51,16 @@ def cost_of(method: str, path: str) -> Cost:
     return next((cost for cost, pattern in _POSTS.items() if pattern.search(path)), Cost.WRITE)
 
 
+@contextmanager
+def leaving_room() -> Iterator[None]:
+    """Requests made inside stop short of the limits."""
+    before = _kept.set(KEPT_FOR_PEOPLE)
+    try:
+        yield
+    finally:
+        _kept.reset(before)
+
+
 class Window:
     """A sliding window that holds up to `limit` points."""
 
@@ -53,9 +69,9 @@ class Window:
         self._limit = limit
         self._spent: deque[float] = deque()
 
-    def delay(self, now: float, points: int = 1, limit: int | None = None) -> float:
+    def delay(self, now: float, points: int = 1, kept: float = 0) -> float:
         self._slide(now)
-        excess = len(self._spent) + points - (limit or self._limit)
+        excess = len(self._spent) + points - self._limit + int(self._limit * kept)
         return self._spent[excess - 1] + self._seconds - now if excess > 0 else 0
 
     def load(self, now: float) -> float:
@@ -73,7 +89,8 @@ class Window:
 
 
 class Pacer:
-    def __init__(self) -> None:
+    def __init__(self, on_spend: Callable[[float, Cost], None] = lambda *_: None) -> None:
+        self._on_spend = on_spend
         # A second of margin, since GitHub counts a request when it arrives.
         points, queries = Window(61, 890), Window(61, 1990)
         self._minute, self._hour = Window(61, 79), Window(3601, 495)
@@ -94,16 +111,16 @@ class Pacer:
     def admit(self, now: float, cost: Cost) -> float:
         """Count a request and return 0, or return the seconds until there is room for it."""
         charges = self._charges[cost]
-        delay = max(window.delay(now, points) for window, points in charges)
+        delay = max(window.delay(now, points, _kept.get()) for window, points in charges)
         if not delay:
-            for window, points in charges:
-                window.spend(now, points)
+            self.charge(now, cost)
+            self._on_spend(now, cost)
         return delay
+
+    def charge(self, at: float, cost: Cost) -> None:
+        for window, points in self._charges[cost]:
+            window.spend(at, points)
 
     def load(self, now: float) -> float:
         """The used share of the fullest window, from 0 to 1."""
         return max(window.load(now) for window in self._budgets)
-
-    def until_quiet(self, now: float) -> float:
-        """Seconds until a write that can wait, such as a status edit, crowds out no other."""
-        return max(self._minute.delay(now, limit=BUSY_WRITES + 1), self._hour.delay(now, limit=350))

@@ -100,7 +100,7 @@ class PlanPulls:
         found = []
         for review, submitted_at in new:
             if (login := review.user.login) not in access:
-                access[login] = await self._directory.access(repo, login, self._cache)
+                access[login] = await self._directory.access(repo, login)
             its = [each for each in remarks if each.pull_request_review_id == review.id]
             approves, body = review.state == "APPROVED", visible(review.body).strip()
             # An empty one is waiting for its comments to be listed.

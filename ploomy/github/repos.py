@@ -72,7 +72,7 @@ class Directory:
         self._identity: Identity | None = None
         self._listed: dict[int, list[Repo]] = {}
         self._maintained: set[int] = set()  # by the App's owner; asked again after each refresh
-        self._cache = Cache()
+        self._roles = role_cache()
         self._caches: dict[int, Cache] = defaultdict(Cache)  # all list at the same address
         self._refreshing: asyncio.Task[None] | None = None
 
@@ -115,15 +115,15 @@ class Directory:
             return True
         if self.identity.owner_type != "User":
             return False
-        if (await self.access(repo, self.identity.owner, self._cache)).role is Role.MAINTAINER:
+        if (await self.access(repo, self.identity.owner)).role is Role.MAINTAINER:
             self._maintained.add(repo.id)
         return repo.id in self._maintained
 
-    async def access(self, repo: Repo, login: str, cache: Cache | None = None) -> Access:
+    async def access(self, repo: Repo, login: str) -> Access:
         client = self.client(repo)
         level = client.rest.repos.async_get_collaborator_permission_level
         try:
-            granted = await client.get(partial(level, *repo.names, login), _Permission, cache)
+            granted = await client.get(partial(level, *repo.names, login), _Permission, self._roles)
         except Rejected as error:
             if error.status != 404:
                 raise
@@ -158,6 +158,11 @@ class Directory:
             return error
         self._listed[installation.id] = [replace(r, installation_id=installation.id) for r in repos]
         return None
+
+
+def role_cache() -> Cache:
+    """One person labels many issues at once, and is looked up once for all of them."""
+    return Cache(2_000_000, fresh_for=2)
 
 
 def not_listed(account: str, error: Exception) -> str:

@@ -56,8 +56,8 @@ class SubIssues:
     async def make(self, repo: Repo, parent: Origin, key: str, title: str, body: str) -> int:
         assert parent.number, "only an issue's plan is split"
         client = self._directory.client(repo)
-        issues = client.rest.issues
-        linked = partial(issues.async_list_sub_issues, *repo.names, parent.number)
+        issues, number = client.rest.issues, parent.number or 0
+        linked = partial(issues.async_list_sub_issues, *repo.names, number)
         known = await self.ours(repo)
         with suppress(Rejected):  # not every server has sub-issues
             known += await client.pages(linked, SubIssue)
@@ -75,5 +75,5 @@ class SubIssues:
             made = reply_as(SubIssue, created)
         if not made.parent_issue_url:
             with suppress(Rejected):  # it names its parent all the same
-                await issues.async_add_sub_issue(*repo.names, parent.number, sub_issue_id=made.id)
+                await issues.async_add_sub_issue(*repo.names, number, sub_issue_id=made.id)
         return made.number

@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.github.app import App, Identity
-from ploomy.github.client import Cache, Client
+from ploomy.github.client import Client
 from ploomy.github.connection import Connection, connect
 from ploomy.github.errors import Rejected, Unavailable, remedy_for
 from ploomy.github.issues import INSIDERS
-from ploomy.github.repos import Access, Directory, Repo
+from ploomy.github.repos import Access, Directory, Repo, role_cache
 from ploomy.github.shapes import Text, Who
 from ploomy.model.thread import Role
 from ploomy.settings import Settings
@@ -34,16 +34,17 @@ class _Visitor(Directory):
     def __init__(self, client: Client, labels: dict[str, str]) -> None:
         self._client = client
         self._labels = labels
+        self._roles = role_cache()
         self._identity = Identity(id=0, slug="ploomy", url="", owner="", owner_type="")
 
     def client(self, repo: Repo) -> Client:
         return self._client
 
-    async def access(self, repo: Repo, login: str, cache: Cache | None = None) -> Access:
+    async def access(self, repo: Repo, login: str) -> Access:
         if (label := self._labels.get(login)) not in INSIDERS:
             return Access(Role.VISITOR)
         with suppress(Rejected):
-            return await super().access(repo, login, cache)
+            return await super().access(repo, login)
         return Access(Role.MAINTAINER, can_write=label == "OWNER")
 
 

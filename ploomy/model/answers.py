@@ -9,6 +9,7 @@ from ploomy.model.values import Value
 
 MAX_QUESTIONS = 3
 OPTION_LETTERS = "ABCDEFGH"
+GO_AHEAD = (0, 0)  # the tick that takes every recommendation, as (question, option)
 
 Text = Annotated[str, Field(min_length=1)]
 # The model is held to three. A stored plan may have more, such as a question left unasked.

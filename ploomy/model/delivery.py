@@ -43,7 +43,6 @@ class Approval(Value):
     key: str
     by: str
     at: datetime  # by GitHub's clock
-    noted_at: datetime
     commit: str
     text: str
     branch_head: str | None = None  # as last seen, so that a push has the file read again

@@ -8,7 +8,7 @@ from ploomy.model.values import Value
 
 
 class Asked(Value):
-    """A maintainer's wish for a plan, which approves the issue as it read then."""
+    """Who requested a plan, and when. An outsider's later edit needs a new request."""
 
     by: str
     at: datetime
@@ -20,8 +20,7 @@ class Act(Value):
     verb: str
     request: Request
     at: datetime
-    comment: int | None = None  # None for an approving review
-    saw: str | None = None  # the text that such a review was of
+    saw: str | None = None  # the text that an approving review was of
 
 
 class Round(Value):
@@ -32,7 +31,9 @@ class Round(Value):
     questions: tuple[Question, ...]
     final: bool = False
     intro: str = ""
-    text: str = ""  # the comment itself, where the questions were found on the issue
+    # Where the questions were found on the issue: the comment, and how many have options.
+    text: str = ""
+    count: int = 0
     ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
     ticked_at: datetime | None = None
     go: bool = False
@@ -58,5 +59,6 @@ class Inbox(Value):
     jobs: tuple[Job, ...] = ()
     acts: tuple[Act, ...] = ()
     reviews_from: datetime | None = None  # earlier ones were acted on under a database that is lost
-    ticked: tuple[frozenset[str], datetime] | None = None  # alternatives that may get company
+    # Ticked alternatives, held for 15 s in case more are ticked.
+    ticked: tuple[frozenset[str], datetime] | None = None
     settled: str | None = None  # the issue's stamp, once nothing in it is left to act on

@@ -14,6 +14,7 @@ class Request(Value):
     key: str
     by: str
     text: str
+    comment: int | None = None  # on the issue or a pull request, if it was given in one
     thread: int | None = None  # where it is a line comment, whose thread gets a reply
 
 

@@ -1,32 +1,13 @@
-"""Every write to GitHub that must happen once, each under its key."""
+"""The writes that a plan owes, has tried, and has made."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Self
 
-from ploomy.model.values import Value, digest
-
-WriteKind = Literal[
-    "status", "questions", "reminder", "part", "summary", "failure", "pause", "reply",
-    "explanation", "checkup", "unanswered", "answer", "secret", "reaction", "file",
-    "label", "unlabel", "pull", "thread", "step", "split",
-]  # fmt: skip
+from ploomy.model.pauses import Hold
+from ploomy.model.values import Value
+from ploomy.model.writes import StoredWrite, Write
 
 SPLIT_KEY = "split"
-STEP_KEY = "step-"
-
-
-class Write(Value):
-    """A comment, unless its kind says otherwise. A comment hides its key, and is found by it."""
-
-    key: str
-    kind: WriteKind
-    text: str = ""
-    comments: tuple[int | None, ...] = ()  # those that it is about; None stands for an edit
-
-    @property
-    def repeatable(self) -> bool:
-        """Whether sending it twice leaves one."""
-        return self.kind in ("reaction", "file", "label", "unlabel", "pull")
 
 
 class Sent(Value):
@@ -34,26 +15,39 @@ class Sent(Value):
     times: int = 1
 
 
+class Attempt(Value):
+    """A write that was begun, and may or may not have landed."""
+
+    at: datetime
+    failures: int = 0
+    retry_at: datetime | None = None
+    hold: Hold | None = None  # why it fails, once that is worth showing
+
+
+class ShownStatus(Value):
+    """What the status comment was last made to show, as digests."""
+
+    facts: str = ""
+    body: str = ""
+    edited_at: datetime | None = None
+
+
 class Outbox(Value):
-    due: tuple[Write, ...] = ()
+    due: tuple[StoredWrite, ...] = ()
     sent: dict[str, Sent] = {}
-    unconfirmed: tuple[str, datetime] | None = None  # a write that may or may not have landed
+    attempts: dict[str, Attempt] = {}
+    status: ShownStatus = ShownStatus()
+    committed: frozenset[str] = frozenset()  # digests of the plan's texts that count as ours
 
-    def first(self, kind: WriteKind) -> Write | None:
-        return next((each for each in self.due if each.kind == kind), None)
+    def without(self, *kinds: type[Write]) -> Self:
+        return self.but(due=tuple(each for each in self.due if not isinstance(each, kinds)))
 
-    def without(self, *kinds: WriteKind) -> Self:
-        return self.but(due=tuple(each for each in self.due if each.kind not in kinds))
+    def done_with(self, key: str) -> Self:
+        return self.but(
+            due=tuple(each for each in self.due if each.key != key),
+            attempts={other: each for other, each in self.attempts.items() if other != key},
+        )
 
     def having_sent(self, key: str, given_id: int) -> Self:
         times = self.sent[key].times + 1 if key in self.sent else 1
-        in_doubt = self.unconfirmed and self.unconfirmed[0] != key
-        return self.but(
-            due=tuple(each for each in self.due if each.key != key),
-            sent={**self.sent, key: Sent(id=given_id, times=times)},
-            unconfirmed=self.unconfirmed if in_doubt else None,
-        )
-
-
-def file_key(text: str) -> str:
-    return f"file-{digest(text)}"
+        return self.done_with(key).but(sent={**self.sent, key: Sent(id=given_id, times=times)})

@@ -6,12 +6,13 @@ from typing import Literal, Self
 from ploomy.model.delivery import Delivery
 from ploomy.model.inbox import Inbox, Round
 from ploomy.model.jobs import Run
-from ploomy.model.outbox import Outbox, Write, file_key
+from ploomy.model.outbox import Outbox
 from ploomy.model.pauses import Hold
 from ploomy.model.states import AWAITING, FINISHED, State
 from ploomy.model.thread import STATUS_KEY
-from ploomy.model.values import Value
+from ploomy.model.values import Value, digest
 from ploomy.model.work import Work
+from ploomy.model.writes import Write
 
 
 class Origin(Value):
@@ -45,7 +46,7 @@ class Failure(Value):
 
 
 class Plan(Value):
-    format: Literal[2] = 2
+    format: Literal[3] = 3
     key: str
     origin: Origin
     state: State = State.HELD
@@ -120,13 +121,15 @@ class Plan(Value):
         waits = (
             self.state in AWAITING and asked and asked.key in self.outbox.sent and not asked.ticks
         )
-        owes = (
-            self.runs or self.outbox.due or self.outbox.unconfirmed or self.inbox.jobs or self.hold
-        )
+        owes = self.runs or self.outbox.due or self.outbox.attempts or self.inbox.jobs or self.hold
         return bool(waits and self.inbox.settled and not owes)
 
     def wrote(self, text: str) -> bool:
-        return file_key(text) in self.outbox.sent
+        return digest(text) in self.outbox.committed
+
+    def may_replace(self, file: str) -> bool:
+        """Whether committing over this text loses nothing: we wrote it, or the planner has it."""
+        return not file or file == self.work.given.previous or self.wrote(file)
 
     def enter(self, state: State, now: datetime) -> Self:
         return self.but(state=state, since=now, hold=None, failure=None, inbox__settled=None)
@@ -135,7 +138,7 @@ class Plan(Value):
         rounds = (changed if each.key == changed.key else each for each in self.inbox.rounds)
         return self.but(inbox__rounds=tuple(rounds))
 
-    def owing(self, write: Write) -> Self:
+    def enqueue(self, write: Write) -> Self:
         known = write.key in self.outbox.sent or write in self.outbox.due
         return self if known else self.but(outbox__due=(*self.outbox.due, write))
 

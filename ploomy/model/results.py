@@ -1,22 +1,30 @@
 """Everything that can happen to a plan. rules/apply.py says what each does to it."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from ploomy.model.answers import Draft
 from ploomy.model.citations import Check
 from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Request, Run
-from ploomy.model.outbox import Write
 from ploomy.model.outcomes import AgentName, Report
 from ploomy.model.pauses import Hold
 from ploomy.model.steps import Update
+from ploomy.model.thread import Comment
 from ploomy.model.work import Materials, Published
+from ploomy.model.writes import Write
 
 
 class Sending(NamedTuple):
     """From now on the write may have landed."""
 
     write: Write
+
+
+class SendFailed(NamedTuple):
+    write: Write
+    retry_at: datetime
+    hold: Hold | None
 
 
 class Standing(NamedTuple):
@@ -40,7 +48,8 @@ class Refused(NamedTuple):
     reason: str
 
 
-Delivered = int | FileOutcome | Refused  # an int is the id or the number that GitHub gave
+# A comment as it now stands on the issue, or the number of a new issue or pull request, or 0.
+Delivered = Comment | int | FileOutcome | Refused
 
 
 class Receipt(NamedTuple):
@@ -138,7 +147,8 @@ class Broke(NamedTuple):
     repeatedly: bool
 
 
-OfStep = Update | Sending | Receipt | Rendered | AgentUnusable | CommitLost | Gathered | Checked
+OfWrite = Sending | SendFailed | Receipt
+OfStep = Update | Rendered | AgentUnusable | CommitLost | Gathered | Checked
 Typed = Retry | Cancel | Revise | Edited | GoAhead | ActedOn
 FromOutside = Typed | Swept | Followed | IssueGone | Blocked | Broke
-Result = OfStep | RunStarted | RunEnded | FromOutside
+Result = OfWrite | OfStep | RunStarted | RunEnded | FromOutside

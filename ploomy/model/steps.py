@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 from ploomy.model.answers import Draft
 from ploomy.model.conversation import Heard
 from ploomy.model.jobs import Change, Run
-from ploomy.model.outbox import Write
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold, Pause, Service
 from ploomy.model.plan import Plan
 from ploomy.model.pulls import Pulls
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.thread import Source, Thread
+from ploomy.model.writes import Write
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,12 @@ class PlanFile:
 @dataclass(frozen=True)
 class Snapshot:
     thread: Thread
-    source: Source | Hold
     at: datetime  # when the reading began
+    # False once a run has ended or something has been published since. It is then good enough to
+    # start a run from, but not to publish from.
+    fresh: bool = True
     # These are read only where a rule asks for them.
+    source: Source | Hold | None = None
     file: PlanFile | None = None
     pulls: Pulls | None = None
     change: Change | None = None
@@ -61,7 +64,7 @@ class Conditions:
     working_agents: frozenset[AgentName]
     live_runs: Mapping[str, Literal["running", "stopping"]]  # by id
     slots: int  # that the plan holds
-    queued: bool  # for one more
+    queued: "Rank | None"  # for one more
     checked_out: bool
     codex_patience: timedelta
     always_plans: bool
@@ -77,6 +80,7 @@ class Rank(IntEnum):
 class Read(NamedTuple):
     """Take a new snapshot or, with any of these, add to the one in hand."""
 
+    source: bool = False
     file: bool = False
     pulls: bool = False
     change_of: int | None = None  # a pull request
@@ -122,7 +126,7 @@ class CheckCitations(NamedTuple):
 
 
 class Render(NamedTuple):
-    """Write the plan's file. Its text is stored before it is sent, so a repeat sends the same."""
+    """Write the text of the plan's file."""
 
     plan: Plan
 

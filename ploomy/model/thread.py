@@ -1,6 +1,5 @@
-"""An issue as it was just read, and the markers by which we know our comments again."""
+"""An issue as it was just read, with every comment already parsed."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -15,11 +14,6 @@ DELETED_USER = "ghost"
 READY_LABEL, APPROVED_LABEL = "plan-ready", "plan-approved"
 # An issue's time of update follows a comment by a second or two.
 UPDATE_LAG = timedelta(seconds=5)
-
-_KEY = re.compile(r"^<!-- PLOOMY_KEY: (\S+) -->", re.MULTILINE)
-_STATE = re.compile(r"^<!-- PLOOMY_STATE: (\w+) -->", re.MULTILINE)
-_CANCELLED = re.compile(r"^<!-- PLOOMY_STATUS -->\n.*\n<!-- CANCELLED: (\d{1,6}) -->")
-_APPROVED = re.compile(r"^<!-- PLOOMY_APPROVED: (\w+) -->", re.MULTILINE)
 
 
 class Role(StrEnum):
@@ -50,6 +44,24 @@ class Reply:
     """The verb, empty if unclear, if the comment is only an attempt at a command."""
 
 
+class Ours(Value):
+    """What one of Ploomy's own comments says of itself. Empty for anyone else's."""
+
+    key: str | None = None
+    state: str | None = None
+    version: int = 1
+    is_part: bool = False  # of a plan that went to comments
+    is_reply: bool = False  # to a command
+    gave_up: bool = False  # it tells of a failure, or of the plan's cap
+    cancelled_version: int | None = None
+    approved_commit: str | None = None
+    approved_by: str | None = None
+    plan_of: frozenset[int] = frozenset()  # the issues whose plan files it names
+    question_count: int = 0
+    ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
+    alternatives: dict[int, str] = {}
+
+
 class Comment(Value):
     id: int
     author: str
@@ -58,32 +70,10 @@ class Comment(Value):
     created_at: datetime
     updated_at: datetime
     reply: Reply = Field(default=Reply("", False, ()), exclude=True)
+    ours: Ours = Field(default=Ours(), exclude=True)
     can_write: bool = False
     ticked_by: dict[int, str] = {}  # in a summary: the alternatives that maintainers ticked
     hidden: bool = False  # as spam or the like; its `reply` is then empty
-
-    @property
-    def key(self) -> str | None:
-        return self._marker(_KEY)
-
-    @property
-    def marked_state(self) -> str | None:
-        return self._marker(_STATE)
-
-    @property
-    def cancelled_version(self) -> int | None:
-        version = self._marker(_CANCELLED)
-        return int(version) if version else None
-
-    @property
-    def approved_commit(self) -> str | None:
-        return self._marker(_APPROVED)
-
-    def _marker(self, pattern: re.Pattern[str]) -> str | None:
-        # Anyone can type a marker, so only those in our own comments count.
-        header = self.body.partition("\n\n")[0]  # further down, code may quote one
-        found = pattern.search(header) if self.role is Role.PLOOMY else None
-        return found[1] if found else None
 
 
 class Labelling(Value):
@@ -129,10 +119,15 @@ class Thread(Value):
 
     @property
     def status(self) -> Comment | None:
-        return next((each for each in reversed(self.comments) if each.key == STATUS_KEY), None)
+        return next((each for each in reversed(self.comments) if each.ours.key == STATUS_KEY), None)
 
     def comment(self, comment_id: int | None) -> Comment | None:
         return next((comment for comment in self.comments if comment.id == comment_id), None)
+
+    def with_comment(self, written: Comment) -> "Thread":
+        """As it stands after we have posted or edited this comment."""
+        others = (each for each in self.comments if each.id != written.id)
+        return self.but(comments=tuple(sorted((*others, written), key=lambda each: each.id)))
 
     def changed_by_outsider(self, since: datetime) -> bool:
         """An edit in that very second counts. So does any change that GitHub does not explain."""

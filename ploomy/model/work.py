@@ -70,7 +70,8 @@ class Written(Value):
     draft: Draft
     check: Check | None = None
     repaired: bool = False
-    told: tuple[Problem, ...] = ()  # what its author had been shown, and so is not sent back for
+    # Citation problems already shown to the planner; they start no second repair.
+    told: tuple[Problem, ...] = ()
     unapplied: tuple[Replacement, ...] = ()
     resent: bool = False  # those edits have been sent back once
 
@@ -143,7 +144,7 @@ class Work(Value):
     replies: dict[int, str] = {}  # to line comments, by their place in the order's changes, from 1
     review: Reviewed | None = None
     final: Written | None = None
-    document: str = ""  # as it was published
+    document: str = ""  # the file, stored before it is sent so that a repeat sends the same
     published: Published | None = None
     spent: Spent = Spent()
     tries: Tries = Tries()

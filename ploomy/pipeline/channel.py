@@ -1,16 +1,16 @@
 """Where a plan was asked for: an issue, or a terminal. The rules do not know which."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Protocol
 
 from ploomy.checkouts import Remote
-from ploomy.model.outbox import Write
 from ploomy.model.plan import Origin, Plan
 from ploomy.model.results import Delivered
 from ploomy.model.steps import Gather, Read, Snapshot
 from ploomy.model.thread import Thread
 from ploomy.model.work import Materials
+from ploomy.model.writes import Write
 from ploomy.text.filter import Filter
 
 
@@ -42,5 +42,5 @@ class Channel(Protocol):
     async def send(self, write: Write, plan: Plan, thread: Thread, clean: Filter) -> Delivered:
         """After an error, the write may have landed all the same."""
 
-    async def show(self, plan: Plan, thread: Thread, clean: Filter) -> datetime | None:
-        """Say where the plan stands. If that must wait, returns until when."""
+    def rest(self, plan: Plan, thread: Thread) -> None:
+        """The plan has taken every step that it can for now."""

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
+
+from cachetools import TTLCache
 
 from ploomy.errors import stops_everything
 from ploomy.model import steps
@@ -18,13 +20,16 @@ from ploomy.rules.admission import unreadable
 from ploomy.rules.apply import apply
 from ploomy.rules.conversation import hear
 from ploomy.rules.decide import decide, tend_runs
+from ploomy.rules.sending import after_result
 from ploomy.store.store import Store
 from ploomy.store.writer import change_plan
 
 BRIEF = timedelta(seconds=65)
 BRIEF_ATTEMPTS = 3
-# These can take long or change the issue, so it is read again after them.
-_OUTDATE_THE_SNAPSHOT = steps.Send | steps.Preflight | steps.CheckOut | steps.Gather
+MAX_STEPS = 2000
+# For this long, a snapshot serves again unless the issue is known to have changed.
+RECENT = timedelta(seconds=5)
+_MAY_TAKE_LONG = steps.Send | steps.Preflight | steps.CheckOut | steps.Gather
 
 
 def record(store: Store, key: str, result: Result) -> None:
@@ -38,19 +43,22 @@ class Driver:
         self.store = store
         self.effects = effects
         self._attempts: Counter[str] = Counter()  # that ended in an error, in a row
+        self._snapshots = TTLCache[str, Snapshot](100, RECENT.seconds, store.clock.elapsed)
 
     def record(self, key: str, result: Result) -> None:
         record(self.store, key, result)
 
-    async def advance(self, channel: Channel) -> list[Wait]:
+    async def advance(self, channel: Channel, changed: bool = True) -> Wait:
         """Take every step that can be taken now. Returns what the plan then waits for."""
+        last = self._if_recent(self._snapshots.pop(channel.key, None))
         try:
-            wait, seen = await self._take_steps(channel)
-            return await self._rest(channel, wait, seen)
+            wait, seen = await self._take_steps(channel, None if changed else last)
+            self._rest(channel, wait, seen)
         except Exception as error:
             if stops_everything(error):
                 raise
-            return [self._meet(error, channel)]
+            return self._meet(error, channel)
+        return wait
 
     def tend_runs(self, key: str) -> None:
         """Stop the plan's unwanted runs and store those that are over, with no channel."""
@@ -65,17 +73,17 @@ class Driver:
         for key in await self.effects.runs.stop_all():
             self.tend_runs(key)
 
-    async def _take_steps(self, channel: Channel) -> tuple[Wait, Snapshot]:
+    async def _take_steps(self, channel: Channel, seen: Snapshot | None) -> tuple[Wait, Snapshot]:
         key, effects = channel.key, self.effects
         unstored = Plan(key=key, origin=channel.origin(), since=self.store.clock.now())
-        seen: Snapshot | None = None
-        while True:
+        for _ in range(MAX_STEPS):
             plan = self.store.plan(key) or unstored
             step = decide(plan, seen, effects.conditions(plan, channel))
-            results: Iterable[Result] = ()
             if isinstance(step, RunStep):
-                results = effects.tend(step, plan)
-            elif seen is None:
+                for result in effects.tend(step, plan):
+                    self.record(key, result)
+                seen = seen and replace(seen, fresh=False)
+            elif seen is None or (isinstance(step, steps.Read) and not any(step)):
                 seen = await channel.read(plan)
                 # `decide` hears it too, and then finds each text already searched.
                 await asyncio.to_thread(hear, plan, seen.thread)
@@ -87,22 +95,27 @@ class Driver:
             else:
                 async for result in effects.take(step, plan, channel, seen.thread):
                     self.record(key, result)
-                seen = None if isinstance(step, _OUTDATE_THE_SNAPSHOT) else seen
-            for result in results:
-                self.record(key, result)
+                    seen = seen and after_result(seen, result)
+                seen = self._if_recent(seen) if isinstance(step, _MAY_TAKE_LONG) else seen
+            await asyncio.sleep(0)  # other plans go on, however many steps this one takes
+        raise RuntimeError(f"Plan {key} is not at rest after {MAX_STEPS} steps, the last {step!r}")
 
-    async def _rest(self, channel: Channel, wait: Wait, seen: Snapshot) -> list[Wait]:
-        key, plan = channel.key, self.store.plan(channel.key)
-        if plan and plan.outbox.unconfirmed:
-            return [wait._replace(brief=self._attempts[key] <= BRIEF_ATTEMPTS)]
-        due = await channel.show(plan, seen.thread, self.effects.runs.clean) if plan else None
+    def _if_recent(self, seen: Snapshot | None) -> Snapshot | None:
+        now = self.store.clock.now()
+        return seen if seen and seen.at <= now < seen.at + RECENT else None
+
+    def _rest(self, channel: Channel, wait: Wait, seen: Snapshot) -> None:
+        key = channel.key
         del self._attempts[key]
-        if due:
-            return [wait, Wait(due, brief=due < self.store.clock.now() + BRIEF)]
-        # A finished plan that still waits for something must be woken after a restart.
-        if plan and not (wait.until and plan.state in FINISHED):
-            self.record(key, Update(plan, plan.but(inbox__settled=seen.thread.stamp)))
-        return [wait]
+        self._snapshots[key] = Snapshot(seen.thread, seen.at, fresh=False, source=seen.source)
+        if not (plan := self.store.plan(key)):
+            return
+        channel.rest(plan, seen.thread)
+        # A plan that still has something to do must be looked at after a restart.
+        unfinished = wait.until and (plan.state in FINISHED or wait.brief)
+        self.record(
+            key, Update(plan, plan.but(inbox__settled=None if unfinished else seen.thread.stamp))
+        )
 
     def _meet(self, error: Exception, channel: Channel) -> Wait:
         key = channel.key

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from ploomy.agents.prompting import build_prompt
 from ploomy.checkouts import Checkouts, CommitGone, GitFailed
+from ploomy.github.errors import Rejected, Unavailable
 from ploomy.model import results, steps
 from ploomy.model.plan import Plan
 from ploomy.model.results import Result
 from ploomy.model.steps import Conditions, Effect, RunStep
 from ploomy.model.thread import Thread
 from ploomy.pipeline.channel import Channel
+from ploomy.pipeline.faults import failed_send
 from ploomy.pipeline.runs import Runs
 from ploomy.pipeline.slots import Slots
 from ploomy.settings import Settings
@@ -37,7 +39,7 @@ class Effects:
             working_agents=frozenset(self.runs.working),
             live_runs=self.runs.live(),
             slots=self.slots.held[plan.key],
-            queued=plan.key in self.slots.queued,
+            queued=self.slots.queued.get(plan.key),
             checked_out=bool(commit and self._checkouts.ready(channel.clone_id, commit)),
             codex_patience=channel.codex_patience,
             always_plans=channel.always_plans,
@@ -53,10 +55,10 @@ class Effects:
                 yield results.Sending(write)
                 try:
                     outcome = await channel.send(write, plan, thread, self.runs.clean)
-                except Exception:
-                    yield results.Sending(write)  # the wait for it to land starts now
-                    raise
-                yield results.Receipt(write, outcome)
+                except (Rejected, Unavailable) as error:
+                    yield failed_send(error, write, plan, self.runs.clean, self._store.clock.now())
+                else:
+                    yield results.Receipt(write, outcome)
             case steps.StartRun(run):
                 if checkout := self._checkouts.ready(channel.clone_id, run.commit):
                     images = screenshots(self._settings, plan.key)

@@ -6,7 +6,9 @@ from datetime import datetime
 from ploomy.checkouts import GitFailed, Unreachable
 from ploomy.github.errors import RateLimited, Rejected, Unavailable
 from ploomy.model.pauses import Hold, backoff
-from ploomy.model.results import Blocked, Broke, IssueGone, Result
+from ploomy.model.plan import Plan
+from ploomy.model.results import Blocked, Broke, IssueGone, Result, SendFailed
+from ploomy.model.writes import Write
 from ploomy.pipeline.channel import Gone, OutOfReach
 from ploomy.text.filter import Filter
 
@@ -36,8 +38,9 @@ def explain(
             return refused if attempts or not error.moved else None, later
         case RateLimited(retry_at=until):
             return Blocked(Hold(kind="github", cause=cause, until=until)), until
-        case Unavailable(retry_at=until):
-            return Blocked(Hold(kind="github", cause=cause)) if lasting else None, until or later
+        case Unavailable(retry_at=until, remedy=remedy):
+            hold = Hold(kind="github", cause=cause, remedy=remedy)
+            return Blocked(hold) if lasting else None, until or later
         case Unreachable():
             hold = Hold(kind="github", cause="The code cannot be fetched from GitHub just now.")
             return Blocked(hold) if lasting else None, later
@@ -47,6 +50,14 @@ def explain(
     log.error("Unexpected error", exc_info=error)
     cause = f"Ploomy met an unexpected error ({type(error).__name__})."
     return Broke(cause, "The details are in `ploomy service logs`.", lasting), later
+
+
+def failed_send(
+    error: Rejected | Unavailable, write: Write, plan: Plan, clean: Filter, now: datetime
+) -> SendFailed:
+    earlier = plan.outbox.attempts.get(write.key)
+    result, retry_at = explain(error, clean, earlier.failures if earlier else 0, now)
+    return SendFailed(write, retry_at or now, result.hold if isinstance(result, Blocked) else None)
 
 
 def _repository(cause: str, remedy: str) -> Blocked:

@@ -1,6 +1,5 @@
 """The first look at a labelled issue: start it, hold it, or take it up where it stands."""
 
-import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -20,9 +19,7 @@ from ploomy.rules.conversation import commands_in, freeze, freeze_again, hear
 from ploomy.rules.questions import asked_enough
 from ploomy.text.replies.read import visible
 
-_VERSION = re.compile(r"v(\d+)-")
 _ENDS = (State.DONE, State.ANSWERED)
-_GAVE_UP = re.compile(r"v\d+-(failure|plan-cap)-")
 _STOPPED_EARLIER = Failure(
     cause="This plan had stopped before Ploomy lost its record of it.",
     remedy="Ploomy's last comment on the issue says why.",
@@ -45,7 +42,7 @@ _NOT_ASKED = Hold(
 def admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
     if not thread.served:
         return plan.but(hold=not_served(thread.repo))
-    status = next((each for each in thread.comments if each.cancelled_version), None)
+    status = next((each for each in thread.comments if each.ours.cancelled_version), None)
     admitted = _admit(plan, thread, now, cancelled=bool(status and thread.labelling))
     if status is None or (thread.labelling is None and admitted.state is State.HELD):
         return admitted
@@ -71,9 +68,9 @@ def catch_up(plan: Plan, thread: Thread, now: datetime) -> Plan:
     expected += [each.key for each in plan.inbox.rounds]
     expected += [plan.answer_key] if plan.work.reply else []
     expected += [plan.summary_key] if plan.work.published else []
-    expected += [outbox.unconfirmed[0]] if outbox.unconfirmed else []
+    expected += outbox.attempts
     known = any(sent.id >= last.id for sent in outbox.sent.values())
-    if known or last.key is None or last.key in expected:
+    if known or last.ours.key is None or last.ours.key in expected:
         return plan
     emptied = plan.but(inbox=Inbox(), outbox__due=(), delivery=None)
     return _take_up(emptied, thread, posts, plan.work.order.by, now)
@@ -81,19 +78,19 @@ def catch_up(plan: Plan, thread: Thread, now: datetime) -> Plan:
 
 def _posts(thread: Thread) -> list[Comment]:
     """Our comments that say where a plan stands."""
-    delivered = {_version(each) for each in thread.comments if each.marked_state == State.DONE}
+    delivered = {each.ours.version for each in thread.comments if each.ours.state == State.DONE}
     return [
         each
         for each in thread.comments
-        if each.marked_state in {*_ENDS, *AWAITING}
-        or (_GAVE_UP.match(each.key or "") and _version(each) not in delivered)
+        if each.ours.state in {*_ENDS, *AWAITING}
+        or (each.ours.gave_up and each.ours.version not in delivered)
     ]
 
 
 def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Plan:
     asked = _asked(thread)
     posts = _posts(thread)
-    if posts and (asked or cancelled or posts[-1].marked_state in _ENDS):
+    if posts and (asked or cancelled or posts[-1].ours.state in _ENDS):
         return _take_up(plan, thread, posts, asked[0] if asked else thread.author, now)
     if asked is None and thread.labelling:
         return plan.but(hold=_NOT_ASKED)
@@ -124,10 +121,10 @@ def _asked(thread: Thread) -> tuple[str, datetime] | None:
 def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: datetime) -> Plan:
     """Rebuild a plan from what our App posted under another database, or as the old daemon."""
     last = posts[-1]
-    done = next((each for each in reversed(posts) if each.marked_state == State.DONE), None)
-    version = _version(last)
+    done = next((each for each in reversed(posts) if each.ours.state == State.DONE), None)
+    version = last.ours.version
     if done and done is not last:
-        version = max(version, _version(done) + 1)
+        version = max(version, done.ours.version + 1)
     before = thread.but(comments=tuple(each for each in thread.comments if each.id < last.id))
     labelling = thread.labelling
     plan = plan.but(
@@ -138,22 +135,22 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
         inbox__reviews_from=done.created_at if done else None,
     )
     for post in posts:
-        if post.marked_state in AWAITING:
+        if post.ours.state in AWAITING:
             plan = _with_round(plan, post, version if not done or post.id > done.id else 0)
     if done:
         plan = plan.but(delivery=_delivery(plan, thread, done))
-    if last.key and last.key not in plan.outbox.sent:
+    if last.ours.key and last.ours.key not in plan.outbox.sent:
         # Or `catch_up` would take this post for news, and undo a later cancellation.
-        plan = plan.but(outbox=plan.outbox.having_sent(last.key, last.id))
-    if last.marked_state in _ENDS:
-        return plan.but(inbox__acts=found_on(thread)).enter(State(last.marked_state), now)
+        plan = plan.but(outbox=plan.outbox.having_sent(last.ours.key, last.id))
+    if last.ours.state in _ENDS:
+        return plan.but(inbox__acts=found_on(thread)).enter(State(last.ours.state), now)
     plan = plan.but(inbox__obeyed=plan.inbox.obeyed.union(picked(plan, before)))
     changes = (*_revisions(before, done.id), *picked(plan, before).values()) if done else ()
     plan = plan.but(work__order__changes=changes, work__order__needs_label=not changes)
     # Questions about a review come after the first ones; their draft was only in the database.
-    if changes or last.marked_state == State.AWAITING_USER_FINAL:
+    if changes or last.ours.state == State.AWAITING_USER_FINAL:
         plan = asked_enough(plan)
-    if last.marked_state not in AWAITING:
+    if last.ours.state not in AWAITING:
         return plan.enter(State.FAILED, now).but(failure=_STOPPED_EARLIER)
     plan = plan.with_round(plan.inbox.rounds[-1].but(answered=False))
     return plan.but(work__given__heard=hear(plan, before).marks).enter(State.AWAITING_USER, now)
@@ -175,7 +172,7 @@ def _says_plan(comment: Comment) -> bool:
 
 def _still_cancelled(plan: Plan, thread: Thread, status: Comment, now: datetime) -> Plan:
     """Only what was said or labelled after our status comment last said so asks again."""
-    version = max(plan.work.version, status.cancelled_version or 1)
+    version = max(plan.work.version, status.ours.cancelled_version or 1)
     earlier = (each for each in thread.comments if each.created_at <= status.updated_at)
     label = thread.labelling
     cancelled = plan.but(work__version=version).enter(State.CANCELLED, now)
@@ -192,18 +189,25 @@ def _commands(comments: Iterable[Comment]) -> frozenset[str]:
 
 
 def _delivery(plan: Plan, thread: Thread, summary: Comment) -> Delivery:
-    found = Delivery(version=_version(summary), asked_at=summary.created_at)
-    if plan.origin.path in summary.body:
+    found = Delivery(version=summary.ours.version, asked_at=summary.created_at)
+    if plan.origin.number in summary.ours.plan_of:
         url = f"{thread.repo_url}/blob/{plan.origin.branch}/{plan.origin.path}"
         return found.but(published=Published(url=url))
     # The branch was refused, or belongs to the repository that the issue was transferred from.
-    parts = [each for each in thread.comments if f"v{found.version}-part-" in (each.key or "")]
+    parts = [c for c in thread.comments if c.ours.is_part and c.ours.version == found.version]
     return found.but(text="\n\n".join(visible(each.body).strip() for each in parts or [summary]))
 
 
 def _with_round(plan: Plan, post: Comment, version: int) -> Plan:
-    key = post.key or f"questions-{post.id}"
-    found = Round(key=key, version=version, questions=(), text=post.body, answered=True)
+    key = post.ours.key or f"questions-{post.id}"
+    found = Round(
+        key=key,
+        version=version,
+        questions=(),
+        text=post.body,
+        count=post.ours.question_count,
+        answered=True,
+    )
     return plan.but(
         inbox__rounds=(*plan.inbox.rounds, found), outbox=plan.outbox.having_sent(key, post.id)
     )
@@ -211,17 +215,12 @@ def _with_round(plan: Plan, post: Comment, version: int) -> Plan:
 
 def _revisions(thread: Thread, after: int) -> tuple[Request, ...]:
     return tuple(
-        Request(key=key, by=comment.author, text=command.text)
+        Request(key=key, by=comment.author, text=command.text, comment=comment.id)
         for comment in thread.comments
         if comment.id > after and comment.role is Role.MAINTAINER
         for key, command in commands_in(comment).items()
         if command.verb == "revise"
     )
-
-
-def _version(post: Comment) -> int:
-    found = _VERSION.match(post.key or "")
-    return int(found[1]) if found else 1
 
 
 def not_served(repo: str) -> Hold:

@@ -19,20 +19,20 @@ OTHER_COURSE = 2  # option B
 
 def picked(plan: Plan, thread: Thread) -> dict[str, Request]:
     """Every alternative that a maintainer has taken on the latest summary, as a revision."""
-    summaries = (each for each in reversed(thread.comments) if each.marked_state == State.DONE)
+    summaries = (each for each in reversed(thread.comments) if each.ours.state == State.DONE)
     summary, delivery = next(summaries, None), plan.delivery
-    if not (summary and delivery and summary.key == f"v{delivery.version}-summary"):
+    if not (summary and delivery and summary.ours.key == f"v{delivery.version}-summary"):
         return {}
     taken_by = dict(summary.ticked_by)
     # While a later version asks questions, "1B" answers those.
-    asked = (each.id for each in thread.comments if each.marked_state in AWAITING)
+    asked = (each.id for each in thread.comments if each.ours.state in AWAITING)
     until = min((each for each in asked if each > summary.id), default=float("inf"))
     for comment in thread.comments:
         if summary.id < comment.id < until and comment.role is Role.MAINTAINER:
             chosen = (comment.reply.choices or {}).items()
             taken_by |= {n: comment.author for n, option in chosen if option == OTHER_COURSE}
     requests = (
-        Request(key=f"{summary.id}-alternative-{number}", by=by, text=text)
+        Request(key=f"{summary.id}-alternative-{number}", by=by, text=text, comment=summary.id)
         for number, by in sorted(taken_by.items())
         if (
             text := spelt_out(delivery.draft, number) if delivery.draft else _shown(summary, number)
@@ -69,5 +69,5 @@ def spelt_out(draft: Draft, number: int) -> str:
 
 def _shown(summary: Comment, number: int) -> str:
     """For a plan that was found on its issue, with no record of its own."""
-    _, offered, rest = summary.body.partition(f"**{number}B** ")
-    return offered and f"For choice {number} under To confirm, do this: {rest.splitlines()[0]}"
+    other = summary.ours.alternatives.get(number, "")
+    return other and f"For choice {number} under To confirm, do this: {other}"

@@ -8,7 +8,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.results import FromOutside, Result
 from ploomy.model.states import UNDER_WAY, State
 from ploomy.model.steps import Update
-from ploomy.rules import acting, committing, jobs, lifecycle
+from ploomy.rules import jobs, lifecycle, sending
 from ploomy.rules.commands import ask_for_revision, go_ahead
 
 
@@ -20,6 +20,8 @@ def apply(plan: Plan | None, result: Result, now: datetime) -> Plan | None:
         return None
     if isinstance(result, results.Typed):
         return _typed(plan, result, now)
+    if isinstance(result, results.OfWrite):
+        return sending.apply(plan, result, now)
     if isinstance(result, FromOutside):
         return _from_outside(plan, result, now)
     return _of_step(plan, result, now)
@@ -27,14 +29,8 @@ def apply(plan: Plan | None, result: Result, now: datetime) -> Plan | None:
 
 def _of_step(plan: Plan, result: Result, now: datetime) -> Plan:
     match result:
-        case results.Sending(write) if not write.repeatable:
-            return plan.but(outbox__unconfirmed=(write.key, now))
-        case results.Receipt(write, outcome):
-            if isinstance(outcome, int | results.Refused):
-                return acting.sent(plan, write, outcome)
-            return committing.committed(plan, write, outcome, now)
         case results.Rendered(text) if plan.state is State.FINALIZING:
-            return committing.to_commit(plan, text)
+            return plan.but(work__document=text)
         case results.AgentUnusable():
             return lifecycle.tried(plan)
         case results.CommitLost(commit) if commit == plan.work.commit:

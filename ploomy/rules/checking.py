@@ -1,7 +1,7 @@
 """Setting work against its plan: what of a diff the reviewer gets, and what its answer comes to."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from ploomy.model.answers import Comparison, StepVerdict
 from ploomy.model.delivery import Delivery
@@ -10,15 +10,8 @@ from ploomy.model.outcomes import AgentName
 from ploomy.model.values import digest
 from ploomy.text.document import new_paths, step_titles
 
-MAX_NAMED = 50
 MAX_DIFF_CHARS = 500_000
 MAX_UNPLANNED_CHARS = 10_000  # of one file, such as a lock file
-
-
-def named(paths: Sequence[str], unlisted: int = 0) -> tuple[str, ...]:
-    """The first of the files that were not read, and how many more there are."""
-    more = len(paths[MAX_NAMED:]) + unlisted
-    return (*paths[:MAX_NAMED], f"{more:,} more") if more else tuple(paths)
 
 
 def fitted(diff: str, plan_text: str, delivery: Delivery) -> str | None:

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
+from ploomy.model import writes
 from ploomy.model.inbox import Act, Asked
 from ploomy.model.jobs import Job, Request
-from ploomy.model.outbox import Write
 from ploomy.model.plan import Plan
-from ploomy.model.states import UNDER_WAY, State
+from ploomy.model.states import QUEUED_OR_WORKING, UNDER_WAY, State
 from ploomy.model.thread import Command, Comment, Role, Thread
 from ploomy.rules.conversation import MEANT, commands_in, may_answer
 from ploomy.rules.jobs import answer_key
@@ -35,9 +35,8 @@ def correct(plan: Plan, thread: Thread) -> Plan:
         for key, command in commands_in(comment).items():
             recent = thread.labelling and comment.created_at >= thread.labelling.at
             if recent and command.verb == MEANT and key not in plan.inbox.obeyed:
-                return reply(
-                    plan.but(inbox__obeyed=plan.inbox.obeyed | {key}), key, f"meant {command.text}"
-                )
+                heard = plan.but(inbox__obeyed=plan.inbox.obeyed | {key})
+                return _limited(heard, writes.Mistyped(key=reply_key(key), verb=command.text))
     return plan
 
 
@@ -52,14 +51,14 @@ def _obey(
     plan: Plan, key: str, command: Command, comment: Comment, thread: Thread, now: datetime
 ) -> Plan:
     if command.verb == MEANT:
-        return reply(plan, key, f"meant {command.text}")
+        return _limited(plan, writes.Mistyped(key=reply_key(key), verb=command.text))
     if refusal := _refusal(plan, command, comment, thread):
         return reply(plan, key, refusal)
-    request = Request(key=key, by=comment.author, text=command.text)
+    request = Request(key=key, by=comment.author, text=command.text, comment=comment.id)
     if command.verb == "help":
         plan = reply(plan, key, "help")
     elif command.verb in ACTS:
-        act = Act(verb=command.verb, request=request, at=comment.created_at, comment=comment.id)
+        act = Act(verb=command.verb, request=request, at=comment.created_at)
         plan = plan.but(inbox__acts=(*plan.inbox.acts, act))
     else:
         plan = _carry_out(plan, command.verb, request, comment.created_at, now)
@@ -67,14 +66,16 @@ def _obey(
 
 
 def acknowledge(plan: Plan, comment: Comment) -> Plan:
-    return plan.owing(Write(key=f"reaction-{comment.id}", kind="reaction", comments=(comment.id,)))
+    return plan.enqueue(writes.React(key=f"reaction-{comment.id}", comment=comment.id))
 
 
-def _refusal(plan: Plan, command: Command, comment: Comment, thread: Thread) -> str | None:
-    """The reply to a command that cannot be carried out; see github/comments/reply.md.j2."""
+def _refusal(
+    plan: Plan, command: Command, comment: Comment, thread: Thread
+) -> writes.Reason | None:
+    """The reply to a command that cannot be carried out; see comments/reply.md.j2."""
     verb = command.verb
     under_way = plan.state in UNDER_WAY
-    refusals = {
+    refusals: dict[writes.Reason, bool] = {
         "unknown": verb not in VERBS,
         "maintainers-only": verb != "go" and comment.role is not Role.MAINTAINER,
         "writers-only": verb == "approve" and not comment.can_write,
@@ -95,6 +96,8 @@ def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datet
             return plan.but(inbox__asked_again=asked)
         case "plan" if plan.state is State.FAILED:
             return retry(plan, asked, now)
+        case "plan" if plan.state in QUEUED_OR_WORKING and not plan.runs:
+            return plan.but(person="waiting")  # which puts it first in the queue
         case "retry":
             return retry(plan, asked, now)
         case "go":
@@ -128,8 +131,15 @@ def go_ahead(plan: Plan) -> Plan:
     return plan.but(work__questions="none")
 
 
-def reply(plan: Plan, key: str, name: str) -> Plan:
+def reply_key(command_key: str) -> str:
+    return f"reply-{command_key}"
+
+
+def reply(plan: Plan, key: str, reason: writes.Reason) -> Plan:
+    return _limited(plan, writes.Reply(key=reply_key(key), reason=reason))
+
+
+def _limited(plan: Plan, write: writes.Write) -> Plan:
     if plan.work.tries.replies >= MAX_REPLIES:
         return plan
-    write = Write(key=f"reply-{key}", kind="reply", text=name)
-    return plan.but(work__tries__replies=plan.work.tries.replies + 1).owing(write)
+    return plan.but(work__tries__replies=plan.work.tries.replies + 1).enqueue(write)

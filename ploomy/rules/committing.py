@@ -2,11 +2,12 @@
 
 from datetime import datetime, timedelta
 
+from ploomy.model import writes
 from ploomy.model.conversation import Heard
-from ploomy.model.outbox import Sent, Write, file_key
 from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, Standing
 from ploomy.model.steps import PlanFile, Read, Send, Snapshot, Step, Update
+from ploomy.model.values import digest
 from ploomy.rules.lifecycle import fail
 from ploomy.rules.line_review import next_reply
 
@@ -31,34 +32,23 @@ def current_text(plan: Plan, file: PlanFile | None) -> str:
     )
 
 
-def may_replace(plan: Plan, standing: str) -> bool:
-    return not standing or standing == plan.work.given.previous or plan.wrote(standing)
-
-
-def to_commit(plan: Plan, text: str) -> Plan:
-    """Even where the same text was sent before, since its branch may be gone."""
-    return plan.but(
-        outbox__due=(*plan.outbox.due, Write(key=file_key(text), kind="file", text=text))
-    )
-
-
 def next_write(
     plan: Plan, heard: Heard, seen: Snapshot, now: datetime, *, outdated: bool
 ) -> Step | None:
     """The file, its parts if the branch was refused, and the summary. None until it is rendered."""
     work, outbox = plan.work, plan.outbox
-    if file := outbox.first("file"):
+    if not (published := work.published):
+        if not work.document:
+            return None
         # With news, go on only if an earlier try has reached the branch.
         if outdated and seen.file is None:
             return Read(file=True)
-        if outdated and seen.file and seen.file.text != file.text:
-            return Update(plan, plan.but(outbox=outbox.without("file")))
-        return Send(file)
-    if not (published := work.published):
-        return None
+        if outdated and seen.file and seen.file.text != work.document:
+            return Update(plan, plan.but(work__document=""))
+        return Send(writes.CommitPlan(key="file", text=work.document))
     for number, part in enumerate(published.parts, start=1):
         if (key := f"v{work.version}-part-{number}") not in outbox.sent:
-            return Send(Write(key=key, kind="part", text=part))
+            return Send(writes.Part(key=key, number=number, text=part))
     # Before the summary, by which a lost database knows that a review has been answered.
     if reply := next_reply(plan):
         return Send(reply)
@@ -67,12 +57,12 @@ def next_write(
         if seen.file is None:
             return Read(file=True)
         if not seen.file.on_branch:
-            return Update(plan, to_commit(plan.but(work__published=None), work.document))
-    return Send(Write(key=plan.summary_key, kind="summary", comments=heard.news))
+            return Update(plan, plan.but(work__published=None))
+    return Send(writes.Summary(key=plan.summary_key, late=heard.news))
 
 
-def committed(plan: Plan, file: Write, outcome: FileOutcome, now: datetime) -> Plan:
-    plan = plan.but(outbox=plan.outbox.without("file"))
+def committed(plan: Plan, text: str, outcome: FileOutcome, now: datetime) -> Plan:
+    plan = plan.but(work__document="")
     if isinstance(outcome, Standing):
         return plan.but(work__given__previous=outcome.text)
     if isinstance(outcome, SecretFound):
@@ -82,9 +72,8 @@ def committed(plan: Plan, file: Write, outcome: FileOutcome, now: datetime) -> P
         return fail(plan, cause, f"To go on, {outcome.remedy}.", now, retry=False)
     if not outcome.refusal:
         # Only the latest text counts as ours: going back to an earlier one is a person's edit.
-        others = {key: it for key, it in plan.outbox.sent.items() if not key.startswith("file-")}
-        plan = plan.but(outbox__sent=others | {file.key: Sent(id=0)})
-    return plan.but(work__document=file.text, work__published=outcome.but(at=now))
+        plan = plan.but(outbox__committed=frozenset({digest(text)}))
+    return plan.but(work__document=text, work__published=outcome.but(at=now))
 
 
 def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:
@@ -106,4 +95,4 @@ def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:
         cause = f"GitHub's push protection still finds a secret in the plan ({kinds})."
         remedy = "Nothing of it was published. If the issue holds that secret, take it out."
         return fail(plan, cause, remedy, now, retry=False)
-    return plan.owing(Write(key=f"v{work.version}-secret", kind="secret", text=kinds))
+    return plan.enqueue(writes.SecretNotice(key=f"v{work.version}-secret", kinds=kinds))

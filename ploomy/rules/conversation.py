@@ -9,6 +9,7 @@ from ploomy.model.jobs import Request
 from ploomy.model.plan import Plan
 from ploomy.model.thread import Command, Comment, Reply, Role, Thread
 from ploomy.model.values import digest
+from ploomy.text.clipping import CUT, clip
 from ploomy.text.references import files_in, images_in, issues_named
 from ploomy.text.replies.attempts import VERBS
 
@@ -16,11 +17,9 @@ MAX_ISSUE_CHARS = 100_000
 MAX_CONVERSATION_CHARS = 200_000
 MAX_BYSTANDER_CHARS = 10_000
 MAX_LINKED_ISSUES = 5
-MAX_LINKED_CHARS = 10_000
 MAX_IMAGES = 20
 MAX_FILES = 5
 MAX_OUTSIDERS_RERUNS = 2
-CUT = "\n[cut for length]"
 WITHHELD = "[left out: its author changed it after the plan was asked for]"
 
 # Stands for a command that was written so that it does not run. No typed verb has a space.
@@ -84,7 +83,7 @@ def hear(plan: Plan, thread: Thread) -> Heard:
     pointers: list[tuple[int | None, str]] = [
         (None, body),
         *((each.id, each.text) for each in messages if each.speaker != "bystander"),
-        *((_comment_of(each), each.text) for each in (*changes, *asked)),
+        *((each.comment, each.text) for each in (*changes, *asked)),
     ]
     issues: dict[int, int | None] = {thread.parent: None} if thread.parent else {}
     issues |= {
@@ -143,17 +142,9 @@ def commands_in(comment: Comment) -> dict[str, Command]:
 
 
 def as_it_reads_now(request: Request, thread: Thread) -> Request:
-    comment = thread.comment(_comment_of(request))
+    comment = thread.comment(request.comment)
     command = commands_in(comment).get(request.key) if comment else None
     return request.but(text=command.text) if command else request
-
-
-def clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[:limit] + CUT
-
-
-def _comment_of(request: Request) -> int:
-    return int(request.key.partition("-")[0])
 
 
 def _message(comment: Comment, plan: Plan, thread: Thread) -> Message | None:

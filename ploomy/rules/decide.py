@@ -1,10 +1,10 @@
 """The next step for a plan, from one snapshot. Recovery is this same function, called again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 
-from ploomy.model.outbox import STEP_KEY, Write
-from ploomy.model.pauses import LONGEST_BACKOFF
+from ploomy.model import writes
+from ploomy.model.pauses import LONGEST_BACKOFF, Hold
 from ploomy.model.plan import Plan
 from ploomy.model.states import AWAITING, UNDER_WAY, State
 from ploomy.model.steps import (
@@ -21,8 +21,9 @@ from ploomy.model.steps import (
     Update,
     Wait,
 )
-from ploomy.model.thread import STATUS_KEY, Source, Thread
-from ploomy.rules import acting, alternatives, lifecycle, questions
+from ploomy.model.thread import STATUS_KEY, Thread
+from ploomy.model.writes import Write
+from ploomy.rules import acting, alternatives, approval, lifecycle, questions, sending, status
 from ploomy.rules.admission import admit, catch_up
 from ploomy.rules.commands import command_precedes_label, correct, obey
 from ploomy.rules.conversation import hear
@@ -31,12 +32,6 @@ from ploomy.rules.limits import pause_notice
 from ploomy.rules.phases import next_work
 
 RECHECK_OWNER = timedelta(hours=1)
-# GitHub gives a request ten seconds, so a write can land that long after it seemed to fail.
-SETTLE = timedelta(seconds=10)
-# The lists in which a new issue is looked for lag behind it.
-ISSUES_SETTLE = timedelta(seconds=60)
-# Whoever deletes a comment this often means it.
-MAX_POSTINGS = 3
 EVENT_PATIENCE = 3600
 
 
@@ -45,13 +40,7 @@ def decide(plan: Plan, seen: Snapshot | None, conditions: Conditions) -> Step:
         return of_runs
     if seen is None:
         return Read()
-    step = _next(plan, seen, conditions)
-    if not isinstance(step, Wait):
-        return step
-    if plan.hold != step.hold:
-        return Update(plan, lifecycle.tried(plan).but(hold=step.hold))
-    write = pause_notice(plan)
-    return Send(write) if write and not plan.outbox.unconfirmed else step
+    return _take_in(plan, seen, conditions.now) or _act(plan, seen, conditions)
 
 
 def tend_runs(plan: Plan, live: Mapping[str, str]) -> RunStep | None:
@@ -64,40 +53,71 @@ def tend_runs(plan: Plan, live: Mapping[str, str]) -> RunStep | None:
     return None
 
 
-def _next(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
-    thread, now, held = seen.thread, conditions.now, plan.state is State.HELD
+def _take_in(plan: Plan, seen: Snapshot, now: datetime) -> Step | None:
+    """Bring the record up to date with the issue. None once it is."""
+    thread, held = seen.thread, plan.state is State.HELD
     if held and (first := _first_look(plan, thread, now)):
         return first
     # What we have posted comes first: a plan that was delivered cannot be cancelled.
     noted = plan if held else catch_up(lifecycle.describe(plan, thread), thread, now)
     if (noted := lifecycle.note_own_comments(noted, thread)) != plan:
         return Update(plan, noted)
-    if plan.outbox.unconfirmed:
-        key, sent_at = plan.outbox.unconfirmed
-        settle = ISSUES_SETTLE if key.startswith(STEP_KEY) else SETTLE
-        if sent_at <= seen.at < sent_at + settle:
-            return Wait(sent_at + settle, plan.hold, brief=True)
-        return Update(plan, plan.but(outbox__unconfirmed=None))
+    if in_doubt := sending.verdict_in_doubt(plan, seen, now):
+        return _resting(plan, in_doubt) if isinstance(in_doubt, Wait) else in_doubt
     changes = [correct(plan, thread)] if held else _changes(plan, seen, now)
-    if changed := next((each for each in changes if each != plan), None):
-        return Update(plan, changed)
-    if reaction := plan.outbox.first("reaction"):
-        return Send(reaction)
-    later = None if held else acting.next_step(plan, seen, now)
-    if later is not None and not isinstance(later, Wait):
-        return later
+    changed = next((each for each in changes if each != plan), None)
+    return Update(plan, changed) if changed else None
+
+
+def _act(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
+    thread, now, held = seen.thread, conditions.now, plan.state is State.HELD
+    reactions = (each for each in plan.outbox.due if isinstance(each, writes.React))
+    if reaction := sending.first_of(reactions, plan, seen, now)[0]:
+        return reaction
+    command = None if held else acting.next_step(plan, seen, now)
+    if command is not None and not isinstance(command, Wait):
+        return command
     recheck = None if thread.served else now + RECHECK_OWNER
-    step = Wait(recheck, plan.hold) if held else next_work(plan, seen, conditions)
-    if isinstance(step, Update | Preflight | Queue):
-        return step
+    work = Wait(recheck, plan.hold) if held else _work(plan, seen, conditions)
+    if isinstance(work, Update | Preflight | Queue | Read):
+        return work
+    hold = work.hold if isinstance(work, Wait) else None
+    owed, waits = sending.first_of(_owed(plan, thread, hold), plan, seen, now)
+    if not isinstance(work, Wait):
+        return owed or work
     # The status comment is first posted with its reason for waiting.
-    if not (isinstance(step, Wait) and step.hold != plan.hold) and (write := _owed(plan, thread)):
-        return Send(write)
-    if isinstance(step, Wait) and later and later.until:
-        step = step._replace(until=min(later.until, step.until or later.until), brief=later.brief)
-    if isinstance(step, Wait) and (again := _look_again(thread, now)):
-        return step._replace(until=min(again, step.until or again))
-    return step
+    wait = _earliest(work, [*waits, *filter(None, [command]), Wait(_look_again(thread, now))])
+    if wait.hold != plan.hold and not (owed and plan.outbox.attempts):
+        return _resting(plan, wait)
+    edit = status.routine_edit(plan, thread, now)
+    if owed or edit is None:
+        return owed or wait
+    edited = edit if isinstance(edit, Wait) else sending.send(edit, plan, seen, now)
+    return _earliest(wait, [edited._replace(hold=None)]) if isinstance(edited, Wait) else edited
+
+
+def _work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
+    # Nothing is spent on an issue, such as a locked one, where GitHub lets us say nothing.
+    refused = plan.outbox.attempts.get(STATUS_KEY)
+    unbegun = plan.state in UNDER_WAY and not (plan.runs or STATUS_KEY in plan.outbox.sent)
+    if refused and refused.hold and unbegun:
+        return Wait(hold=refused.hold)
+    step = next_work(plan, seen, conditions)
+    return sending.send(step.write, plan, seen, conditions.now) if isinstance(step, Send) else step
+
+
+def _resting(plan: Plan, wait: Wait) -> Step:
+    if wait.hold == plan.hold:
+        return wait
+    return Update(plan, lifecycle.tried(plan).but(hold=wait.hold))
+
+
+def _earliest(main: Wait, others: Iterable[Wait]) -> Wait:
+    """`main`, cut short by any other timer."""
+    timed = [each for each in (main, *others) if each.until]
+    until = min((each.until for each in timed if each.until), default=None)
+    hold = main.hold or next((each.hold for each in timed if each.hold), None)
+    return Wait(until, hold, main.queued, any(each.brief for each in timed))
 
 
 def _first_look(plan: Plan, thread: Thread, now: datetime) -> Step | None:
@@ -123,24 +143,21 @@ def _changes(plan: Plan, seen: Snapshot, now: datetime) -> Iterator[Plan]:
     yield lifecycle.withdraw(plan, thread, now)
     yield questions.note_ticks(plan, thread, now)
     if plan.state in AWAITING:
-        source = seen.source if isinstance(seen.source, Source) else None
-        yield questions.take_answer(plan, hear(plan, thread), source, seen.at)
+        yield questions.take_answer(plan, hear(plan, thread), seen.at)
 
 
-def _owed(plan: Plan, thread: Thread) -> Write | None:
-    """The comment that is due. Of those deleted by a person, only two are needed again."""
-
-    def is_missing(key: str) -> bool:
-        sent = plan.outbox.sent.get(key)
-        return not sent or (not thread.comment(sent.id) and sent.times < MAX_POSTINGS)
-
-    it = plan.delivery
-    has_news = plan.followed and it and (it.drift or it.pulls or it.approval or it.sub_issues)
-    if (plan.state in UNDER_WAY or has_news) and is_missing(STATUS_KEY):
-        return Write(key=STATUS_KEY, kind="status")
-    if plan.state in AWAITING and plan.open_round and is_missing(plan.open_round.key):
-        return Write(key=plan.open_round.key, kind="questions")
-    return next(iter(plan.outbox.without("file").due), None)
+def _owed(plan: Plan, thread: Thread, hold: Hold | None) -> Iterator[Write]:
+    """In order. Of the comments that a person has deleted, only two are needed again."""
+    if acknowledgement := status.acknowledgement(plan, thread):
+        yield acknowledgement
+    asked = plan.open_round
+    if plan.state in AWAITING and asked and status.is_missing(plan, asked.key, thread):
+        yield writes.Questions(key=asked.key)
+    if label := approval.next_write(plan, thread):
+        yield label
+    yield from sending.queued(plan)
+    if hold == plan.hold and (notice := pause_notice(plan)):
+        yield notice
 
 
 def _look_again(thread: Thread, now: datetime) -> datetime | None:

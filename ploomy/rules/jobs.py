@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from ploomy.model import writes
 from ploomy.model.answers import (
     Answer,
     Cases,
@@ -21,8 +22,7 @@ from ploomy.model.answers import (
     Revision,
 )
 from ploomy.model.citations import Check
-from ploomy.model.jobs import Job, Request, Run
-from ploomy.model.outbox import Write, WriteKind
+from ploomy.model.jobs import Checkup, Job, Request, Run
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, State
@@ -102,16 +102,25 @@ def answer_key(request: Request) -> str:
 
 
 def unanswered(plan: Plan, job: Job, cause: str, remedy: str) -> Plan:
-    return _answer(plan, job, "unanswered", f"{cause} {remedy}")
+    return _answer(plan, job, writes.Unanswered(key=_key(job), text=f"{cause} {remedy}"))
 
 
-def _answer(plan: Plan, job: Job, kind: WriteKind, text: str) -> Plan:
-    if not (job.request and job in plan.inbox.jobs):
+def check_comment(request: Request, found: Checkup) -> writes.PostCheck:
+    return writes.PostCheck(key=answer_key(request), checkup=found, command=request.comment or 0)
+
+
+def _key(job: Job) -> str:
+    assert job.request
+    return answer_key(job.request)
+
+
+def _answer(plan: Plan, job: Job, write: writes.Write) -> Plan:
+    if job not in plan.inbox.jobs:
         return plan
     if plan.state in FINISHED:  # and so keeps no screenshots
         plan = plan.but(work__given__materials=plan.work.given.materials.frozen())
     plan = plan.but(inbox__jobs=tuple(each for each in plan.inbox.jobs if each != job))
-    return plan.owing(Write(key=answer_key(job.request), kind=kind, text=text))
+    return plan.enqueue(write)
 
 
 def _sessions(plan: Plan, run: Run, report: Report) -> dict[str, Session]:
@@ -137,7 +146,7 @@ def _add(spent: Spent, run: Run, report: Report, seconds: float) -> Spent:
 
 
 def _explained(plan: Plan, run: Run, answer: Explanation) -> Plan:
-    return _answer(plan, run.job, "explanation", answer.answer)
+    return _answer(plan, run.job, writes.Explanation(key=_key(run.job), text=answer.answer))
 
 
 def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
@@ -146,15 +155,11 @@ def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
     if found.pull:
         plan = plan.but(delivery__checkups=plan.delivery.checkups | {found.pull: found})
     # Asked twice, it is paid for once. The comment must end up naming the later command.
-    asked = [job for job in plan.inbox.jobs if job.change == run.job.change]
-    for job in sorted(asked, key=_in_order_of_asking):
-        plan = _answer(plan, job, "checkup", found.model_dump_json())
+    asked = [(job.request, job) for job in plan.inbox.jobs if job.request]
+    for request, job in sorted(asked, key=lambda each: each[0].comment or 0):
+        if job.change == run.job.change:
+            plan = _answer(plan, job, check_comment(request, found))
     return plan
-
-
-def _in_order_of_asking(job: Job) -> tuple[int, str]:
-    key = job.request.key if job.request else ""
-    return len(key), key
 
 
 _PLAN = ("requested_changes", "current_plan", "draft")

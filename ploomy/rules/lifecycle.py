@@ -3,12 +3,13 @@
 from datetime import datetime
 from itertools import count
 
+from ploomy.model import writes
 from ploomy.model.delivery import Delivery, PlannedFile
 from ploomy.model.inbox import Asked
-from ploomy.model.outbox import Outbox, Write
+from ploomy.model.outbox import Outbox
 from ploomy.model.plan import Failure, Plan
 from ploomy.model.states import FINISHED, UNDER_WAY, State
-from ploomy.model.thread import Role, Thread
+from ploomy.model.thread import STATUS_KEY, Role, Thread
 from ploomy.model.work import Given, Order, Tries, Work
 from ploomy.rules.conversation import as_it_reads_now, freeze
 
@@ -33,7 +34,7 @@ def note_own_comments(plan: Plan, thread: Thread) -> Plan:
     """A comment whose sending was never confirmed is found again by its key."""
     outbox = plan.outbox
     for comment in thread.comments:
-        key = comment.key
+        key = comment.ours.key
         if key and not (key in outbox.sent and thread.comment(outbox.sent[key].id)):
             outbox = outbox.having_sent(key, comment.id)
     return plan.but(outbox=outbox)
@@ -57,7 +58,7 @@ def withdraw(plan: Plan, thread: Thread, now: datetime) -> Plan:
 def end(plan: Plan, because: str, now: datetime) -> Plan:
     """The issue is closed or gone, so nothing more is owed to it."""
     ended = cancel(plan, because, now).but(inbox__jobs=(), inbox__revisions=(), inbox__acts=())
-    return ended.but(origin__closed=True, outbox__due=(), hold=None)
+    return ended.but(origin__closed=True, outbox__due=(), outbox__attempts={}, hold=None)
 
 
 def cancel(plan: Plan, because: str, now: datetime) -> Plan:
@@ -68,7 +69,7 @@ def cancel(plan: Plan, because: str, now: datetime) -> Plan:
         cancelled_because=because,
         inbox__revisions=(),
         inbox__jobs=(),
-        outbox__due=_replies(plan),
+        outbox=_still_owed(plan),
         work__given__materials=plan.work.given.materials.frozen(),
     )
 
@@ -82,7 +83,7 @@ def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
     never_began = inbox.frozen.unapproved and plan.state in UNDER_WAY
     order = Order(at=thread.updated_at, needs_label=thread.labelled)
     work = Work(version=plan.work.version + (not never_began), order=order)
-    fresh = plan.but(work=work, inbox__asked_again=None, outbox__due=_replies(plan))
+    fresh = plan.but(work=work, inbox__asked_again=None, outbox=_still_owed(plan))
     fresh = fresh.but(delivery=plan.delivery and plan.delivery.unapproved())
     if asked:
         return fresh.enter(State.PENDING, now).but(
@@ -103,9 +104,11 @@ def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
     return plan
 
 
-def _replies(plan: Plan) -> tuple[Write, ...]:
+def _still_owed(plan: Plan) -> Outbox:
     """What is still owed to people once a version is over."""
-    return plan.outbox.without("file", "failure", "reminder", "secret").due
+    outbox = plan.outbox.without(writes.Failure, writes.Reminder, writes.SecretNotice)
+    keys = {STATUS_KEY, *(each.key for each in outbox.due)}
+    return outbox.but(attempts={key: it for key, it in outbox.attempts.items() if key in keys})
 
 
 def can_retry(plan: Plan) -> bool:
@@ -120,9 +123,9 @@ def retry(plan: Plan, asked: Asked, now: datetime) -> Plan:
         return plan.but(inbox__asked_again=asked)
     if plan.hold and plan.hold.kind == "plan-cap":
         plan = plan.but(work__tries__forgiven=plan.work.spent)
-    plan = plan.but(
-        work__tries__failures=0, person="retrying", outbox=plan.outbox.without("failure")
-    )
+    at_once = {key: each.but(retry_at=None) for key, each in plan.outbox.attempts.items()}
+    outbox = plan.outbox.without(writes.Failure).but(attempts=at_once)
+    plan = plan.but(work__tries__failures=0, person="retrying", outbox=outbox)
     return plan.enter(State.PENDING, now) if plan.state is State.FAILED else plan
 
 
@@ -134,7 +137,7 @@ def tried(plan: Plan) -> Plan:
 def resume(plan: Plan, now: datetime) -> Plan:
     """Go on with the same version, from wherever it was stopped."""
     tries = Tries(forgiven=plan.work.spent)
-    plan = plan.but(work__tries=tries, outbox=Outbox(sent=plan.outbox.sent))
+    plan = plan.but(work__tries=tries, outbox__due=(), outbox__attempts={})
     return plan.enter(State.PENDING, now)
 
 
@@ -148,8 +151,8 @@ def fail(plan: Plan, cause: str, remedy: str, now: datetime, *, retry: bool = Tr
     failed = plan.enter(State.FAILED, now).but(failure=failure, work__tries__failures=failures + 1)
     keys = (f"v{plan.work.version}-failure-{number}" for number in count(len(sent)))
     key = next(key for key in keys if key not in sent)
-    told = Write(key=key, kind="failure", text=f"{cause} {remedy}")
-    return failed if retrying else failed.owing(told)
+    told = writes.Failure(key=key, text=f"{cause} {remedy}")
+    return failed if retrying else failed.enqueue(told)
 
 
 def count_sweeps(plan: Plan, sweeps: int, now: datetime) -> Plan:

@@ -2,13 +2,13 @@
 
 from datetime import timedelta
 
-from ploomy.model.outbox import Write
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.steps import Budget, Conditions, Wait
 from ploomy.model.values import digest
+from ploomy.model.writes import PauseNotice
 from ploomy.templating import counted
 
 MAX_RUNS_A_VERSION = 20
@@ -57,15 +57,15 @@ def held_back(
     return None
 
 
-def pause_notice(plan: Plan) -> Write | None:
+def pause_notice(plan: Plan) -> PauseNotice | None:
     """A hold that a person can end is worth one comment of its own, each time that it arises."""
     hold, work = plan.hold, plan.work
-    if not (hold and (hold.needs_person or hold.kind in ("daily-cap", "extra-usage"))):
+    if not (hold and (hold.needs_person or hold.kind == "extra-usage")):
         return None
     about = {"config": hold.cause, "repository": hold.cause, "edited": work.order.at}
     occasion = f"{about.get(hold.kind, '')} {hold.until} {work.tries.forgiven.runs}"
     key = f"v{work.version}-{hold.kind}-{digest(occasion)[:8]}"
-    return None if key in plan.outbox.sent else Write(key=key, kind="pause")
+    return None if key in plan.outbox.sent else PauseNotice(key=key)
 
 
 def why_not_codex(plan: Plan, conditions: Conditions) -> str:

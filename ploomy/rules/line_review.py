@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 
 from ploomy.model.inbox import Act
 from ploomy.model.jobs import Request
-from ploomy.model.outbox import Write
 from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
 from ploomy.model.pulls import PlanReview, Pulls
-from ploomy.rules.conversation import clip
+from ploomy.model.writes import ReplyInThread
+from ploomy.text.clipping import clip
 
 # GitHub makes each single comment a review of its own.
 BURST = timedelta(seconds=60)
@@ -50,7 +50,7 @@ def burst_ends(pulls: Pulls, now: datetime) -> datetime | None:
     return max((end for end in ends if end > now), default=None)
 
 
-def next_reply(plan: Plan) -> Write | None:
+def next_reply(plan: Plan) -> ReplyInThread | None:
     """One for each thread, however many of its comments this version answers."""
     threads: dict[int, list[tuple[int, Request]]] = {}
     for number, request in enumerate(plan.work.order.changes, start=1):
@@ -59,7 +59,7 @@ def next_reply(plan: Plan) -> Write | None:
     for thread, asked in threads.items():
         if (key := f"thread-{asked[0][1].key}") not in plan.outbox.sent:
             said = "\n\n".join(filter(None, (plan.work.replies.get(n) for n, _ in asked)))
-            return Write(key=key, kind="thread", text=said, comments=(thread,))
+            return ReplyInThread(key=key, thread=thread, text=said)
     return None
 
 

@@ -2,15 +2,15 @@
 
 from datetime import datetime
 
+from ploomy.model import writes
 from ploomy.model.answers import Draft
 from ploomy.model.conversation import Heard
 from ploomy.model.jobs import Job
-from ploomy.model.outbox import Write
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.states import AWAITING, QUEUED_OR_WORKING, State
-from ploomy.model.steps import Conditions, Render, Send, Snapshot, Step, Update, Wait
+from ploomy.model.steps import Conditions, Read, Render, Send, Snapshot, Step, Update, Wait
 from ploomy.model.thread import Source
 from ploomy.model.work import Written
 from ploomy.rules import alternatives, committing, jobs, questions, starting
@@ -49,7 +49,7 @@ def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
         return Wait() if planning else Update(plan, plan.enter(state, conditions.now))
     if isinstance(needs, list):
         return starting.meet(needs, plan, heard, seen, conditions)
-    return Wait() if planning else needs
+    return Wait() if planning and not isinstance(needs, Read) else needs
 
 
 def _phase(
@@ -62,15 +62,16 @@ def _phase(
         state = State.FINALIZING if asking.final else State.QUESTIONING
         if news or work.questions == "none":
             return state, Update(plan, again.but(inbox__rounds=plan.inbox.rounds[:-1]))
-        return state, Send(Write(key=asking.key, kind="questions"))
+        return state, Send(writes.Questions(key=asking.key))
     if work.reply:
-        answer = Write(key=plan.answer_key, kind="answer", text=work.reply, comments=heard.news)
-        return State.QUESTIONING, Update(plan, again.but(work__reply=None)) if news else Send(
-            answer
-        )
-    config = seen.source.config if isinstance(seen.source, Source) else RepoConfig()
-    if work.draft is None and work.questions == "any" and questions.may_ask(plan, config):
-        return State.QUESTIONING, [Job(kind="questioning")]
+        answer = Send(writes.Answer(key=plan.answer_key, text=work.reply, late=heard.news))
+        return State.QUESTIONING, Update(plan, again.but(work__reply=None)) if news else answer
+    if work.draft is None and work.questions == "any":
+        if seen.source is None:
+            return plan.state, Read(source=True)
+        config = seen.source.config if isinstance(seen.source, Source) else RepoConfig()
+        if questions.may_ask(plan, config):
+            return State.QUESTIONING, [Job(kind="questioning")]
     if work.review is None:
         return _drafting(plan)
     if step := committing.next_write(plan, heard, seen, now, outdated=news):

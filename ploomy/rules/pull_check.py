@@ -2,18 +2,18 @@
 
 import re
 
+from ploomy.model import writes
 from ploomy.model.answers import Comparison
 from ploomy.model.inbox import Act
 from ploomy.model.jobs import Job, Request
-from ploomy.model.outbox import Write
 from ploomy.model.plan import Plan
 from ploomy.model.pulls import Closing, Pulls
 from ploomy.model.steps import Read, Snapshot
 from ploomy.rules.checking import checkup, fitted, subject
-from ploomy.rules.commands import acknowledge, reply
+from ploomy.rules.commands import acknowledge, reply, reply_key
 from ploomy.rules.committing import current_text
 from ploomy.rules.conversation import commands_in
-from ploomy.rules.jobs import answer_key
+from ploomy.rules.jobs import check_comment
 
 
 def hear(plan: Plan, pulls: Pulls) -> Plan:
@@ -22,10 +22,10 @@ def hear(plan: Plan, pulls: Pulls) -> Plan:
         for comment in pull.commands:
             for key, command in commands_in(comment).items():
                 if command.verb == "check" and key not in plan.inbox.obeyed:
-                    request = Request(key=key, by=comment.author, text=str(pull.number))
-                    act = Act(
-                        verb="check", request=request, at=comment.created_at, comment=comment.id
+                    request = Request(
+                        key=key, by=comment.author, text=str(pull.number), comment=comment.id
                     )
+                    act = Act(verb="check", request=request, at=comment.created_at)
                     plan = acknowledge(plan, comment).but(
                         inbox__obeyed=plan.inbox.obeyed | {key}, inbox__acts=(*plan.inbox.acts, act)
                     )
@@ -38,11 +38,12 @@ def check(plan: Plan, act: Act, seen: Snapshot) -> Plan | Read:
     # After sleep or a lost database, there may be one that nobody has asked about.
     closing = tuple(each for each in seen.pulls.closing if each.opened_at <= act.at)
     meant = _meant(act.request.text, closing)
-    if any((act.comment or 0) <= each.answered for each in meant):
+    if any((act.request.comment or 0) <= each.answered for each in meant):
         return plan
     if len(meant) != 1:
-        numbers = " ".join(str(each.number) for each in meant or closing)
-        return reply(plan, key, f"which {numbers}" if numbers else "no-pull")
+        if numbers := tuple(each.number for each in meant or closing):
+            return plan.enqueue(writes.WhichPull(key=reply_key(key), pulls=numbers))
+        return reply(plan, key, "no-pull")
     if change is None or change.pull != meant[0].number:
         return Read(change_of=meant[0].number)
     text = current_text(plan, seen.file)
@@ -53,8 +54,7 @@ def check(plan: Plan, act: Act, seen: Snapshot) -> Plan | Read:
     if not (diff or change.unread):
         known = checkup(Comparison(step_verdicts=()), text, change, delivery.version, None)
     if known and known.of == subject(text, change):
-        said = known.but(head=change.head).model_dump_json()
-        return plan.owing(Write(key=answer_key(request), kind="checkup", text=said))
+        return plan.enqueue(check_comment(request, known.but(head=change.head)))
     job = Job(kind="checking", request=request, change=change)
     return plan.but(inbox__jobs=(*plan.inbox.jobs, job), person="waiting")
 

@@ -1,26 +1,20 @@
 """Rounds of questions: reading the ticks, and knowing when a round is answered."""
 
-import re
 from datetime import datetime, timedelta
 
-from ploomy.model.answers import OPTION_LETTERS, Question
+from ploomy.model.answers import GO_AHEAD, OPTION_LETTERS, Question
 from ploomy.model.conversation import Heard
 from ploomy.model.inbox import Round
 from ploomy.model.jobs import Run
-from ploomy.model.outbox import Write
 from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.states import AWAITING, QUEUED_OR_WORKING, UNDER_WAY, State
-from ploomy.model.thread import Source, Thread
+from ploomy.model.thread import Thread
+from ploomy.model.writes import Reminder
 
 LAST_TICK = timedelta(seconds=3)
 REMIND_AFTER = timedelta(days=3)
-GO_AHEAD = (0, 0)
-
-# These read the boxes that the questions and the summary in github/comments/ offer.
-_TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d)([A-H])|Go ahead)\*\*", re.MULTILINE)
-_FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\dA\*\*", re.MULTILINE)
 
 
 def may_ask(plan: Plan, config: RepoConfig) -> bool:
@@ -41,13 +35,6 @@ def label(question: int, option: int) -> str:
     return f"{question}{OPTION_LETTERS[option - 1]}"
 
 
-def ticks_in(body: str) -> tuple[tuple[int, int], ...]:
-    return tuple(
-        (int(question), OPTION_LETTERS.index(letter) + 1) if question else GO_AHEAD
-        for question, letter in _TICK.findall(body)
-    )
-
-
 def ticked(each: Round, question: int) -> list[int]:
     return [option for number, option in each.ticks if number == question]
 
@@ -58,7 +45,7 @@ def takes_recommended(each: Round) -> bool:
 
 def ticks_settle_at(each: Round, now: datetime) -> datetime | None:
     """When the ticks will count as the answer; None while they are not a whole one."""
-    numbers = range(1, (len(each.questions) or len(_FIRST_OPTION.findall(each.text))) + 1)
+    numbers = range(1, (len(each.questions) or each.count) + 1)
     one_each = bool(numbers) and all(len(ticked(each, number)) == 1 for number in numbers)
     whole = one_each or GO_AHEAD in each.ticks
     return after(each.ticked_at, LAST_TICK, now) if whole and each.ticked_at else None
@@ -75,7 +62,7 @@ def note_ticks(plan: Plan, thread: Thread, now: datetime) -> Plan:
     for each in plan.current_rounds if plan.state in UNDER_WAY else ():
         sent = plan.outbox.sent.get(each.key)
         comment = sent and thread.comment(sent.id)
-        if comment and (ticks := ticks_in(comment.body)) != each.ticks:
+        if comment and (ticks := comment.ours.ticks) != each.ticks:
             return plan.with_round(each.but(ticks=ticks, ticked_at=now))
     return plan
 
@@ -87,23 +74,22 @@ def await_answer(plan: Plan, now: datetime) -> Plan:
     return plan
 
 
-def take_answer(plan: Plan, heard: Heard, source: Source | None, now: datetime) -> Plan:
+def take_answer(plan: Plan, heard: Heard, now: datetime) -> Plan:
     each = plan.open_round
     if each is None or plan.state not in AWAITING:
         return plan
     settled = ticks_settle_at(each, now)
     if not (each.go or heard.answered or (settled and settled <= now)):
         due = reminder_at(plan)
-        return plan.owing(_reminder(each)) if due and due <= now else plan
-    plan = plan.but(person="waiting", outbox=plan.outbox.without("reminder"))
+        return plan.enqueue(_reminder(each)) if due and due <= now else plan
+    plan = plan.but(person="waiting", outbox=plan.outbox.without(Reminder))
     plan = plan.with_round(each.but(answered=True))
     if plan.state is State.AWAITING_USER_FINAL:
         return plan.enter(State.FINALIZING, now)
-    if source:
-        # The answer may have taken days, and nothing is written yet: move to today's code.
-        plan = plan.but(work__branch=source.branch, work__commit=source.commit)
+    # The answer may have taken days, and nothing is written yet: move to today's code.
+    plan = plan.but(work__commit=None)
     return (asked_enough(plan) if takes_recommended(each) else plan).enter(State.QUESTIONING, now)
 
 
-def _reminder(each: Round) -> Write:
-    return Write(key=f"{each.key}-reminder", kind="reminder")
+def _reminder(each: Round) -> Reminder:
+    return Reminder(key=f"{each.key}-reminder")

@@ -1,7 +1,8 @@
 """`/ploomy split`: one sub-issue for each step of the plan, once."""
 
+from ploomy.model import writes
 from ploomy.model.inbox import Act
-from ploomy.model.outbox import SPLIT_KEY, STEP_KEY, Write
+from ploomy.model.outbox import SPLIT_KEY
 from ploomy.model.plan import Plan
 from ploomy.model.steps import PlanFile
 from ploomy.rules.commands import reply
@@ -15,19 +16,19 @@ def split(plan: Plan, act: Act, file: PlanFile) -> Plan:
     key, outbox = act.request.key, plan.outbox
     if told := outbox.sent.get(SPLIT_KEY):
         # An older command is the one that did it, heard again after the database was lost.
-        return reply(plan, key, "already-split") if (act.comment or 0) > told.id else plan
-    if outbox.first("split"):
+        return reply(plan, key, "already-split") if (act.request.comment or 0) > told.id else plan
+    if any(each.key == SPLIT_KEY for each in outbox.due):
         return plan
     link = f"{plan.origin.repo_url}/blob/{file.commit}/{plan.origin.path}" if file.commit else None
     steps = standing_alone(current_text(plan, file), plan.origin.url, link)
     if not 1 <= len(steps) <= MAX_SUB_ISSUES:
         return reply(plan, key, "no-steps")
-    for number, text in enumerate(steps, start=1):
-        plan = plan.owing(Write(key=f"{STEP_KEY}{number}", kind="step", text=text))
-    return plan.owing(Write(key=SPLIT_KEY, kind="split"))
+    keys = tuple(f"step-{number}" for number in range(1, len(steps) + 1))
+    for step_key, (title, text) in zip(keys, steps, strict=True):
+        plan = plan.enqueue(writes.CreateSubIssue(key=step_key, title=title, text=text))
+    return plan.enqueue(writes.SplitDone(key=SPLIT_KEY, steps=keys))
 
 
-def give_up(plan: Plan, refused: Write) -> Plan:
+def give_up(plan: Plan) -> Plan:
     """Another `split` goes on from the step that was refused."""
-    sent = {key: each for key, each in plan.outbox.sent.items() if key != refused.key}
-    return plan.but(outbox=plan.outbox.without("step", "split").but(sent=sent))
+    return plan.but(outbox=plan.outbox.without(writes.CreateSubIssue, writes.SplitDone))

@@ -56,6 +56,8 @@ def meet(
 def _check(draft: Draft, plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     if plan.work.commit and conditions.checked_out:
         return CheckCitations(draft, plan.work.commit)
+    if seen.source is None:
+        return Read(source=True)
     if isinstance(seen.source, Hold):
         return Wait(conditions.now + RECHECK_SOURCE, seen.source)
     return _slot(plan, conditions) or _code(plan, seen.source)
@@ -63,6 +65,8 @@ def _check(draft: Draft, plan: Plan, seen: Snapshot, conditions: Conditions) -> 
 
 def _start(job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Conditions) -> Step:
     work, source, kind = plan.work, seen.source, KINDS[job.kind]
+    if source is None:
+        return Read(source=True)
     if isinstance(source, Hold):
         return Wait(conditions.now + RECHECK_SOURCE, source)
     reason = limits.why_not_codex(plan, conditions) if kind.role == "reviewer" else ""
@@ -106,11 +110,9 @@ def _start(job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Condi
 def _slot(plan: Plan, conditions: Conditions) -> Step | None:
     if conditions.slots > len(plan.runs):
         return None
-    if conditions.queued:
-        return Wait(queued=True)
-    if plan.person != "away":
-        return Queue(Rank.PERSON_WAITING)
-    return Queue(Rank.UNDER_WAY if plan.work.spent.runs else Rank.NEW)
+    rank = Rank.UNDER_WAY if plan.work.spent.runs else Rank.NEW
+    rank = rank if plan.person == "away" else Rank.PERSON_WAITING
+    return Wait(queued=True) if conditions.queued is rank else Queue(rank)
 
 
 def _code(plan: Plan, source: Source) -> Step:

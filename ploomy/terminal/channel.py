@@ -10,15 +10,16 @@ from typing import Protocol
 from ploomy.agents.prompting import Background, background_of
 from ploomy.checkouts import Remote
 from ploomy.clock import Clock
+from ploomy.model import writes
 from ploomy.model.answers import Question
 from ploomy.model.jobs import Job, Run
-from ploomy.model.outbox import Write
 from ploomy.model.plan import Origin, Plan
-from ploomy.model.results import FileOutcome
+from ploomy.model.results import Delivered
 from ploomy.model.steps import Gather, PlanFile, Read, Snapshot
 from ploomy.model.thread import Comment, Labelling, Reply, Role, Thread
 from ploomy.model.values import digest
 from ploomy.model.work import Materials, Published
+from ploomy.model.writes import Write
 from ploomy.rules.conversation import hear
 from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
@@ -114,7 +115,7 @@ class TerminalChannel:
             each if each.role is Role.PLOOMY else each.but(reply=_typed(each.body))
             for each in thread.comments
         )
-        return Snapshot(thread.but(comments=comments), self._place.source, self._clock.now())
+        return Snapshot(thread.but(comments=comments), self._clock.now(), source=self._place.source)
 
     async def remote(self) -> Remote:
         return await self._place.remote()
@@ -145,28 +146,26 @@ class TerminalChannel:
     async def read_more(self, plan: Plan, seen: Snapshot, wanted: Read) -> Snapshot:
         return replace(seen, file=PlanFile())
 
-    async def send(
-        self, write: Write, plan: Plan, thread: Thread, clean: Filter
-    ) -> int | FileOutcome:
-        if write.kind == "file":
+    async def send(self, write: Write, plan: Plan, thread: Thread, clean: Filter) -> Delivered:
+        if isinstance(write, writes.CommitPlan):
             PlanFiles(self._settings.plans_dir).keep_copy(copy_of(self.key), write.text)
             return Published()
-        return 0 if write.kind == "reaction" else self._append(Role.PLOOMY, "")
+        return self._append(Role.PLOOMY, "") if isinstance(write, writes.IssueComment) else 0
 
-    async def show(self, plan: Plan, thread: Thread, clean: Filter) -> None:
+    def rest(self, plan: Plan, thread: Thread) -> None:
         self._person.show(plan.runs)
 
     def say(self, words: str) -> None:
         self._append(Role.MAINTAINER, words)
 
-    def _append(self, role: Role, body: str) -> int:
+    def _append(self, role: Role, body: str) -> Comment:
         thread = self._thread()
         number, now = max((each.id for each in thread.comments), default=0) + 1, self._clock.now()
         comment = Comment(
             id=number, author=USER, role=role, body=body, created_at=now, updated_at=now
         )
         self._write(thread.but(comments=(*thread.comments, comment), updated_at=now))
-        return number
+        return comment
 
     def _write(self, thread: Thread) -> None:
         draft = self._file.with_suffix(".tmp")

@@ -34,7 +34,7 @@ async def read_issue(settings: Settings, name: str, number: int) -> Thread:
         if each.role is Role.PLOOMY
         else each.but(body=each.reply.text)
         for each in thread.comments
-        if each.role is not Role.PLOOMY or each.marked_state in AWAITING
+        if each.role is not Role.PLOOMY or each.ours.state in AWAITING
     )
     # The request goes into the hand-off only where its author is known to have write access.
     role = thread.author_role if thread.author_can_write else Role.VISITOR

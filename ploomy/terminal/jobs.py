@@ -200,7 +200,7 @@ class _Runner:
             working_agents=frozenset(self.runs.working),
             live_runs={},
             slots=1,
-            queued=False,
+            queued=None,
             checked_out=self._prepared is not None,
             codex_patience=CODEX_PATIENCE,
             always_plans=True,

@@ -12,8 +12,9 @@ from ploomy.errors import PloomyError
 from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Change
 from ploomy.model.thread import Source
-from ploomy.rules.checking import MAX_DIFF_CHARS, fitted, named
+from ploomy.rules.checking import MAX_DIFF_CHARS, fitted
 from ploomy.settings import Settings
+from ploomy.text.clipping import named
 from ploomy.text.document import new_paths
 
 

@@ -97,7 +97,7 @@ class TerminalSession:
 
     async def _drive(self) -> Plan:
         while True:
-            wait, *_ = await self._driver.advance(self._channel)
+            wait = await self._driver.advance(self._channel)
             plan = self._store.plan(self._channel.key)
             assert plan
             if plan.state is State.DONE:

@@ -103,8 +103,8 @@ async def test_a_daily_cap_pauses_until_tomorrow(world, setting, cap):
     issue = world.labelled()
     await world.once()
     await world.once()
-    [notice] = world.posts(issue)
-    assert f"PLANNER_{setting.upper()}" in notice.body
+    assert world.posts(issue) == []
+    assert f"PLANNER_{setting.upper()}" in world.status(issue).body
     assert world.phases == ["questions", "draft"]
     world.clock.advance(86400)
     await world.once()

@@ -132,3 +132,35 @@ async def test_a_lost_database_does_not_move_an_approval_to_a_commit_that_was_pu
     world.lose_database()
     await world.once()
     assert "**Approved**" not in world.status(issue).body
+
+
+async def test_the_status_is_posted_afresh_for_an_approval_however_often_it_was_deleted(world):
+    issue = await world.asked()
+    for _ in range(3):
+        world.clock.advance(2)
+        world.status(issue).delete()
+        issue.label("triaged")
+        issue.unlabel("triaged")
+        await world.once()
+    issue.say("1A")
+    await world.once()
+    assert not any("PLOOMY_STATUS" in each.body for each in issue.comments)
+    issue.say("/ploomy approve")
+    await world.once()
+    assert marks(issue) == ["plan-approved"]
+    assert world.repo.head(BRANCH) in world.status(issue).body
+
+
+@pytest.mark.parametrize("status", [422, 502])
+async def test_a_comment_that_github_keeps_refusing_holds_up_no_other_command(world, status):
+    issue = await world.planned()
+    refusal = world.hub.fail("POST", "/issues/1/comments", status=status, times=10**6)
+    issue.say("/ploomy help")
+    async with world.daemon() as daemon:
+        await world.run(daemon, 900, beat=30)
+        command = issue.say("/ploomy approve")
+        await world.run(daemon, 15, beat=5)
+        assert (len(command.reactions), marks(issue)) == (1, ["plan-approved"])
+        refusal.times = 0
+        await world.run(daemon, 330, beat=30)
+    assert len(world.posts(issue, "NOTE")) == 1

@@ -1,5 +1,5 @@
 import json
-from datetime import timedelta
+from collections import Counter
 
 import pytest
 
@@ -215,6 +215,7 @@ async def test_nothing_is_spent_on_a_locked_issue_until_it_is_unlocked(world):
     assert world.phases == []
     assert "locked" in world.plan(issue).hold.cause
     issue.locked = False
+    world.clock.advance(30)
     await world.once()
     assert_delivered_once(world, issue)
 
@@ -261,22 +262,6 @@ async def test_many_paused_plans_do_not_all_keep_reading_their_issues(world):
         await world.run(daemon, 300, beat=50)
     assert all(len(world.posts(issue)) == 1 for issue in issues)
     assert len({each.path for each in world.hub.requests[before:] if "/events" in each.path}) <= 3
-
-
-async def test_a_flood_of_labels_leaves_room_for_other_issues(world):
-    world.clis.logged_out("claude")
-    flood = [world.labelled() for _ in range(17)]
-    other = world.labelled(repo=world.hub.repo("acme/gadgets", files=FILES))
-    async with world.daemon() as daemon:
-        await world.run(daemon, 2, beat=1)
-        assert world.status(other)
-        assert sum(bool(issue.comments) for issue in flood) == 15
-        latecomer = world.labelled()
-        await world.run(daemon, 10, beat=10)
-        assert world.status(latecomer)
-        assert world.clock.now() - latecomer.created_at == timedelta(seconds=10)  # no pacer's wait
-        await world.run(daemon, 50, beat=50)
-    assert all(issue.comments for issue in flood)
 
 
 async def test_an_idle_daemon_pays_for_nothing_and_says_nothing(world, caplog):
@@ -351,3 +336,15 @@ async def test_a_command_is_heard_when_the_comments_lag_behind_the_issue(world):
     async with world.daemon() as daemon:
         await world.run(daemon, 15, beat=3)
     assert command.reactions == ["+1"]
+
+
+@pytest.mark.parametrize("stopped_at", ["trees", "commits", "refs"])
+async def test_a_commit_goes_on_from_the_request_that_failed(world, stopped_at):
+    world.hub.fail("POST", f"/git/{stopped_at}", times=2)
+    issue = world.labelled()
+    await world.once()
+    assert_delivered_once(world, issue)
+    made = Counter(
+        each.path.partition("/git/")[2] for each in world.writes() if "/git/" in each.path
+    )
+    assert made == dict.fromkeys(("blobs", "trees", "commits", "refs"), 1) | {stopped_at: 3}

@@ -7,6 +7,8 @@ from contextlib import closing
 import pytest
 
 from ploomy.cli.views import board
+from ploomy.model.steps import Update
+from ploomy.pipeline import driver
 from ploomy.store.lock import daemon_lock
 from tests.support.clis import Held, Recording
 from tests.support.phases import DRAFT
@@ -117,3 +119,17 @@ async def test_in_a_crowd_maintainers_are_heard_and_few_roles_are_looked_up(worl
     await world.once()
     assert world.material("draft")["conversation"][0]["from"] == "maintainer"
     assert sum(each.path.endswith("/permission") for each in world.hub.requests) < 40
+
+
+async def test_steps_that_never_settle_end_in_an_error_and_stop_no_other_plan(world, monkeypatch):
+    def decide(plan, seen, conditions):
+        stuck = seen and plan.origin.number == 1 and plan.state == "QUESTIONING"
+        return Update(plan, plan) if stuck else driver_decide(plan, seen, conditions)
+
+    driver_decide = driver.decide
+    monkeypatch.setattr(driver, "decide", decide)
+    monkeypatch.setattr(driver, "MAX_STEPS", 200)
+    stuck, other = world.labelled(), world.labelled()
+    await world.once()
+    assert "unexpected error" in world.status(stuck).body
+    assert world.plan(other).state == "DONE"

@@ -92,7 +92,11 @@ async def test_issues_advance_side_by_side_and_a_waiting_one_holds_no_slot(world
         await world.run(daemon, 15, agents=False)
         states = sorted(world.plan(issue).state for issue in issues)
         assert states == ["PENDING", "QUESTIONING", "QUESTIONING"]
-        assert sum("Queued" in world.status(issue).body for issue in issues) == 1
+        assert sorted((len(each.comments), len(each.reactions)) for each in issues) == [
+            (0, 1),
+            (1, 0),
+            (1, 0),
+        ]
         world.clis.release()
         await world.run(daemon, 1)
     assert [world.plan(issue).state for issue in issues] == ["DONE"] * 3

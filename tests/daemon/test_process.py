@@ -48,7 +48,7 @@ def test_kill_9_before_and_after_every_write_doubles_and_loses_nothing(world):
             break
         # As if the restart came a while later, so that it need not wait for a comment to land.
         with world.store() as store:
-            save(store, world.plan(issue).but(outbox__unconfirmed=None))
+            save(store, world.plan(issue).but(outbox__attempts={}))
 
     assert daemon.returncode == 0, daemon.stderr
     assert len(kills) == 2 * 11  # status and its edit, questions, reaction, summary; 4 for the file

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ploomy.daemon.watch.schedule import Sweep, Target, fast_intervals
-from ploomy.github.pacer import Cost, Pacer, cost_of
+from ploomy.github.ledger import Ledger
+from ploomy.github.pacer import Cost, Pacer, cost_of, leaving_room
 
 
 def busiest(times, seconds):
@@ -93,3 +94,25 @@ def test_conversations_come_before_repositories_and_ease_after_an_hour():
     talks = {Target(1, number): 5000.0 for number in range(9)} | {Target(1, 99): 0.0}
     intervals = fast_intervals(talks, {7: 1, 8: 1}, now=5000)
     assert intervals == {**dict.fromkeys(talks, 5), Target(1, 99): 30, Target(7): 4.5}
+
+
+def test_what_was_spent_still_counts_after_a_kill(tmp_path):
+    before = Ledger(tmp_path / "requests").pacer(1)
+    assert not any(before.admit(0, Cost.READ) for _ in range(889))
+    with (tmp_path / "requests").open("a") as file:
+        file.write("1 0.0 re")
+    after = Ledger(tmp_path / "requests")
+    assert after.pacer(1).admit(1, Cost.WRITE) == 60
+    assert after.pacer(2).admit(1, Cost.WRITE) == after.pacer(1).admit(61, Cost.WRITE) == 0
+
+
+def test_requests_go_on_where_nothing_can_be_written(tmp_path):
+    assert Ledger(tmp_path / "missing/requests").pacer(1).admit(0, Cost.READ) == 0
+
+
+def test_work_that_can_wait_leaves_room_for_people():
+    pacer = Pacer()
+    with leaving_room():
+        while not pacer.admit(0, Cost.WRITE):
+            pass
+    assert not any(pacer.admit(0, Cost.WRITE) for _ in range(10))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ploomy.agents.prompting import build_prompt
 from ploomy.citations.check import check_plan
-from ploomy.github.rendering import comment as render_comment
-from ploomy.model import results, steps
+from ploomy.comments.rendering import comment as render_comment
+from ploomy.model import results, steps, writes
 from ploomy.model.outcomes import Answered, Interrupted, Paused, Report
 from ploomy.model.pauses import extend
 from ploomy.model.plan import Origin, Plan
@@ -18,11 +18,12 @@ from ploomy.model.repo_config import RepoConfig
 from ploomy.model.thread import Comment, Edit, Labelling, Role, Source, Thread
 from ploomy.model.work import Materials, Published
 from ploomy.rules.apply import apply
-from ploomy.rules.committing import may_replace
 from ploomy.rules.decide import decide
 from ploomy.rules.jobs import KINDS
+from ploomy.rules.sending import after_result
 from ploomy.text.document import plan_document
 from ploomy.text.filter import Filter
+from ploomy.text.markers import read_ours
 from ploomy.text.replies.read import read_reply
 from tests.support.phases import DEFAULT_ANSWERS, phase_of
 from tests.support.world import FILES
@@ -48,7 +49,7 @@ class Desk:
         self.answers, self.pauses, self.live, self.materials = {}, {}, {}, {}
         self.effects, self.started, self.writes = [], [], []
         self.cost, self.slots, self.secret = 0.25, 2, None
-        self.always_plans, self.absent = False, ()
+        self.always_plans, self.absent, self.queued = False, (), None
         self.codex_patience = timedelta(minutes=30)
         self.budget = steps.Budget(25, 150, 150, 0, 0, START + timedelta(days=1))
         self.thread = Thread(
@@ -107,7 +108,7 @@ class Desk:
         return self.go().wait(4)
 
     def tick_alternative(self, number, by="maintainer", summary=-1):
-        found = [each for each in self.thread.comments if each.marked_state == "DONE"][summary]
+        found = [each for each in self.thread.comments if each.ours.state == "DONE"][summary]
         ticked = found.but(ticked_by=found.ticked_by | {number: by})
         return self.change(
             comments=tuple(ticked if c is found else c for c in self.thread.comments)
@@ -148,12 +149,12 @@ class Desk:
                 )
             elif result := self._take(step):
                 self.record(result)
-                seen = None if isinstance(step, steps.Send) else seen
+                seen = seen and after_result(seen, result)
         raise AssertionError("the rules never come to rest")
 
     def snapshot(self):
         source = Source(branch="main", commit=COMMIT, config=self.config)
-        return steps.Snapshot(self.thread, source, self.now)
+        return steps.Snapshot(self.thread, self.now, source=source)
 
     def conditions(self):
         return steps.Conditions(
@@ -163,7 +164,7 @@ class Desk:
             working_agents=frozenset({"claude", "codex"}),
             live_runs=self.live,
             slots=self.slots,
-            queued=True,
+            queued=self.queued,
             checked_out=True,
             codex_patience=self.codex_patience,
             always_plans=self.always_plans,
@@ -183,15 +184,21 @@ class Desk:
     def _read(self, comment):
         ours = [each.body for each in self.thread.comments if each.role is Role.PLOOMY]
         theirs = comment.role is not Role.PLOOMY
-        return comment.but(reply=read_reply(comment.body, ours)) if theirs else comment
+        return (
+            comment.but(reply=read_reply(comment.body, ours))
+            if theirs
+            else comment.but(ours=read_ours(comment.body))
+        )
 
     def _take(self, step):
         match step:
             case steps.Send(write):
-                self.effects += [write.kind.upper()] * (
-                    write.kind not in ("status", "label", "unlabel")
-                )
+                quiet = write.kind in ("status", "status_edit", "label", "unlabel")
+                self.effects += [write.kind.upper()] * (not quiet)
                 return results.Receipt(write, self._send(write))
+            case steps.Queue(rank):
+                self.queued = rank
+                return None
             case steps.Gather(issues, images, files):
                 unread = map(dict.fromkeys, (issues, images, files))
                 found = dict(zip(step._fields, unread, strict=False))
@@ -212,15 +219,17 @@ class Desk:
         return step
 
     def _send(self, write):
-        if write.kind in ("reaction", "label", "unlabel"):
+        if isinstance(
+            write, writes.React | writes.AddLabel | writes.RemoveLabel | writes.EditStatus
+        ):
             return 0
         if write.kind != "file":
             body = render_comment(write, self.plan, self.thread, CLEAN, "plan-request")
             self.writes.append((write.kind, body))
-            return self.say(body, "ploomy[bot]", Role.PLOOMY).thread.comments[-1].id
+            return self.say(body, "ploomy[bot]", Role.PLOOMY).thread.comments[-1]
         if self.secret and self.secret in write.text:
             return results.SecretFound("shop_password")
-        if not may_replace(self.plan, self.file.text):
+        if not self.plan.may_replace(self.file.text):
             return results.Standing(self.file.text)
         self.file = steps.PlanFile(write.text, on_branch=True)
         return Published(url="https://github.example/plan", commit="d" * 40)

@@ -98,6 +98,7 @@ def test_every_plan_opens_with_its_state_texts_versions_cost_and_approval(world,
                     **{int(version): text for version, text in delivered["earlier"].items()},
                     delivered["version"]: delivered["text"],
                 }
+                (delivered["approval"] or {}).pop("noted_at", None)  # it only timed a retry
             kept = texts([old[part] for part in ("origin", "work", "delivery", "failure")])
             assert kept - texts(new.model_dump(mode="json")) == set()
     assert world.reader.set_aside(datetime(2000, 1, 1, tzinfo=UTC)) == []

@@ -20,5 +20,5 @@ PLAN = """\
 
 @pytest.mark.parametrize("text", [PLAN, PLAN.replace("\n", "\r\n")])
 def test_check_and_split_find_the_same_steps_and_none_inside_code(text):
-    titles = [each.partition("\n")[0] for each in standing_alone(text, "the issue", None)]
+    titles = [title for title, _ in standing_alone(text, "the issue", None)]
     assert list(step_titles(text)) == titles == ["Write the notes", "Link them"]

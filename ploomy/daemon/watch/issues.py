@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from ploomy.clock import Clock
+from ploomy.daemon.scheduler import Urgency
 from ploomy.daemon.watch.announced import (
     Announcements,
     shows_comment,
@@ -23,8 +24,8 @@ from ploomy.store.store import Store
 
 CORRECTION = timedelta(hours=1)
 CLOCK_MARGIN = timedelta(hours=6)
-# Each costs some 40 of the pacer's 800 points a minute, and other issues need their share.
-PICK_UPS_A_MINUTE = 15
+# A person changes an issue or two at a time. Any more in one look are a backlog.
+BY_HAND = 3
 
 
 @dataclass
@@ -41,7 +42,8 @@ class Conversation:
 
 @dataclass
 class _RepoView:
-    labelled: dict[int, str]
+    labelled: dict[int, str]  # stamps
+    comments: dict[int, int] = field(default_factory=dict)  # how many each had
     strays: set[int] = field(default_factory=set)  # open plans whose issues lack the label
     latest: list[Listed] | None = None
 
@@ -52,8 +54,7 @@ class Watcher:
         store: Store,
         lists: Lists,
         clock: Clock,
-        wake: Callable[[str], None],
-        wake_at: Callable[[str, datetime], None],
+        wake: Callable[[str, Urgency], None],
         announced: Announcements,
     ) -> None:
         self.conversations: dict[Target, Conversation] = {}
@@ -61,7 +62,6 @@ class Watcher:
         self._lists = lists
         self._clock = clock
         self._wake = wake
-        self._wake_at = wake_at
         self._announced = announced
         self._views: dict[int, _RepoView] = {}
         self._comments: dict[int, list[ListedComment]] = {}
@@ -99,8 +99,9 @@ class Watcher:
             view = self._views[repo.id] = _RepoView(known)
         stamps = {number: each.stamp for number, each in labelled.items()}
         if stamps != view.labelled:
-            self._wake_changed(repo, view.labelled, labelled)
-            view.labelled = stamps
+            self._wake_changed(repo, view, labelled)
+        view.labelled = stamps
+        view.comments = {number: each.comments for number, each in labelled.items()}
         if view.strays:
             await self._look_at_strays(repo, view)
 
@@ -112,7 +113,7 @@ class Watcher:
         for comment in set(now) - set(before):
             if comment.ticks and comment.updated_at >= since:
                 self._expect_comment(repo, comment)
-                self._wake(issue_key(repo.id, comment.issue))
+                self._wake(issue_key(repo.id, comment.issue), Urgency.SOON)
 
     async def look_at_conversation(self, repo: Repo, target: Target) -> None:
         if not (target.number and (talk := self.conversations.get(target))):
@@ -129,7 +130,7 @@ class Watcher:
             for comment in set(comments) - set(talk.comments or ()):
                 self._expect_comment(repo, comment)
             talk.comments = comments
-            self._wake(issue_key(repo.id, target.number))
+            self._wake(issue_key(repo.id, target.number), Urgency.NOW)
 
     async def _look_at_strays(self, repo: Repo, view: _RepoView) -> None:
         """Maintainers often remove the label from a finished plan, and it must still hear them."""
@@ -141,7 +142,7 @@ class Watcher:
             key = issue_key(repo.id, number)
             if number in fresh:
                 self._announced.expect(key, "issue", partial(shows_issue, fresh[number]))
-            self._wake(key)
+            self._wake(key, Urgency.SOON if number in fresh else Urgency.ROUTINE)
 
     def _expect_comment(self, repo: Repo, comment: ListedComment) -> None:
         key = issue_key(repo.id, comment.issue)
@@ -156,8 +157,11 @@ class Watcher:
             )
         # An edit shows in no list of issues. People edit after our reply, and tick in a summary.
         offers = plan.delivery and plan.delivery.draft and any(plan.delivery.draft.alternatives)
-        keys = ("reply-", *[plan.summary_key] * bool(offers))
-        replies = [each for each in thread.comments if (each.key or "").startswith(keys)]
+        replies = [
+            each
+            for each in thread.comments
+            if each.ours.is_reply or (offers and each.ours.key == plan.summary_key)
+        ]
         at = replies[-1].created_at if replies and thread.open else None
         if at and self._clock.now() < at + CORRECTION:
             return Conversation(at - margin, at, until=at + CORRECTION)
@@ -173,19 +177,21 @@ class Watcher:
         if plan.origin.closed and (view := self._views.get(repo_id)):
             view.strays.discard(number)
 
-    def _wake_changed(self, repo: Repo, before: dict[int, str], after: dict[int, Listed]) -> None:
-        new = (number for number in after if number not in before)  # the latest change first
-        minutes = {number: turn // PICK_UPS_A_MINUTE for turn, number in enumerate(new)}
-        for number in sorted(before.keys() | after.keys()):
+    def _wake_changed(self, repo: Repo, before: _RepoView, after: dict[int, Listed]) -> None:
+        changed = [n for n, each in after.items() if each.stamp != before.labelled.get(n)]
+        changed += sorted(before.labelled.keys() - after.keys())
+        # GitHub lists the latest change first, and the scheduler takes the last to be woken first.
+        for place, number in reversed(list(enumerate(changed))):
             key, listed = issue_key(repo.id, number), after.get(number)
-            if listed and listed.stamp == before.get(number):
-                continue
             shows = partial(shows_issue, listed) if listed else shows_withdrawal
             self._announced.expect(key, "issue", shows)
-            if minutes.get(number):
-                self._wake_at(key, self._clock.now() + timedelta(minutes=minutes[number]))
+            is_known = number in before.labelled
+            if listed and listed.comments > before.comments.get(number, listed.comments):
+                self._wake(key, Urgency.NOW)
+            elif place < BY_HAND:
+                self._wake(key, Urgency.SOON)
             else:
-                self._wake(key)
+                self._wake(key, Urgency.ROUTINE if is_known else Urgency.BACKLOG)
 
 
 def _is_unanswered(plan: Plan, comments: list[ListedComment]) -> bool:

@@ -63,6 +63,7 @@ class Issue:
         self.state, self.state_reason = "open", None
         self.closed_at = self.closed_by = self.moved_to = self.parent = None
         self.locked = self.deleted = False
+        self.reactions = []
         self.labels, self.comments, self.events = [], [], []
         self.history = [(self.created_at, author, body)]
         repo.issues[self.number] = self

@@ -1,6 +1,7 @@
 """The third release's changes to the tables and to the plan records."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -10,9 +11,12 @@ from alembic import op
 revision = "0003"
 down_revision = "0002"
 
+Record = dict[str, Any]
+
 
 def upgrade() -> None:
     _move_terminal_jobs()  # first, since it reads records of format 2
+    _type_the_writes()
 
 
 def _move_terminal_jobs() -> None:
@@ -87,3 +91,84 @@ def _keep_pending(db: sa.Connection, runs: list[dict[str, Any]]) -> None:
             "INSERT INTO job_runs (id, version, fingerprint, pending) VALUES (?, ?, '', ?)",
             (run["id"], run["version"], json.dumps(run)),
         )
+
+
+def _type_the_writes() -> None:
+    """Plan records go from format 2 to format 3."""
+    db = op.get_bind()
+    for key, record in db.exec_driver_sql("SELECT key, CAST(record AS BLOB) FROM plans").all():
+        with suppress(ValueError, LookupError, TypeError):  # a damaged record stays as it is
+            changed = json.dumps(_plan(json.loads(record)))
+            db.exec_driver_sql("UPDATE plans SET record = ? WHERE key = ?", (changed, key))
+
+
+def _plan(plan: Record) -> Record:
+    inbox, work, outbox = plan["inbox"], plan["work"], plan["outbox"]
+    jobs = [*inbox.get("jobs", ()), *(run["job"] for run in plan["runs"]), *inbox.get("acts", ())]
+    requests = [*work["order"]["changes"], *inbox["revisions"], *(it.get("request") for it in jobs)]
+    for request in filter(None, requests):
+        request["comment"] = _comment(request["key"])
+    for each in inbox["rounds"]:
+        each["count"] = len(re.findall(r"(?m)^[-*] \[[ xX]\] \*\*\dA\*\*", each["text"]))
+    files = [each["text"] for each in outbox["due"] if each["kind"] == "file"]
+    if not work["published"]:
+        work["document"] = files[-1] if files else ""
+    steps = [
+        key for key in (*outbox["sent"], *(it["key"] for it in outbox["due"])) if _is_step(key)
+    ]
+    in_doubt = outbox["unconfirmed"]
+    plan["outbox"] = {
+        # The file and the labels now follow from the plan, and are not queued.
+        "due": [_write(it, steps) for it in outbox["due"] if it["kind"] not in ("file", "unlabel")],
+        "sent": {key: it for key, it in outbox["sent"].items() if not key.startswith("file-")},
+        "committed": [key[5:] for key in outbox["sent"] if key.startswith("file-")],
+        "attempts": {in_doubt[0]: {"at": in_doubt[1]}} if in_doubt else {},
+    }
+    return plan | {"format": 3}
+
+
+def _comment(key: str) -> int | None:
+    """A command's key began with the id of its comment, or with 0."""
+    start = key.partition("-")[0]
+    return (int(start) or None) if start.isdecimal() else None
+
+
+def _is_step(key: str) -> bool:
+    return key.startswith("step-")
+
+
+def _write(old: Record, steps: list[str]) -> Record:
+    key, kind, text = old["key"], old["kind"], old.get("text", "")
+    title, _, body = text.partition("\n")
+    fields: Record = {"text": text}
+    match kind:
+        case "reply":
+            fields = _reply(text)
+        case "reaction":
+            fields = {"comment": old["comments"][0]}
+        case "secret":
+            fields = {"kinds": text}
+        case "pull":
+            fields = {"reply_key": key.replace("pull-", "reply-", 1)}
+        case "checkup":
+            command = _comment(key.removeprefix("answer-")) or 0
+            fields = {"checkup": json.loads(text), "command": command}
+        case "step":
+            fields = {"title": title, "text": body}
+        case "split":
+            fields = {"steps": sorted(set(steps), key=lambda step: int(step[5:]))}
+    return {"key": key, "kind": kind} | fields
+
+
+def _reply(text: str) -> Record:
+    name, _, rest = text.partition(" ")
+    match name:
+        case "meant":
+            return {"kind": "mistyped", "verb": rest}
+        case "review":
+            return {"kind": "review_link", "pull": int(rest)}
+        case "which":
+            return {"kind": "which_pull", "pulls": [int(each) for each in rest.split()]}
+        case "refused":
+            return {"kind": "refusal", "reason": rest}
+    return {"reason": text}

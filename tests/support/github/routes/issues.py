@@ -72,15 +72,25 @@ def edit_comment(repo, request, comment_id):
 
 
 def react(repo, request, comment_id):
-    comment, content = _comment(repo, request, comment_id), request.text_field("content")
+    comment = _comment(repo, request, comment_id)
+    return _react(comment, comment.issue, request)
+
+
+def react_to_issue(repo, request, number):
+    issue = repo.issues[int(number)]
+    return _react(issue, issue, request)
+
+
+def _react(post, issue, request):
+    content = request.text_field("content")
     if content not in shapes.REACTIONS:
         raise invalid("Reaction", "content", "invalid")
-    if comment.issue.locked:
+    if issue.locked:
         raise Refusal(403, "Unable to create reaction because issue is locked.")
-    new = content not in comment.reactions
+    new = content not in post.reactions
     if new:
-        comment.reactions.append(content)
-    return reply(shapes.reaction(comment, content), 201 if new else 200)
+        post.reactions.append(content)
+    return reply(shapes.reaction(post, content), 201 if new else 200)
 
 
 def add_labels(repo, request, number):
@@ -176,6 +186,7 @@ ROUTES = [
     ("GET", r"/issues/comments/(\d+)", "issues", get_comment),
     ("PATCH", r"/issues/comments/(\d+)", "issues", edit_comment),
     ("POST", r"/issues/comments/(\d+)/reactions", "issues", react),
+    ("POST", r"/issues/(\d+)/reactions", "issues", react_to_issue),
     ("POST", r"/issues/(\d+)/labels", "issues", add_labels),
     ("DELETE", r"/issues/(\d+)/labels/(.+)", "issues", remove_label),
 ]

@@ -92,6 +92,22 @@ def list_commits(repo, request):
     return _page(repo, request, "/commits", found, lambda sha: shapes.listed_commit(repo, sha))
 
 
+def get_branch(repo, _request, name):
+    if not (head := repo.head(name)):
+        raise Refusal(404, "Branch not found")
+    url = f"{repo.url}/branches/{name}"
+    return reply(
+        {
+            "name": name,
+            "commit": shapes.listed_commit(repo, head),
+            "_links": {"html": f"{repo.html_url}/tree/{name}", "self": url},
+            "protected": False,
+            "protection": {"enabled": False},
+            "protection_url": f"{url}/protection",
+        }
+    )
+
+
 def _page(repo, request, path, items, shape):
     page, links = paginate(request, repo.url_by_id + path, items)
     return reply(list(map(shape, page)), headers=links)
@@ -125,4 +141,5 @@ ROUTES = [
     ("POST", r"/pulls/(\d+)/comments/(\d+)/replies", "pull_requests", post_reply),
     ("GET", r"/compare/(.+)\.\.\.(.+)", "contents", compare),
     ("GET", "/commits", "contents", list_commits),
+    ("GET", "/branches/(.+)", "contents", get_branch),
 ]

@@ -1,16 +1,16 @@
-"""Turns a write into the text of a comment. The words are in comments/."""
+"""Turns a write into the text of a comment. The words are in the templates beside this file."""
 
+from ploomy.model import writes
 from ploomy.model.delivery import Delivery
-from ploomy.model.jobs import Checkup
-from ploomy.model.outbox import Write
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
 from ploomy.model.thread import DELETED_USER, Role, Thread
+from ploomy.model.writes import Write
 from ploomy.rules import questions
-from ploomy.rules.conversation import clip
 from ploomy.rules.drift import compare
 from ploomy.rules.lifecycle import request_of
 from ploomy.templating import render
+from ploomy.text.clipping import clip
 from ploomy.text.document import changes_since, handoff_prompt
 from ploomy.text.filter import Filter
 
@@ -24,7 +24,7 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter, label: str)
     requester = [plan.work.order.by]
     author = [thread.author] if thread.author_role is not Role.BOT else []
     body = render(
-        f"github/comments/{write.kind}.md.j2",
+        f"comments/{write.kind}.md.j2",
         write=write,
         plan=plan,
         clean=clean,
@@ -41,15 +41,13 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter, label: str)
         changes_since=changes_since,
         handoff=lambda: _handoff(plan, thread),
         handoff_of_approved=lambda: _handoff_of_approved(plan),
-        checkup=Checkup.model_validate_json,
     )
     markers = "".join(f"<!-- {marker} -->\n" for marker in _markers(write, plan))
     return f"{markers}\n{clean.redact(body).strip()}"
 
 
-def title(step: Write, plan: Plan, clean: Filter) -> str:
-    """Of a sub-issue."""
-    return clean.for_comment(plan.origin.repo_url, None).line(step.text.partition("\n")[0], 200)
+def title(step: writes.CreateSubIssue, plan: Plan, clean: Filter) -> str:
+    return clean.for_comment(plan.origin.repo_url, None).line(step.title, 200)
 
 
 def _handoff(plan: Plan, thread: Thread) -> str:
@@ -66,28 +64,32 @@ def _handoff_of_approved(plan: Plan) -> str:
 
 
 def _markers(write: Write, plan: Plan) -> list[str]:
-    """From these a plan can be taken up again without its database; see model/thread.py."""
-    # Those that are not on the issue say which issue they are for.
-    number, command = plan.origin.number, write.key.removeprefix("answer-").partition("-")[0]
-    elsewhere = {"step": f"{write.key} of {number}", "checkup": f"check-{number} for {command}"}
-    key = f"PLOOMY_KEY: {elsewhere.get(write.kind, write.key)}"
-    if write.kind == "status":
-        cancelled = [f"CANCELLED: {plan.work.version}"] if plan.state is State.CANCELLED else []
-        given = plan.delivery.approval if plan.delivery else None
-        return [
-            "PLOOMY_STATUS",
-            key,
-            *cancelled,
-            *([f"PLOOMY_APPROVED: {given.commit}"] if given else []),
-        ]
-    final = plan.open_round and plan.open_round.final
-    states = {
-        "questions": State.AWAITING_USER_FINAL if final else State.AWAITING_USER,
-        "summary": State.DONE,
-        "answer": State.ANSWERED,
-        "failure": State.FAILED,
-    }
-    return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {states.get(write.kind, 'NOTE')}", key]
+    """From these a plan can be taken up again without its database; see text/markers.py."""
+    state, key = "NOTE", write.key
+    match write:
+        case writes.PostStatus():
+            given = plan.delivery.approval if plan.delivery else None
+            return [
+                "PLOOMY_STATUS",
+                f"PLOOMY_KEY: {key}",
+                *([f"CANCELLED: {plan.work.version}"] if plan.state is State.CANCELLED else []),
+                *([f"PLOOMY_APPROVED: {given.commit}"] if given else []),
+            ]
+        case writes.Questions():
+            final = plan.open_round and plan.open_round.final
+            state = State.AWAITING_USER_FINAL if final else State.AWAITING_USER
+        case writes.Summary():
+            state = State.DONE
+        case writes.Answer():
+            state = State.ANSWERED
+        case writes.Failure():
+            state = State.FAILED
+        # Those that are not on the issue say which issue they are for.
+        case writes.CreateSubIssue():
+            key = f"{key} of {plan.origin.number}"
+        case writes.PostCheck(command=command):
+            key = f"check-{plan.origin.number} for {command}"
+    return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {state}", f"PLOOMY_KEY: {key}"]
 
 
 def _mentions(logins: list[str]) -> str:

@@ -1,0 +1,1 @@
+"""The words of every comment that Ploomy posts."""

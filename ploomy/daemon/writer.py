@@ -1,0 +1,123 @@
+"""Sends each kind of write to GitHub."""
+
+import asyncio
+from collections.abc import Awaitable
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from ploomy.comments import rendering
+from ploomy.daemon.github import GitHub
+from ploomy.github.errors import Rejected
+from ploomy.github.pacer import leaving_room
+from ploomy.github.repos import Repo
+from ploomy.model import writes
+from ploomy.model.plan import Plan
+from ploomy.model.results import Delivered, FileOutcome, Refused
+from ploomy.model.thread import APPROVED_LABEL, READY_LABEL, STATUS_KEY, Thread
+from ploomy.model.work import Published
+from ploomy.model.writes import Write
+from ploomy.rules.status import ROUTINE_EDIT
+from ploomy.settings import Settings
+from ploomy.store.files import PlanFiles
+from ploomy.text.document import unfolded
+from ploomy.text.filter import Filter, split
+
+
+@dataclass(frozen=True)
+class Writer:
+    github: GitHub
+    settings: Settings
+    repo: Repo
+    number: int
+    plan: Plan
+    thread: Thread
+    clean: Filter
+
+    async def send(self, write: Write) -> Delivered:
+        with leaving_room() if _can_wait(write) else nullcontext():
+            return await self._send(write)
+
+    async def _send(self, write: Write) -> Delivered:
+        """Whatever is written outside the issue looks for its own earlier try first."""
+        github, repo, number, plan = self.github, self.repo, self.number, self.plan
+        match write:
+            case writes.CommitPlan(text=text):
+                return await self._commit(text)
+            case writes.EditStatus():
+                return await self._edit_status()
+            case writes.React(comment=comment):
+                await github.issues.react(repo, number, comment)
+                return 0
+            case writes.AddLabel(name=name):
+                return await _labelling(name, github.labels.add(repo, number, name))
+            case writes.RemoveLabel(name=name):
+                return await _labelling(name, github.labels.remove(repo, number, name))
+            case writes.OpenPull():
+                return await _or_refused(
+                    github.plan_pulls.open(repo, plan, await self._body(write))
+                )
+            case writes.ReplyInThread(key=key, thread=thread):
+                if not (own := plan.delivery and plan.delivery.plan_pull):
+                    return 0
+                body = await self._body(write)
+                return await _or_refused(
+                    github.plan_pulls.reply(repo, own.number, thread, key, body)
+                )
+            case writes.PostCheck(checkup=checkup):
+                body, pull = await self._body(write), checkup.pull or 0
+                return await _or_refused(github.closing_pulls.put_check(repo, number, pull, body))
+            case writes.CreateSubIssue(key=key):
+                title, body = rendering.title(write, plan, self.clean), await self._body(write)
+                return await _or_refused(
+                    github.sub_issues.make(repo, plan.origin, key, title, body)
+                )
+            case _:
+                return await github.issues.post(repo, number, await self._body(write))
+
+    async def _body(self, write: Write) -> str:
+        """In a thread, since filtering a model's long answer would hold up every other plan."""
+        label = self.settings.issue_label
+        return await asyncio.to_thread(
+            rendering.comment, write, self.plan, self.thread, self.clean, label
+        )
+
+    async def _edit_status(self) -> Delivered:
+        shown = self.thread.comment(self.plan.outbox.sent[STATUS_KEY].id)
+        body = await self._body(writes.PostStatus())
+        if shown is None or shown.body == body:
+            return 0
+        return await self.github.issues.edit(self.repo, shown.id, body)
+
+    async def _commit(self, text: str) -> FileOutcome:
+        files = PlanFiles(self.settings.plans_dir)
+        files.keep_copy(f"{self.repo.name}/{self.number}.plan.md", text)
+        result = await self.github.branch.publish(self.repo, self.plan, text)
+        if isinstance(result, Published) and result.refusal:
+            parts = await asyncio.to_thread(split, unfolded(text), rendering.MAX_TEXT_CHARS)
+            return result.but(parts=tuple(parts))
+        return result
+
+
+def _can_wait(write: Write) -> bool:
+    """Whether it is work that can come in floods, rather than the answer to what a person did."""
+    is_ready_label = isinstance(write, writes.AddLabel) and write.name == READY_LABEL
+    is_work = isinstance(write, writes.Publication | writes.CreateSubIssue)
+    return is_work or is_ready_label or write.key == ROUTINE_EDIT
+
+
+async def _labelling(name: str, change: Awaitable[None]) -> int | Refused:
+    """Only the label that starts people's workflows is worth a reply if it is refused."""
+    outcome = await _or_refused(change)
+    return outcome if name == APPROVED_LABEL else 0
+
+
+async def _or_refused(write: Awaitable[int | None]) -> int | Refused:
+    try:
+        return await write or 0
+    except Rejected as error:
+        # A repository that has moved or shut us out is no answer to this one write.
+        is_final = error.lacks_permission or "locked" in error.message
+        if error.status not in (404, 410, 422) and not is_final:
+            raise
+        remedy = " `ploomy doctor` names the permission that is missing." * error.lacks_permission
+        return Refused(f"{error.message.rstrip('.')}.{remedy}")

@@ -1,0 +1,47 @@
+"""Reads Ploomy's own comments back: their hidden markers, and the boxes that people have ticked.
+
+Every released format must go on being understood here.
+"""
+
+import re
+
+from ploomy.model.answers import GO_AHEAD, OPTION_LETTERS
+from ploomy.model.thread import Ours
+
+_MARKER = re.compile(r"^<!-- (\w+): (\S+) -->", re.MULTILINE)
+_KEY = re.compile(r"v(\d{1,6})-(?:(?P<part>part-)|(?P<gave_up>failure-|plan-cap-))?")
+_APPROVER = re.compile(r"^\*\*Approved\*\* by `([^`]+)`", re.MULTILINE)
+_PLAN_FILE = re.compile(r"\.plans/(\d{1,15})\.plan\.md")
+_TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d)([A-H])|Go ahead)\*\*", re.MULTILINE)
+_FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\dA\*\*", re.MULTILINE)
+_ALTERNATIVE = re.compile(r"^ +[-*] \[[ xX]\] \*\*(\d)B\*\* ([^\r\n]*)", re.MULTILINE)
+
+
+def read_ours(body: str) -> Ours:
+    """Anyone can type a marker, so give this only comments that our App wrote."""
+    header = body.replace("\r\n", "\n").partition("\n\n")[0]  # further down, code may quote one
+    markers = dict(_MARKER.findall(header))
+    key, cancelled = markers.get("PLOOMY_KEY"), markers.get("CANCELLED", "")
+    of_version, approver = _KEY.match(key or ""), _APPROVER.search(body)
+    return Ours(
+        key=key,
+        state=markers.get("PLOOMY_STATE"),
+        version=int(of_version[1]) if of_version else 1,
+        is_part=bool(of_version and of_version["part"]),
+        is_reply=(key or "").startswith("reply-"),
+        gave_up=bool(of_version and of_version["gave_up"]),
+        cancelled_version=int(cancelled[:6]) if cancelled.isdecimal() else None,
+        approved_commit=markers.get("PLOOMY_APPROVED"),
+        approved_by=approver[1] if approver else None,
+        plan_of=frozenset(map(int, _PLAN_FILE.findall(body))),
+        question_count=len(_FIRST_OPTION.findall(body)),
+        ticks=ticks_in(body),
+        alternatives={int(number): text for number, text in _ALTERNATIVE.findall(body)},
+    )
+
+
+def ticks_in(body: str) -> tuple[tuple[int, int], ...]:
+    return tuple(
+        (int(question), OPTION_LETTERS.index(letter) + 1) if question else GO_AHEAD
+        for question, letter in _TICK.findall(body)
+    )
