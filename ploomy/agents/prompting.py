@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ploomy.model.answers import GO_AHEAD, Finding
-from ploomy.model.conversation import Heard, Message
+from ploomy.model.conversation import Conversation, Message
 from ploomy.model.inbox import Round
 from ploomy.model.jobs import Run
 from ploomy.model.plan import Plan
@@ -32,7 +32,7 @@ class Background:
     materials: Materials = field(default_factory=Materials)
 
 
-def background_of(plan: Plan, heard: Heard, materials: Materials) -> Background:
+def background_of(plan: Plan, heard: Conversation, materials: Materials) -> Background:
     still_named = {n: issue for n, issue in materials.issues.items() if n in heard.issues}
     turns, materials = _conversation(plan, heard), materials.but(issues=still_named)
     return Background(heard.title, heard.body, turns, heard.left_out, materials)
@@ -120,7 +120,7 @@ def _finding(finding: Finding, review: Reviewed) -> dict[str, Any]:
     return finding.model_dump() | ({"your_verdict": verdict.decision} if verdict else {})
 
 
-def _conversation(plan: Plan, heard: Heard) -> list[dict[str, Any]]:
+def _conversation(plan: Plan, heard: Conversation) -> list[dict[str, Any]]:
     sent = plan.outbox.sent
     rounds = {sent[each.key].id: each for each in plan.inbox.rounds if each.key in sent}
     turns = {comment_id: _asked(each) for comment_id, each in rounds.items()}

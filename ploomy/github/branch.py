@@ -19,7 +19,7 @@ from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Time, at
 from ploomy.model.delivery import Delivery
 from ploomy.model.plan import Plan
-from ploomy.model.results import FileOutcome, SecretFound, Standing
+from ploomy.model.results import FileOutcome, SecretFound, UnseenText
 from ploomy.model.states import FINISHED
 from ploomy.model.steps import PlanFile
 from ploomy.model.values import digest
@@ -111,13 +111,13 @@ class PlanBranch:
             if error.status not in (403, 404, 409, 422) or _LOCKED_OUT.search(error.message):
                 raise
             return Published(refusal=error.message, remedy=await self._remedy(repo, plan, error))
-        if isinstance(commit, Standing):
+        if isinstance(commit, UnseenText):
             return commit
         return Published(
             url=f"{repo.url}/blob/{plan.origin.branch}/{plan.origin.path}", commit=commit
         )
 
-    async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str | Standing:
+    async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str | UnseenText:
         """One push. The commit names no author, so GitHub signs it."""
         client, origin = self._directory.client(repo), plan.origin
         # If the branch has been made since, creating it fails, and the next try looks for it.
@@ -129,7 +129,7 @@ class PlanBranch:
         is_there = file and file.content == content
         standing = file.content.decode(errors="replace") if file else ""
         if not (is_there or plan.may_replace(standing)):
-            return Standing(standing)
+            return UnseenText(standing)
         if base:
             commit = commit if is_there else await self._commit_on(base, repo, plan, content)
             ref = f"refs/heads/{origin.branch}"

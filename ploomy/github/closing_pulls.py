@@ -9,7 +9,7 @@ from typing import Annotated
 from ploomy.github.client import Cache
 from ploomy.github.errors import Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.github.shapes import Remark, Text, Time, at
+from ploomy.github.shapes import RawComment, Text, Time, at
 from ploomy.model.jobs import Change
 from ploomy.model.pulls import Closing
 from ploomy.model.thread import Comment, Role
@@ -41,8 +41,8 @@ class ClosingPulls:
         self._cache = Cache(CACHE_BYTES)
 
     async def read(self, repo: Repo, issue: int, number: int, *, merged: bool) -> Closing:
-        remarks, commands = await self._remarks(repo, number), []
-        for each in remarks:
+        raw_comments, commands = await self._raw_comments(repo, number), []
+        for each in raw_comments:
             if each.hidden or each.author.is_bot or "ploomy" not in each.body.lower():
                 continue
             access = await self._directory.access(repo, each.author.login)
@@ -55,7 +55,7 @@ class ClosingPulls:
                     id=each.id, author=each.author.login, role=access.role, body="", **times
                 )
                 commands.append(said.but(reply=reply))
-        _, answered = self._check_in(remarks, issue)
+        _, answered = self._check_in(raw_comments, issue)
         pull = await self._pull(repo, number, self._cache)
         return Closing(number, merged, pull.created_at, tuple(commands), answered)
 
@@ -78,7 +78,7 @@ class ClosingPulls:
 
     async def put_check(self, repo: Repo, issue: int, number: int, body: str) -> None:
         issues = self._directory.client(repo).rest.issues
-        ours, _ = self._check_in(await self._remarks(repo, number), issue)
+        ours, _ = self._check_in(await self._raw_comments(repo, number), issue)
         if ours:
             await issues.async_update_comment(*repo.names, ours, body=body)
         else:
@@ -89,15 +89,15 @@ class ClosingPulls:
         read = partial(client.rest.pulls.async_get, *repo.names, number)
         return await client.get(read, _Pull, cache)
 
-    async def _remarks(self, repo: Repo, number: int) -> list[Remark]:
+    async def _raw_comments(self, repo: Repo, number: int) -> list[RawComment]:
         client = self._directory.client(repo)
         read = partial(client.rest.issues.async_list_comments, *repo.names, number)
-        return await client.pages(read, Remark, self._cache)
+        return await client.pages(read, RawComment, self._cache)
 
-    def _check_in(self, remarks: list[Remark], issue: int) -> tuple[int | None, int]:
+    def _check_in(self, raw_comments: list[RawComment], issue: int) -> tuple[int | None, int]:
         """Our comment's id, and that of the last command that it answered."""
         marker = re.compile(rf"<!-- PLOOMY_KEY: check-{issue} for (\d+) -->")
-        for each in remarks:
+        for each in raw_comments:
             found = marker.search(each.body.partition("\n\n")[0])
             if found and each.author.login == self._directory.identity.login:
                 return each.id, int(found[1])

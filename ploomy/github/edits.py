@@ -8,7 +8,7 @@ from pydantic import AliasChoices, AliasPath, Field
 
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.github.shapes import Issue, Remark, Time, Who, at
+from ploomy.github.shapes import Issue, RawComment, Time, Who, at
 from ploomy.model.thread import UPDATE_LAG
 from ploomy.model.values import digest
 
@@ -62,7 +62,7 @@ class EditHistory:
             self._of_issue[issue.id] = digest(issue.body), edits
         return edits
 
-    async def of_comment(self, repo: Repo, comment: Remark) -> list[BodyEdit] | None:
+    async def of_comment(self, repo: Repo, comment: RawComment) -> list[BodyEdit] | None:
         key, query = (
             (comment.id, f"{comment.updated_at}{digest(comment.body)}"),
             _OF_COMMENT % (_EDITS % "diff"),

@@ -14,7 +14,7 @@ from ploomy.github.edits import EditHistory
 from ploomy.github.errors import Rejected
 from ploomy.github.replicas import NewestReads, Revision
 from ploomy.github.repos import Access, Directory, Repo
-from ploomy.github.shapes import Account, Event, Issue, Remark
+from ploomy.github.shapes import Account, Event, Issue, RawComment
 from ploomy.model.states import State
 from ploomy.model.thread import (
     APPROVED_LABEL,
@@ -58,15 +58,17 @@ class Issues:
 
     async def read(self, repo: Repo, number: int, expected: Collection[int]) -> Thread:
         """`expected` are comments of ours that count as deleted only if GitHub says they are."""
-        issue, remarks, events = await self._parts(repo, number)
+        issue, raw_comments, events = await self._parts(repo, number)
         revision = Revision(issue.updated_at, len(events), self._label in issue.labels)
         self._newest.admit(issue.id, revision)
-        stamp = issue.stamp(comments=len(remarks))
-        lacks_comments = len(remarks) < issue.comments
-        unlisted = set(expected) - {remark.id for remark in remarks}
-        remarks = sorted([*remarks, *await self._each_of(repo, unlisted)], key=lambda each: each.id)
+        stamp = issue.stamp(comments=len(raw_comments))
+        lacks_comments = len(raw_comments) < issue.comments
+        unlisted = set(expected) - {raw.id for raw in raw_comments}
+        raw_comments = sorted(
+            [*raw_comments, *await self._each_of(repo, unlisted)], key=lambda each: each.id
+        )
         labelled = self._labelled_event(events)
-        access = await self._access_of_all(repo, issue, remarks, labelled)
+        access = await self._access_of_all(repo, issue, raw_comments, labelled)
         trusted = access[issue.author].role is Role.MAINTAINER
         edits, lacks_edits = await self._history(repo, issue, events, trusted=trusted)
         approvals = (
@@ -75,10 +77,10 @@ class Issues:
             if (each.kind, each.label) == ("labeled", APPROVED_LABEL)
             and each.actor.login == self._directory.identity.login
         )
-        comments = await asyncio.to_thread(list, self._comments(remarks, access))
+        comments = await asyncio.to_thread(list, self._comments(raw_comments, access))
         for place in [n for n, each in enumerate(comments) if each.ours.state == State.DONE][-1:]:
             if comments[place].ours.ticks:
-                ticked_by = await self._ticked_by(repo, issue, remarks[place])
+                ticked_by = await self._ticked_by(repo, issue, raw_comments[place])
                 comments[place] = comments[place].but(ticked_by=ticked_by or {})
                 lacks_edits |= ticked_by is None
         return (await self._thread(repo, issue, access[issue.author])).but(
@@ -136,12 +138,12 @@ class Issues:
     async def post(self, repo: Repo, number: int, body: str) -> Comment:
         issues = self._directory.client(repo).rest.issues
         posted = await issues.async_create_comment(*repo.names, number, body=body)
-        return _own_comment(reply_as(Remark, posted))
+        return _own_comment(reply_as(RawComment, posted))
 
     async def edit(self, repo: Repo, comment_id: int, body: str) -> Comment:
         issues = self._directory.client(repo).rest.issues
         edited = await issues.async_update_comment(*repo.names, comment_id, body=body)
-        return _own_comment(reply_as(Remark, edited))
+        return _own_comment(reply_as(RawComment, edited))
 
     async def react(self, repo: Repo, number: int, comment_id: int | None) -> None:
         """Thumbs up for a command that was carried out, and eyes for an issue in the queue."""
@@ -162,12 +164,12 @@ class Issues:
         read = partial(client.rest.issues.async_list_events, *repo.names, number)
         return await client.pages(read, Event, cache)
 
-    async def _parts(self, repo: Repo, number: int) -> tuple[Issue, list[Remark], list[Event]]:
+    async def _parts(self, repo: Repo, number: int) -> tuple[Issue, list[RawComment], list[Event]]:
         """Events that were read moments ago are read again only if the issue has changed."""
         client = self._directory.client(repo)
         comments = partial(client.rest.issues.async_list_comments, *repo.names, number)
-        issue, remarks = await asyncio.gather(
-            self._issue(repo, number, self._cache), client.pages(comments, Remark, self._cache)
+        issue, raw_comments = await asyncio.gather(
+            self._issue(repo, number, self._cache), client.pages(comments, RawComment, self._cache)
         )
         key = (issue.id, issue.stamp())
         if (events := self._recent_events.get(key)) is None:
@@ -175,34 +177,34 @@ class Issues:
             # GitHub can show a label before its event.
             if self._labelled_event(events):
                 self._recent_events[key] = events
-        return issue, remarks, events
+        return issue, raw_comments, events
 
     def _labelled_event(self, events: list[Event]) -> Event | None:
         ours = (event for event in events if event.label == self._label)
         latest = max(ours, key=lambda event: (event.created_at, event.id), default=None)
         return latest if latest and latest.kind == "labeled" else None
 
-    async def _each_of(self, repo: Repo, comment_ids: Iterable[int]) -> list[Remark]:
+    async def _each_of(self, repo: Repo, comment_ids: Iterable[int]) -> list[RawComment]:
         client, found = self._directory.client(repo), []
         for comment_id in comment_ids:
             with suppress(Rejected):
                 read = partial(client.rest.issues.async_get_comment, *repo.names, comment_id)
-                found.append(await client.get(read, Remark))
+                found.append(await client.get(read, RawComment))
         return found
 
     async def _access_of_all(
-        self, repo: Repo, issue: Issue, remarks: list[Remark], labelled: Event | None
+        self, repo: Repo, issue: Issue, raw_comments: list[RawComment], labelled: Event | None
     ) -> dict[Account, Access]:
         """A person's role is looked up again whenever they have done something new."""
         deeds: dict[Account, list[object]] = {issue.author: [issue.title, issue.body]}
-        matter = {issue.author, *_whose_role_matters(remarks, labelled)}
-        for remark in remarks:
-            if remark.author in matter or remark.author.is_bot:
-                deeds.setdefault(remark.author, []).append((remark.id, remark.body))
+        matter = {issue.author, *_whose_role_matters(raw_comments, labelled)}
+        for raw in raw_comments:
+            if raw.author in matter or raw.author.is_bot:
+                deeds.setdefault(raw.author, []).append((raw.id, raw.body))
         if labelled:
             deeds.setdefault(labelled.actor, []).append(labelled.id)
         lookups = (self._access(repo, issue, who, hash(tuple(what))) for who, what in deeds.items())
-        crowd = dict.fromkeys((each.author for each in remarks), Access(Role.VISITOR))
+        crowd = dict.fromkeys((each.author for each in raw_comments), Access(Role.VISITOR))
         return crowd | dict(zip(deeds, await asyncio.gather(*lookups), strict=True))
 
     async def _access(self, repo: Repo, issue: Issue, who: Account, deeds: int) -> Access:
@@ -232,7 +234,9 @@ class Issues:
         ]
         return tuple(edits), of_body is None
 
-    async def _ticked_by(self, repo: Repo, issue: Issue, summary: Remark) -> dict[int, str] | None:
+    async def _ticked_by(
+        self, repo: Repo, issue: Issue, summary: RawComment
+    ) -> dict[int, str] | None:
         """Each alternative that a maintainer has ticked, with their login."""
         if (edits := await self._edits.of_comment(repo, summary)) is None:
             return None
@@ -247,20 +251,20 @@ class Issues:
         return {n: who.login for n, who in ticked_by.items() if roles[who].role is Role.MAINTAINER}
 
     def _comments(
-        self, remarks: list[Remark], access: Mapping[Account, Access]
+        self, raw_comments: list[RawComment], access: Mapping[Account, Access]
     ) -> Iterator[Comment]:
         app = self._directory.identity
         ours: tuple[str, ...] = ()
-        for remark in remarks:
-            by_app = remark.app_id == app.id or remark.author.login == app.login
-            if by_app and remark.author.is_bot:
-                ours += (remark.body,)
-                yield _own_comment(remark)
-            elif remark.hidden:
-                yield _comment(remark, access[remark.author]).but(hidden=True)
+        for raw in raw_comments:
+            by_app = raw.app_id == app.id or raw.author.login == app.login
+            if by_app and raw.author.is_bot:
+                ours += (raw.body,)
+                yield _own_comment(raw)
+            elif raw.hidden:
+                yield _comment(raw, access[raw.author]).but(hidden=True)
             else:
-                reply = _read_reply(remark.body, ours, app.slug)
-                yield _comment(remark, access[remark.author]).but(reply=reply)
+                reply = _read_reply(raw.body, ours, app.slug)
+                yield _comment(raw, access[raw.author]).but(reply=reply)
 
     async def _thread(self, repo: Repo, issue: Issue, author: Access) -> Thread:
         return Thread(
@@ -281,20 +285,20 @@ class Issues:
         )
 
 
-def _comment(remark: Remark, access: Access) -> Comment:
+def _comment(raw: RawComment, access: Access) -> Comment:
     return Comment(
-        id=remark.id,
-        author=remark.author.login,
+        id=raw.id,
+        author=raw.author.login,
         role=access.role,
         can_write=access.can_write,
-        body=remark.body,
-        created_at=remark.created_at,
-        updated_at=remark.updated_at,
+        body=raw.body,
+        created_at=raw.created_at,
+        updated_at=raw.updated_at,
     )
 
 
-def _own_comment(remark: Remark) -> Comment:
-    return _comment(remark, Access(Role.PLOOMY)).but(ours=_read_ours(remark.body))
+def _own_comment(raw: RawComment) -> Comment:
+    return _comment(raw, Access(Role.PLOOMY)).but(ours=_read_ours(raw.body))
 
 
 def _number_in(repo: Repo, issue_url: str) -> int | None:
@@ -304,16 +308,16 @@ def _number_in(repo: Repo, issue_url: str) -> int | None:
     return int(number) if is_here and number.isdecimal() else None
 
 
-def _whose_role_matters(remarks: list[Remark], labelled: Event | None) -> set[Account]:
+def _whose_role_matters(raw_comments: list[RawComment], labelled: Event | None) -> set[Account]:
     """In a crowd, the others are bystanders. GitHub's association is a hint, and grants nothing."""
-    before = [each for each in remarks if labelled and each.created_at < labelled.created_at]
+    before = [each for each in raw_comments if labelled and each.created_at < labelled.created_at]
     latest = (
         list(dict.fromkeys(each.author for each in reversed(part)))[:MAX_LATEST_PEOPLE]
-        for part in (before, remarks[len(before) :])
+        for part in (before, raw_comments[len(before) :])
     )
     return {
         each.author
-        for each in remarks
+        for each in raw_comments
         if each.association in INSIDERS or "ploomy" in each.body.lower()
     }.union(*latest)
 

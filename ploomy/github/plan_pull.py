@@ -36,7 +36,7 @@ class _Review:
 
 
 @dataclass(frozen=True, slots=True)
-class _Remark:
+class _RawLineComment:
     id: int
     user: Who
     path: str
@@ -95,13 +95,13 @@ class PlanPulls:
             and not (each.user.is_bot or each.state == "DISMISSED")
             and review_key(each.id) not in inbox.obeyed
         ]
-        remarks = await self._line_comments(repo, number) if new else []
+        raw_comments = await self._line_comments(repo, number) if new else []
         access: dict[str, Access] = {}
         found = []
         for review, submitted_at in new:
             if (login := review.user.login) not in access:
                 access[login] = await self._directory.access(repo, login)
-            its = [each for each in remarks if each.pull_request_review_id == review.id]
+            its = [each for each in raw_comments if each.pull_request_review_id == review.id]
             approves, body = review.state == "APPROVED", visible(review.body).strip()
             # An empty one is waiting for its comments to be listed.
             if access[login].role is Role.MAINTAINER and (its or body or approves):
@@ -127,21 +127,21 @@ class PlanPulls:
                 *repo.names, number, thread, body=body
             )
 
-    async def _line_comments(self, repo: Repo, number: int) -> list[_Remark]:
+    async def _line_comments(self, repo: Repo, number: int) -> list[_RawLineComment]:
         client = self._directory.client(repo)
         read = partial(client.rest.pulls.async_list_review_comments, *repo.names, number)
-        return await client.pages(read, _Remark, self._cache)
+        return await client.pages(read, _RawLineComment, self._cache)
 
-    async def _comment(self, repo: Repo, remark: _Remark) -> LineComment:
-        last, lines = remark.original_line, []
-        if last and remark.subject_type != "file":
-            if remark.side == "LEFT":  # a line that was removed, which ends the hunk
-                lines = [line[1:] for line in remark.diff_hunk.splitlines()[-1:]]
+    async def _comment(self, repo: Repo, raw: _RawLineComment) -> LineComment:
+        last, lines = raw.original_line, []
+        if last and raw.subject_type != "file":
+            if raw.side == "LEFT":  # a line that was removed, which ends the hunk
+                lines = [line[1:] for line in raw.diff_hunk.splitlines()[-1:]]
             else:
-                text = await self._text(repo, remark.path, remark.original_commit_id)
-                lines = text.split("\n")[(remark.original_start_line or last) - 1 : last]
-        thread = remark.in_reply_to_id or remark.id
-        return LineComment(remark.id, thread, visible(remark.body), "\n".join(lines))
+                text = await self._text(repo, raw.path, raw.original_commit_id)
+                lines = text.split("\n")[(raw.original_start_line or last) - 1 : last]
+        thread = raw.in_reply_to_id or raw.id
+        return LineComment(raw.id, thread, visible(raw.body), "\n".join(lines))
 
     async def _text(self, repo: Repo, path: str, commit: str) -> str:
         file = await self._code.file(repo, quote(path), commit) if commit else None

@@ -99,7 +99,7 @@ def _is_unwanted(minimized: object) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class RawComment:
     id: int
     created_at: Time
     updated_at: Time

@@ -54,7 +54,7 @@ class FileChange(Value):
     why: SkipJsonSchema[str] = ""  # The steps say why; `tidy` puts their titles here.
 
 
-class Step(Value):
+class PlanStep(Value):
     title: Text
     detail: str
     paths: tuple[str, ...]
@@ -68,7 +68,7 @@ class Draft(Answer):
     assumptions: Choices
     alternatives: Choices = ()
     decisions: tuple[str, ...] = ()
-    steps: tuple[Step, ...]
+    steps: tuple[PlanStep, ...]
     files: tuple[FileChange, ...]
     risks: tuple[str, ...]
     out_of_scope: tuple[str, ...]
@@ -93,7 +93,7 @@ class Edits(Answer):
     assumptions: Choices | None = None
     alternatives: Choices | None = None
     decisions: tuple[str, ...] | None = None
-    steps: tuple[Step, ...] | None = None
+    steps: tuple[PlanStep, ...] | None = None
     files: tuple[FileChange, ...] | None = None
     risks: tuple[str, ...] | None = None
     out_of_scope: tuple[str, ...] | None = None

@@ -21,7 +21,7 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Heard:
+class Conversation:
     """All that people have said to a plan. A mark that the last prompt lacked is news."""
 
     title: str

@@ -14,7 +14,7 @@ class Asked(Value):
     at: datetime
 
 
-class Act(Value):
+class PlanCommand(Value):
     """`approve`, `review`, `check` or `split`, until the plan's file has been read for it."""
 
     verb: str
@@ -57,7 +57,7 @@ class Inbox(Value):
     asked_again: Asked | None = None
     revisions: tuple[Request, ...] = ()
     jobs: tuple[Job, ...] = ()
-    acts: tuple[Act, ...] = ()
+    acts: tuple[PlanCommand, ...] = ()
     reviews_from: datetime | None = None  # earlier ones were acted on under a database that is lost
     # Ticked alternatives, held for 15 s in case more are ticked.
     ticked: tuple[frozenset[str], datetime] | None = None

@@ -27,7 +27,7 @@ class SendFailed(NamedTuple):
     hold: Hold | None
 
 
-class Standing(NamedTuple):
+class UnseenText(NamedTuple):
     """Nothing was committed: the file holds text that the planner has not seen."""
 
     text: str
@@ -39,7 +39,7 @@ class SecretFound(NamedTuple):
     kinds: str
 
 
-FileOutcome = Published | Standing | SecretFound
+FileOutcome = Published | UnseenText | SecretFound
 
 
 class Refused(NamedTuple):

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from ploomy.model.answers import Draft
-from ploomy.model.conversation import Heard
+from ploomy.model.conversation import Conversation
 from ploomy.model.jobs import Change, Run
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold, Pause, Service
@@ -133,7 +133,7 @@ class Render(NamedTuple):
 
 class StartRun(NamedTuple):
     run: Run
-    heard: Heard
+    heard: Conversation
     config: RepoConfig
     current_plan: str | None
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from ploomy.model import writes
-from ploomy.model.inbox import Act
+from ploomy.model.inbox import PlanCommand
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED
 from ploomy.model.steps import Read, Snapshot, Step, Update, Wait
@@ -42,7 +42,7 @@ def next_step(plan: Plan, seen: Snapshot, now: datetime) -> Step | None:
     return Wait(max(lagging)) if lagging else None
 
 
-def _act(plan: Plan, act: Act, seen: Snapshot) -> Step:
+def _act(plan: Plan, act: PlanCommand, seen: Snapshot) -> Step:
     key, rest = act.request.key, plan.but(inbox__acts=plan.inbox.acts[1:])
     answers = {reply_key(key), answer_key(act.request)}
     if answers & plan.outbox.sent.keys():  # under a database that is lost
@@ -66,7 +66,7 @@ def _act(plan: Plan, act: Act, seen: Snapshot) -> Step:
     return checked if isinstance(checked, Read) else Update(plan, checked)
 
 
-def _open_review(plan: Plan, act: Act, seen: Snapshot) -> Plan:
+def _open_review(plan: Plan, act: PlanCommand, seen: Snapshot) -> Plan:
     if not (seen.file and seen.file.commit):
         return reply(plan, act.request.key, "no-branch")
     key = act.request.key

@@ -2,7 +2,7 @@
 
 from ploomy.model import writes
 from ploomy.model.delivery import Approval
-from ploomy.model.inbox import Act
+from ploomy.model.inbox import PlanCommand
 from ploomy.model.jobs import Request
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, State
@@ -12,7 +12,7 @@ from ploomy.rules import status
 from ploomy.rules.commands import reply
 
 
-def approve(plan: Plan, act: Act, file: PlanFile, thread: Thread) -> Plan:
+def approve(plan: Plan, act: PlanCommand, file: PlanFile, thread: Thread) -> Plan:
     assert plan.delivery
     key, plan = act.request.key, still_standing(plan, file)
     if plan.delivery and plan.delivery.approval:
@@ -26,16 +26,16 @@ def approve(plan: Plan, act: Act, file: PlanFile, thread: Thread) -> Plan:
     return plan.but(delivery__approval=given)
 
 
-def found_on(thread: Thread) -> tuple[Act, ...]:
+def found_on(thread: Thread) -> tuple[PlanCommand, ...]:
     """The approval that the status comment names, to be taken up before any later one."""
     ours = thread.status.ours if thread.status else None
     if not (ours and ours.approved_commit and ours.approved_by and thread.approved_at):
         return ()
     request = Request(key="0-approved-earlier", by=ours.approved_by, text="")
-    return (Act(verb="approve", request=request, at=thread.approved_at),)
+    return (PlanCommand(verb="approve", request=request, at=thread.approved_at),)
 
 
-def was_given(asked: Act | Approval, thread: Thread) -> bool:
+def was_given(asked: PlanCommand | Approval, thread: Thread) -> bool:
     """Whether we have set the label since, even if under a database that is lost."""
     return thread.approved_at is not None and thread.approved_at >= asked.at
 
@@ -72,7 +72,7 @@ def next_write(plan: Plan, thread: Thread) -> writes.Write | None:
     return next((each for each in owed if each.key not in plan.outbox.sent), None)
 
 
-def _stood(plan: Plan, act: Act, file: PlanFile, thread: Thread) -> bool:
+def _stood(plan: Plan, act: PlanCommand, file: PlanFile, thread: Thread) -> bool:
     """Whether the file is as it was when the approval was given."""
     summaries = [each for each in thread.comments if each.ours.state == State.DONE]
     if summaries and act.request.comment and summaries[-1].id > act.request.comment:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from ploomy.model import writes
-from ploomy.model.inbox import Act, Asked
+from ploomy.model.inbox import Asked, PlanCommand
 from ploomy.model.jobs import Job, Request
 from ploomy.model.plan import Plan
 from ploomy.model.states import QUEUED_OR_WORKING, UNDER_WAY, State
@@ -58,7 +58,7 @@ def _obey(
     if command.verb == "help":
         plan = reply(plan, key, "help")
     elif command.verb in ACTS:
-        act = Act(verb=command.verb, request=request, at=comment.created_at)
+        act = PlanCommand(verb=command.verb, request=request, at=comment.created_at)
         plan = plan.but(inbox__acts=(*plan.inbox.acts, act))
     else:
         plan = _carry_out(plan, command.verb, request, comment.created_at, now)

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 
 from ploomy.model import writes
-from ploomy.model.conversation import Heard
+from ploomy.model.conversation import Conversation
 from ploomy.model.plan import Plan
-from ploomy.model.results import FileOutcome, SecretFound, Standing
+from ploomy.model.results import FileOutcome, SecretFound, UnseenText
 from ploomy.model.steps import PlanFile, Read, Send, Snapshot, Step, Update
 from ploomy.model.values import digest
 from ploomy.rules.lifecycle import fail
@@ -33,7 +33,7 @@ def current_text(plan: Plan, file: PlanFile | None) -> str:
 
 
 def next_write(
-    plan: Plan, heard: Heard, seen: Snapshot, now: datetime, *, outdated: bool
+    plan: Plan, heard: Conversation, seen: Snapshot, now: datetime, *, outdated: bool
 ) -> Step | None:
     """The file, its parts if the branch was refused, and the summary. None until it is rendered."""
     work, outbox = plan.work, plan.outbox
@@ -63,7 +63,7 @@ def next_write(
 
 def committed(plan: Plan, text: str, outcome: FileOutcome, now: datetime) -> Plan:
     plan = plan.but(work__document="")
-    if isinstance(outcome, Standing):
+    if isinstance(outcome, UnseenText):
         return plan.but(work__given__previous=outcome.text)
     if isinstance(outcome, SecretFound):
         return _without_secret(plan, outcome.kinds, now)

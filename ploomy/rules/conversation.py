@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from ploomy.model.conversation import Heard, Message
+from ploomy.model.conversation import Conversation, Message
 from ploomy.model.inbox import Frozen
 from ploomy.model.jobs import Request
 from ploomy.model.plan import Plan
@@ -63,7 +63,7 @@ def freeze_again(thread: Thread, pick_up: Comment) -> Frozen:
     return frozen.but(last_comment=pick_up.id, unapproved=False)
 
 
-def hear(plan: Plan, thread: Thread) -> Heard:
+def hear(plan: Plan, thread: Thread) -> Conversation:
     title, body = plan.inbox.frozen.issue or (thread.title, clip(thread.body, MAX_ISSUE_CHARS))
     said = [message for each in thread.comments if (message := _message(each, plan, thread))]
     messages = _fit(said)
@@ -107,7 +107,7 @@ def hear(plan: Plan, thread: Thread) -> Heard:
     replied = any(each.speaker == "maintainer" or not sent or each.id > sent.id for each in new)
     reworded = edited and not (questions and by_maintainers[-1] < questions.created_at)
     steered = edited or bool(steering - known)
-    return Heard(
+    return Conversation(
         title=title,
         body=body,
         messages=tuple(messages),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from ploomy.model.inbox import Act
+from ploomy.model.inbox import PlanCommand
 from ploomy.model.jobs import Request
 from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
@@ -26,7 +26,7 @@ def hear(plan: Plan, pulls: Pulls, now: datetime) -> Plan:
     reviews = [each for each in pulls.reviews if each.key not in inbox.obeyed]
     revisions = (request for each in reviews if _revises(each) for request in _requests(each))
     approvals = (
-        Act(
+        PlanCommand(
             verb="approve",
             request=Request(key=each.key, by=each.by, text=""),
             at=each.at,

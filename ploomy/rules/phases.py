@@ -4,7 +4,7 @@ from datetime import datetime
 
 from ploomy.model import writes
 from ploomy.model.answers import Draft
-from ploomy.model.conversation import Heard
+from ploomy.model.conversation import Conversation
 from ploomy.model.jobs import Job
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
@@ -53,7 +53,7 @@ def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
 
 
 def _phase(
-    plan: Plan, heard: Heard, seen: Snapshot, now: datetime
+    plan: Plan, heard: Conversation, seen: Snapshot, now: datetime
 ) -> tuple[State, list[Need] | Step]:
     work = plan.work
     news = heard.from_maintainer or (bool(heard.news) and work.tries.reruns < MAX_OUTSIDERS_RERUNS)

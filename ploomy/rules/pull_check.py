@@ -4,7 +4,7 @@ import re
 
 from ploomy.model import writes
 from ploomy.model.answers import Comparison
-from ploomy.model.inbox import Act
+from ploomy.model.inbox import PlanCommand
 from ploomy.model.jobs import Job, Request
 from ploomy.model.plan import Plan
 from ploomy.model.pulls import Closing, Pulls
@@ -25,14 +25,14 @@ def hear(plan: Plan, pulls: Pulls) -> Plan:
                     request = Request(
                         key=key, by=comment.author, text=str(pull.number), comment=comment.id
                     )
-                    act = Act(verb="check", request=request, at=comment.created_at)
+                    act = PlanCommand(verb="check", request=request, at=comment.created_at)
                     plan = acknowledge(plan, comment).but(
                         inbox__obeyed=plan.inbox.obeyed | {key}, inbox__acts=(*plan.inbox.acts, act)
                     )
     return plan
 
 
-def check(plan: Plan, act: Act, seen: Snapshot) -> Plan | Read:
+def check(plan: Plan, act: PlanCommand, seen: Snapshot) -> Plan | Read:
     assert plan.delivery and seen.pulls
     delivery, key, change = plan.delivery, act.request.key, seen.change
     # After sleep or a lost database, there may be one that nobody has asked about.

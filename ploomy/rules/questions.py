@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from ploomy.model.answers import GO_AHEAD, OPTION_LETTERS, Question
-from ploomy.model.conversation import Heard
+from ploomy.model.conversation import Conversation
 from ploomy.model.inbox import Round
 from ploomy.model.jobs import Run
 from ploomy.model.pauses import after
@@ -74,7 +74,7 @@ def await_answer(plan: Plan, now: datetime) -> Plan:
     return plan
 
 
-def take_answer(plan: Plan, heard: Heard, now: datetime) -> Plan:
+def take_answer(plan: Plan, heard: Conversation, now: datetime) -> Plan:
     each = plan.open_round
     if each is None or plan.state not in AWAITING:
         return plan

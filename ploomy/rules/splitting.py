@@ -1,7 +1,7 @@
 """`/ploomy split`: one sub-issue for each step of the plan, once."""
 
 from ploomy.model import writes
-from ploomy.model.inbox import Act
+from ploomy.model.inbox import PlanCommand
 from ploomy.model.outbox import SPLIT_KEY
 from ploomy.model.plan import Plan
 from ploomy.model.steps import PlanFile
@@ -12,7 +12,7 @@ from ploomy.text.steps import standing_alone
 MAX_SUB_ISSUES = 100
 
 
-def split(plan: Plan, act: Act, file: PlanFile) -> Plan:
+def split(plan: Plan, act: PlanCommand, file: PlanFile) -> Plan:
     key, outbox = act.request.key, plan.outbox
     if told := outbox.sent.get(SPLIT_KEY):
         # An older command is the one that did it, heard again after the database was lost.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from ploomy.model.answers import Draft
-from ploomy.model.conversation import Heard
+from ploomy.model.conversation import Conversation
 from ploomy.model.jobs import Job, Run
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold
@@ -32,7 +32,11 @@ RECHECK_SOURCE = timedelta(seconds=30)
 
 
 def meet(
-    needs: Sequence[Job | Draft], plan: Plan, heard: Heard, seen: Snapshot, conditions: Conditions
+    needs: Sequence[Job | Draft],
+    plan: Plan,
+    heard: Conversation,
+    seen: Snapshot,
+    conditions: Conditions,
 ) -> Step:
     """The first step towards any of these. A conversation has one run at a time."""
     taken = {KINDS[run.job.kind].conversation for run in plan.runs}
@@ -63,7 +67,9 @@ def _check(draft: Draft, plan: Plan, seen: Snapshot, conditions: Conditions) -> 
     return _slot(plan, conditions) or _code(plan, seen.source)
 
 
-def _start(job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Conditions) -> Step:
+def _start(
+    job: Job, plan: Plan, heard: Conversation, seen: Snapshot, conditions: Conditions
+) -> Step:
     work, source, kind = plan.work, seen.source, KINDS[job.kind]
     if source is None:
         return Read(source=True)
@@ -127,7 +133,7 @@ def _may_decline(plan: Plan, conditions: Conditions) -> bool:
 
 
 def _material(
-    job: Job, plan: Plan, heard: Heard, seen: Snapshot, conditions: Conditions
+    job: Job, plan: Plan, heard: Conversation, seen: Snapshot, conditions: Conditions
 ) -> Step | None:
     known, thread, sees = plan.work.given.materials, seen.thread, KINDS[job.kind].sees
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ploomy.model.answers import Draft, Edits, Replacement, Step
+from ploomy.model.answers import Draft, Edits, PlanStep, Replacement
 
 _EXACT = ("action", "path", "paths", "symbol", "why")
 
@@ -27,7 +27,7 @@ def edited(draft: Draft, answer: Edits) -> tuple[Draft, tuple[Replacement, ...]]
     return changed, tuple(unapplied)
 
 
-def _without(step: Step, paths: set[str]) -> Step:
+def _without(step: PlanStep, paths: set[str]) -> PlanStep:
     return step.but(paths=tuple(path for path in step.paths if path not in paths))
 
 

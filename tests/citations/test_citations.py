@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ploomy.citations.check import check_plan, files_to_read, tidy
-from ploomy.model.answers import Draft, FileChange, Step
+from ploomy.model.answers import Draft, FileChange, PlanStep
 from ploomy.model.citations import Citation
 
 CART = """\
@@ -27,7 +27,7 @@ def file(path, action="modify", symbol=None):
 
 
 def draft(*files, plan="Do it.", paths=()):
-    steps = (Step(title="Step", detail="", paths=paths, check=""),)
+    steps = (PlanStep(title="PlanStep", detail="", paths=paths, check=""),)
     return Draft(
         summary="S", plan=plan, files=files, steps=steps, assumptions=(), risks=(), out_of_scope=()
     )
@@ -50,7 +50,7 @@ def test_paths_as_models_write_them(written):
 def test_each_file_is_in_a_step_and_each_steps_path_is_a_file():
     plan = tidy(draft(file("a.py"), paths=("b.py",)))
     assert plan.steps[0].paths == ("b.py", "a.py")
-    assert [(each.path, each.why) for each in plan.files] == [("a.py", "Why"), ("b.py", "Step")]
+    assert [(each.path, each.why) for each in plan.files] == [("a.py", "Why"), ("b.py", "PlanStep")]
 
 
 def test_what_is_true_is_verified():

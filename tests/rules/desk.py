@@ -230,7 +230,7 @@ class Desk:
         if self.secret and self.secret in write.text:
             return results.SecretFound("shop_password")
         if not self.plan.may_replace(self.file.text):
-            return results.Standing(self.file.text)
+            return results.UnseenText(self.file.text)
         self.file = steps.PlanFile(write.text, on_branch=True)
         return Published(url="https://github.example/plan", commit="d" * 40)
 

@@ -29,7 +29,7 @@ BY_HAND = 3
 
 
 @dataclass
-class Conversation:
+class Watch:
     """An issue that waits for an answer, a tick on its summary, or a command to be corrected."""
 
     since: datetime  # fixed, so that its address keeps its ETag
@@ -57,7 +57,7 @@ class Watcher:
         wake: Callable[[str, Urgency], None],
         announced: Announcements,
     ) -> None:
-        self.conversations: dict[Target, Conversation] = {}
+        self.conversations: dict[Target, Watch] = {}
         self._store = store
         self._lists = lists
         self._clock = clock
@@ -87,7 +87,7 @@ class Watcher:
 
     def take_up(self, plan: Plan) -> None:
         """After a start, one request shows whether anybody has answered its questions."""
-        talk = Conversation(plan.since - CLOCK_MARGIN, plan.since, resting=plan)
+        talk = Watch(plan.since - CLOCK_MARGIN, plan.since, resting=plan)
         self.conversations[Target(*issue_of(plan.key))] = talk
 
     async def look_at_repo(self, repo: Repo) -> None:
@@ -148,13 +148,11 @@ class Watcher:
         key = issue_key(repo.id, comment.issue)
         self._announced.expect(key, comment.id, partial(shows_comment, comment))
 
-    def _conversation(self, plan: Plan, thread: Thread) -> Conversation | None:
+    def _conversation(self, plan: Plan, thread: Thread) -> Watch | None:
         margin = timedelta(seconds=1)
         if plan.state in AWAITING and plan.open_round:
             asked = thread.comment(plan.outbox.sent[plan.open_round.key].id)
-            return Conversation(
-                (asked.created_at if asked else thread.updated_at) - margin, plan.since
-            )
+            return Watch((asked.created_at if asked else thread.updated_at) - margin, plan.since)
         # An edit shows in no list of issues. People edit after our reply, and tick in a summary.
         offers = plan.delivery and plan.delivery.draft and any(plan.delivery.draft.alternatives)
         replies = [
@@ -164,7 +162,7 @@ class Watcher:
         ]
         at = replies[-1].created_at if replies and thread.open else None
         if at and self._clock.now() < at + CORRECTION:
-            return Conversation(at - margin, at, until=at + CORRECTION)
+            return Watch(at - margin, at, until=at + CORRECTION)
         return None
 
     def note(self, plan: Plan) -> None:
