@@ -18,7 +18,7 @@ from ploomy.model.work import Materials, Reviewed
 from ploomy.rules import questions
 from ploomy.rules.jobs import KINDS
 from ploomy.templating import render
-from ploomy.text.document import without_review
+from ploomy.text.plan_file import parse
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def background_of(plan: Plan, heard: Conversation, materials: Materials) -> Back
 def prompt_about_text(run: Run, background: Background, config: RepoConfig, images: Path) -> str:
     """For a job that needs nothing of a plan but its text, which the run holds."""
     of_the_job = {
-        "current_plan": without_review(run.plan_text),
+        "current_plan": parse(run.plan_text).text.rstrip(),
         "question": run.job.request and run.job.request.text,
         "change": _change(run),
         "draft": None,
@@ -68,7 +68,7 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
             for number, each in enumerate(heard.changes, start=1)
         ],
         "current_plan": not (unedited and run.job.kind == "revising")
-        and without_review(step.current_plan or ""),
+        and parse(step.current_plan or "").text.rstrip(),
         "question": heard.question,
         "draft": draft and draft.model_dump(exclude={"files": {"__all__": {"why"}}}),
         "change": _change(run),

@@ -19,7 +19,9 @@ MAX_ARGUMENT_BYTES = 131_071
 def handoff(
     context: typer.Context,
     ref: OptionalRef = None,
-    step: Annotated[int | None, typer.Option(help="Ask for this step only.", metavar="N")] = None,
+    step: Annotated[
+        str | None, typer.Option(help="Ask for this step only, such as 2.", metavar="LABEL")
+    ] = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
@@ -38,20 +40,26 @@ def handoff(
         typer.echo(prompt.encode(), nl=False)
 
 
-def hand_off(chosen: "Chosen", step: int | None = None) -> str:
+def hand_off(chosen: "Chosen", label: str | None = None) -> str:
     from ploomy.model.results import ActedOn
-    from ploomy.text.document import handoff_prompt, step_titles
+    from ploomy.text.document import handoff_prompt
+    from ploomy.text.plan_file import parse
 
     plan, delivery = chosen.plan, chosen.delivery
     text = delivery.approval.text if delivery.approval else chosen.text()
-    if step is not None and not 1 <= step <= (len(step_titles(text)) or step):
-        raise PloomyError(f"The plan has no step {step}.", f"See `ploomy read {chosen.card.ref}`.")
+    document = parse(text)
+    step = document.step(label) if label is not None else None
+    # Without its database, a plan that went to comments has no text to look in.
+    if label is not None and text and not step:
+        labels = ", ".join(each.label for each in document.steps) or "none"
+        remedy = f"It has: {labels}. See `ploomy read {chosen.card.ref}`."
+        raise PloomyError(f"The plan has no step {label}.", remedy)
     if delivery.drift:
         changed = ", ".join(each.path for each in delivery.drift)
         warn(f"This plan may be stale. Changed since: {changed}. `/ploomy revise` updates it.")
     if plan.state in UNDER_WAY:
         warn(f"This is version {delivery.version}; version {plan.work.version} is under way.")
-    prompt = plain(handoff_prompt(plan, delivery, text, step))
+    prompt = plain(handoff_prompt(plan, delivery, text, step.label if step else label))
     if len(prompt.encode()) > MAX_ARGUMENT_BYTES:
         warn("This is too long for a command's argument. Save it to a file for the agent to read.")
     chosen.record(ActedOn(delivery.version))

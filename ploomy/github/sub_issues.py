@@ -15,7 +15,7 @@ from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Text, Who, at
 from ploomy.model.plan import Origin
 
-_MARKER = re.compile(r"<!-- PLOOMY_COMMENT -->\s.*\s+<!-- PLOOMY_KEY: (step-\d+ of \d+) -->")
+_MARKER = re.compile(r"<!-- PLOOMY_COMMENT -->\s.*\s+<!-- PLOOMY_KEY: (step-\S+ of \d+) -->")
 
 
 def _marker(body: object) -> str:

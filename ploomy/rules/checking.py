@@ -8,7 +8,7 @@ from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Change, Checkup
 from ploomy.model.outcomes import AgentName
 from ploomy.model.values import digest
-from ploomy.text.document import new_paths, step_titles
+from ploomy.text.plan_file import parse
 
 MAX_DIFF_CHARS = 500_000
 MAX_UNPLANNED_CHARS = 10_000  # of one file, such as a lock file
@@ -16,7 +16,7 @@ MAX_UNPLANNED_CHARS = 10_000  # of one file, such as a lock file
 
 def fitted(diff: str, plan_text: str, delivery: Delivery) -> str | None:
     """Planned files whole, and the start of every other. None if that is still too long."""
-    planned = new_paths(plan_text) | {each.path for each in delivery.files}
+    planned = parse(plan_text).new_paths | {each.path for each in delivery.files}
     patches = [
         patch
         if len(patch) <= MAX_UNPLANNED_CHARS or _is_of(patch, planned)
@@ -30,7 +30,7 @@ def checkup(
     answer: Comparison, plan_text: str, change: Change, version: int, by: AgentName | None
 ) -> Checkup:
     """A step that the reviewer passed over is not thereby done."""
-    titles = step_titles(plan_text)
+    titles = [each.title for each in parse(plan_text).steps]
     given = {each.step: each for each in answer.step_verdicts}
     silent = (
         StepVerdict(step=0, verdict="unverified", evidence="The reviewer gave no verdict.")

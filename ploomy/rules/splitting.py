@@ -7,6 +7,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.steps import PlanFile
 from ploomy.rules.commands import reply
 from ploomy.rules.committing import current_text
+from ploomy.text.plan_file import parse
 from ploomy.text.steps import standing_alone
 
 MAX_SUB_ISSUES = 100
@@ -20,12 +21,13 @@ def split(plan: Plan, act: PlanCommand, file: PlanFile) -> Plan:
     if any(each.key == SPLIT_KEY for each in outbox.due):
         return plan
     link = f"{plan.origin.repo_url}/blob/{file.commit}/{plan.origin.path}" if file.commit else None
-    steps = standing_alone(current_text(plan, file), plan.origin.url, link)
-    if not 1 <= len(steps) <= MAX_SUB_ISSUES:
+    document = parse(current_text(plan, file))
+    if not 1 <= len(document.steps) <= MAX_SUB_ISSUES:
         return reply(plan, key, "no-steps")
-    keys = tuple(f"step-{number}" for number in range(1, len(steps) + 1))
-    for step_key, (title, text) in zip(keys, steps, strict=True):
-        plan = plan.enqueue(writes.CreateSubIssue(key=step_key, title=title, text=text))
+    keys = tuple(f"step-{step.label}" for step in document.steps)
+    for index, step in enumerate(document.steps):
+        text = standing_alone(document, index, plan.origin.url, link)
+        plan = plan.enqueue(writes.CreateSubIssue(key=keys[index], title=step.title, text=text))
     return plan.enqueue(writes.SplitDone(key=SPLIT_KEY, steps=keys))
 
 

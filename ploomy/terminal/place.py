@@ -15,7 +15,7 @@ from ploomy.model.thread import Source
 from ploomy.rules.checking import MAX_DIFF_CHARS, fitted
 from ploomy.settings import Settings
 from ploomy.text.clipping import named
-from ploomy.text.document import new_paths
+from ploomy.text.plan_file import parse
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ async def work_in(
 ) -> Change:
     """All that differs from the plan's commit, committed or not."""
     snapshots = _snapshots(settings, checkout)
-    new = new_paths(text) | {each.path for each in delivery.files if each.action == "create"}
+    new = parse(text).new_paths | {each.path for each in delivery.files if each.action == "create"}
     folders = tuple(f"{path.rstrip('/')}/" for path in new)
     created = [each for each in checkout.untracked if each in new or each.startswith(folders)]
     commit, lacking = await snapshots.take(created)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from difflib import unified_diff
-from itertools import pairwise
 from urllib.parse import quote
 
 from ploomy.model.citations import Citation, Problem
@@ -12,18 +11,10 @@ from ploomy.model.plan import Plan
 from ploomy.model.work import Work
 from ploomy.templating import render
 from ploomy.text.filter import Filter
-from ploomy.text.markdown import blocks, normalise
+from ploomy.text.plan_file import parse
 
 END_OF_REVIEW = "<!-- end of review -->"
-_REVIEW = re.compile(
-    rf"^## Review\n\nReviewed by .*\n(?:(?s:.*)^{END_OF_REVIEW}$"
-    # A file may lack that line: the first release wrote none, and comments hold none.
-    r"|(?:(?:- |  |## What the planner|What the planner|The reviewer|Findings).*\n|\n)*)",
-    re.MULTILINE,
-)
 _FOLDING = re.compile(rf"^(?:<details><summary>(.*)</summary>|</details>|{END_OF_REVIEW})$", re.M)
-_SECTION = re.compile(r"## |### \d{1,4}\. ")
-_HEADING = re.compile(r"\A# Plan: .*\n(?:\nFor \[.*\n)?")
 
 
 def plan_document(plan: Plan, clean: Filter) -> str:
@@ -55,41 +46,9 @@ def plan_document(plan: Plan, clean: Filter) -> str:
     return clean.redact(text)
 
 
-def without_review(text: str) -> str:
-    """What people wrote after the review stays."""
-    *_, review = None, *_REVIEW.finditer(text)
-    return f"{text[: review.start()]}{text[review.end() :].lstrip()}".rstrip() if review else text
-
-
 def difference(texts: Mapping[int, str], before: int, after: int) -> str:
-    old, new = (f"{without_review(texts[n]).rstrip()}\n".splitlines(True) for n in (before, after))
+    old, new = (parse(texts[n]).text.splitlines(True) for n in (before, after))
     return "".join(unified_diff(old, new, f"version {before}", f"version {after}"))
-
-
-def sections(text: str) -> list[tuple[str, str]]:
-    """Each section's or step's heading and body, without the review. The first has no heading."""
-    text = normalise(without_review(text))
-    starts = [
-        block.start
-        for block in blocks(text, html=False)
-        if block.token.type == "heading_open" and _SECTION.match(text, block.start)
-    ]
-    opening, *rest = (text[start:end] for start, end in pairwise([0, *starts, len(text)]))
-    parts = (each.partition("\n") for each in rest)
-    return [("", opening.strip()), *((head.strip(), body.strip()) for head, _, body in parts)]
-
-
-def steps_in(text: str) -> list[tuple[str, str]]:
-    """Each step's title and body."""
-    return [(head.partition(". ")[2], body) for head, body in sections(text) if head[:3] == "###"]
-
-
-def step_titles(text: str) -> tuple[str, ...]:
-    return tuple(title for title, _ in steps_in(text))
-
-
-def new_paths(text: str) -> set[str]:
-    return set(re.findall(r"`([^`\n]+)` \(new\)", without_review(text)))
 
 
 def unfolded(text: str) -> str:
@@ -114,9 +73,8 @@ def changes_since(delivery: Delivery | None, work: Work) -> tuple[str, ...]:
     return (*added, *dropped) or ("The same steps and files; the diff shows any rewording.",)
 
 
-def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: int | None = None) -> str:
+def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: str | None = None) -> str:
     """With no `text`, it says where the plan is. Without a request, the title is an outsider's."""
-    text = without_review(text)
     return render(
         "text/handoff.md.j2",
         plan=plan,
@@ -125,7 +83,7 @@ def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: int | N
         published=delivery.published,
         approval=delivery.approval,
         request=delivery.request,
-        text=text if delivery.request else _HEADING.sub("# Plan\n", text),
+        text=parse(text).text.rstrip("\n"),
         step=step,
         end_of_review=END_OF_REVIEW,
     )
