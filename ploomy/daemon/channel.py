@@ -1,5 +1,6 @@
 """A GitHub issue as the channel of the pipeline."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -17,7 +18,7 @@ from ploomy.model.pauses import Hold
 from ploomy.model.plan import Origin, Plan, issue_of
 from ploomy.model.pulls import Pulls
 from ploomy.model.results import Delivered
-from ploomy.model.states import State
+from ploomy.model.states import WORKING, State
 from ploomy.model.steps import Gather, Read, Snapshot
 from ploomy.model.thread import Source, Thread
 from ploomy.model.work import Materials
@@ -70,7 +71,7 @@ class IssueChannel:
     async def read(self, plan: Plan) -> Snapshot:
         repo, at = self.repo, self._clock.now()
         try:
-            thread = await self._thread(repo, plan)
+            thread, _ = await asyncio.gather(self._thread(repo, plan), self._read_ahead(repo, plan))
         except Rejected as error:
             if not error.moved:
                 raise
@@ -123,6 +124,11 @@ class IssueChannel:
             return await self._github.issues.glance(repo, self._number)
         thread = await self._github.issues.read(repo, self._number, plan.comments_needed)
         return thread.but(served=served)
+
+    async def _read_ahead(self, repo: Repo, plan: Plan) -> None:
+        """Between two phases the rules will ask for the code's head, which is then at hand."""
+        if plan.state in WORKING and not (plan.work.final or plan.runs):
+            await self._github.code.source(repo)
 
     async def _source(self, repo: Repo, plan: Plan) -> Source | Hold:
         source = await self._github.code.source(repo)

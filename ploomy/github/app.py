@@ -126,10 +126,11 @@ class App:
 
     async def clone_token(self, installation_id: int, repo_id: int) -> str:
         """It reads one repository. A fetch that is tried again gets the same, settled by then."""
-        if not (token := self._clone_tokens.get(repo_id)):
-            apps = self.client(installation_id).rest.apps
-            minted = await apps.async_create_installation_access_token(
-                installation_id, repository_ids=[repo_id], permissions={"contents": "read"}
-            )
-            token = self._clone_tokens[repo_id] = reply_as(_Minted, minted).token
+        client = self.client(installation_id)
+        async with client.one_at_a_time(("clone token", repo_id)):
+            if not (token := self._clone_tokens.get(repo_id)):
+                minted = await client.rest.apps.async_create_installation_access_token(
+                    installation_id, repository_ids=[repo_id], permissions={"contents": "read"}
+                )
+                token = self._clone_tokens[repo_id] = reply_as(_Minted, minted).token
         return token

@@ -6,11 +6,12 @@ A read is handed to `get` or `pages` as a `partial`, so that they can add its ET
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
 
 import httpx
 from cachetools import LRUCache
@@ -69,6 +70,7 @@ class Client(GitHub[Any]):
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._is_signed_in = bool(auth)
         self._clock = clock
+        self._locks = WeakValueDictionary[Hashable, asyncio.Lock]()
         super().__init__(
             auth,
             base_url=connection.api_url,
@@ -85,6 +87,9 @@ class Client(GitHub[Any]):
     def limit(self) -> Pause | None:
         """The last rate limit on REST. GraphQL has its own, which holds up nothing else."""
         return self._gate.limits.get("core")
+
+    def one_at_a_time(self, key: Hashable) -> asyncio.Lock:
+        return self._locks.setdefault(key, asyncio.Lock())
 
     async def get(
         self, read: Read, shape: type[T], cache: Cache | None = None, accept: str = ""
@@ -155,6 +160,20 @@ class Client(GitHub[Any]):
         self, read: Read, keep: Callable[[object], Any], cache: Cache | None, accept: str = ""
     ) -> _Remembered:
         key = (read.func.__qualname__, read.args, *read.keywords.items())
+        # Where a reply may be used again, those who ask at the same time wait for the first.
+        async with (
+            self.one_at_a_time(key) if cache is not None and cache.fresh_for else nullcontext()
+        ):
+            return await self._revalidated(key, read, keep, cache, accept)
+
+    async def _revalidated(
+        self,
+        key: Hashable,
+        read: Read,
+        keep: Callable[[object], Any],
+        cache: Cache | None,
+        accept: str,
+    ) -> _Remembered:
         known = cache.get(key) if cache else None
         now = self._clock.elapsed()
         if cache and known and now - known.at < cache.fresh_for:

@@ -65,16 +65,18 @@ class Code:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._cache = Cache(CACHE_BYTES)
+        # Plans that start a run in the same second read their base branch once between them.
+        self._shared = Cache(CACHE_BYTES, fresh_for=1)
         self._trees = LRUCache[tuple[int, str], list[_Entry]](
             MAX_REMEMBERED_ENTRIES, getsizeof=lambda entries: len(entries) + 1
         )
         self._configs: LRUCache[tuple[int, str], bytes | Mistake] = LRUCache(MAX_REMEMBERED_CONFIGS)
 
-    async def head(self, repo: Repo, branch: str) -> str | None:
+    async def head(self, repo: Repo, branch: str, *, shared: bool = False) -> str | None:
         client = self._directory.client(repo)
         read = partial(client.rest.git.async_get_ref, *repo.names, f"heads/{quote(branch)}")
         try:
-            return (await client.get(read, _Ref, self._cache)).commit
+            return (await client.get(read, _Ref, self._shared if shared else self._cache)).commit
         except Rejected as error:
             if error.status in (404, 409):  # 409: the repository is empty
                 return None
@@ -102,7 +104,7 @@ class Code:
     async def source(self, repo: Repo) -> Source | Hold:
         """What a plan would be written against now, or what stands in the way."""
         try:
-            default = await self.head(repo, repo.default_branch)
+            default = await self.head(repo, repo.default_branch, shared=True)
         except Rejected as error:
             if not error.lacks_permission:
                 raise
@@ -110,7 +112,8 @@ class Code:
             return _blocked(cause, "Give its GitHub App the permission Contents: read and write.")
         if default is None:
             return _blocked("The default branch has no commits.", "Push the code to plan against.")
-        content = await self._config_file(repo, default)
+        async with self._directory.client(repo).one_at_a_time(default):
+            content = await self._config_file(repo, default)
         if isinstance(content, Mistake):
             return content.hold()
         config = read_config(content)

@@ -48,8 +48,11 @@ class Issues:
         self._cache = Cache(CACHE_BYTES)
         self._roles: LRUCache[tuple[int, str, int], Access] = LRUCache(MAX_REMEMBERED_ROLES)
         self._edits = EditHistory(directory)
+        self._recent = Cache(CACHE_BYTES // 4, fresh_for=2)
         self._newest = NewestReads(clock)
-        self._recent_events = TTLCache[tuple[int, str], list[Event]](100, 5, clock.elapsed)
+        self._recent_events = TTLCache[tuple[int, int], tuple[str, list[Event]]](
+            100, 5, clock.elapsed
+        )
 
     async def glance(self, repo: Repo, number: int) -> Thread:
         """One request, for a repository that is not served."""
@@ -128,7 +131,7 @@ class Issues:
         """The titles of the other issues among the hundred that were opened last."""
         client = self._directory.client(repo)
         read = partial(client.rest.issues.async_list_for_repo, *repo.names, state="all")
-        listed = await client.pages(read, Issue, enough=lambda _: True)
+        listed = await client.pages(read, Issue, self._recent, enough=lambda _: True)
         return {
             each.number: each.title + " (closed)" * (not each.open)
             for each in listed
@@ -168,15 +171,20 @@ class Issues:
         """Events that were read moments ago are read again only if the issue has changed."""
         client = self._directory.client(repo)
         comments = partial(client.rest.issues.async_list_comments, *repo.names, number)
-        issue, raw_comments = await asyncio.gather(
+        reading = asyncio.gather(
             self._issue(repo, number, self._cache), client.pages(comments, RawComment, self._cache)
         )
-        key = (issue.id, issue.stamp())
-        if (events := self._recent_events.get(key)) is None:
+        if known := self._recent_events.get((repo.id, number)):
+            issue, raw_comments = await reading
+            if known[0] == issue.stamp():
+                return issue, raw_comments, known[1]
             events = await self._events(repo, number, self._cache)
-            # GitHub can show a label before its event.
-            if self._labelled_event(events):
-                self._recent_events[key] = events
+        else:
+            (issue, raw_comments), events = await asyncio.gather(
+                reading, self._events(repo, number, self._cache)
+            )
+        if self._labelled_event(events):  # GitHub can show a label before its event
+            self._recent_events[repo.id, number] = issue.stamp(), events
         return issue, raw_comments, events
 
     def _labelled_event(self, events: list[Event]) -> Event | None:

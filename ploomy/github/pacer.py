@@ -9,7 +9,7 @@ from enum import StrEnum
 
 WRITE_POINTS = 5
 # The share of each limit that is kept for the writes that a person is waiting for.
-KEPT_FOR_PEOPLE = 0.07
+KEPT_FOR_PEOPLE = 0.06
 
 _kept = ContextVar("kept", default=0.0)
 
@@ -92,14 +92,14 @@ class Pacer:
     def __init__(self, on_spend: Callable[[float, Cost], None] = lambda *_: None) -> None:
         self._on_spend = on_spend
         # A second of margin, since GitHub counts a request when it arrives.
-        points, queries = Window(61, 890), Window(61, 1990)
+        points = Window(61, 885)  # of 900; the App's own few requests are paced apart
         self._minute, self._hour = Window(61, 79), Window(3601, 495)
-        self._budgets = (points, queries, self._minute, self._hour)
+        self._budgets = (points, self._minute, self._hour)
         write = [(points, WRITE_POINTS)]
         content = [*write, (self._minute, 1), (self._hour, 1)]
         self._charges = {
             Cost.READ: [(points, 1)],
-            Cost.QUERY: [(queries, 1)],
+            Cost.QUERY: [(points, 1)],
             Cost.TOKEN: write,
             Cost.WRITE: write,
             Cost.CONTENT: content,

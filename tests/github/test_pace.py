@@ -31,7 +31,7 @@ def test_no_run_of_bursts_passes_githubs_windows(bursts):
         for _ in range(size):
             while delay := pacer.admit(now, cost):
                 now += max(delay, 0.001)
-            points += [now] * {Cost.READ: 1, Cost.QUERY: 0}.get(cost, 5)
+            points += [now] * {Cost.READ: 1, Cost.QUERY: 1}.get(cost, 5)
             content += [now] * (cost in CONTENT)
         now += gap
     assert busiest(points, 60) <= 890
@@ -42,13 +42,13 @@ def test_no_run_of_bursts_passes_githubs_windows(bursts):
 @pytest.mark.parametrize(
     ("method", "path", "at_once"),
     [
-        ("GET", "/repos/a/b/issues", 890),
-        ("POST", "/api/graphql", 1990),
-        ("POST", "/app/installations/1/access_tokens", 178),
-        ("POST", "/repos/a/b/git/blobs", 178),
-        ("POST", "/repos/a/issues/labels", 178),
-        ("POST", "/repos/a/b/issues/comments/1/reactions", 178),
-        ("PATCH", "/repos/a/b/issues/comments/1", 178),
+        ("GET", "/repos/a/b/issues", 885),
+        ("POST", "/api/graphql", 885),
+        ("POST", "/app/installations/1/access_tokens", 177),
+        ("POST", "/repos/a/b/git/blobs", 177),
+        ("POST", "/repos/a/issues/labels", 177),
+        ("POST", "/repos/a/b/issues/comments/1/reactions", 177),
+        ("PATCH", "/repos/a/b/issues/comments/1", 177),
         ("POST", "/api/v3/repos/a/b/issues/1/comments", 79),
         ("POST", "/repos/a/b/pulls", 79),
         ("POST", "/repos/a/b/pulls/1/comments/2/replies", 1),
@@ -98,7 +98,7 @@ def test_conversations_come_before_repositories_and_ease_after_an_hour():
 
 def test_what_was_spent_still_counts_after_a_kill(tmp_path):
     before = Ledger(tmp_path / "requests").pacer(1)
-    assert not any(before.admit(0, Cost.READ) for _ in range(889))
+    assert not any(before.admit(0, Cost.READ) for _ in range(884))
     with (tmp_path / "requests").open("a") as file:
         file.write("1 0.0 re")
     after = Ledger(tmp_path / "requests")
