@@ -100,7 +100,7 @@ def test_both_arms_are_planned_judged_blind_and_not_run_twice(
     clis.answer("questions", {"questions": [QUESTION]}, {"questions": []})
     assert run("--stages", "plan", "control", "answer", "judge") == 0
     plan = json.loads((tmp_path / "out/greet/plan.json").read_text())
-    assert "## Review" in plan["json"]["markdown"] and "## Review" not in plan["plan"]
+    assert plan["plan"] == plan["json"]["markdown"] and "## Review" not in plan["plan"]
     assert len(plan["runs"]) == sum(call.cli == "claude" for call in clis.calls)
     [control], [picks], [judge] = (
         tmp_path.glob(f"seen-{title}.*") for title in ("ControlPlan", "Picks", "Judgement")
@@ -115,7 +115,7 @@ def test_both_arms_are_planned_judged_blind_and_not_run_twice(
     assert "| greet | loss | win | yes : no | 0 : 1 | 0 : 0 |" in printed
     assert "With the questions answered: 0 judged" in printed
 
-    revised = json.dumps(plan["json"] | {"markdown": "Greet nobody.\n## Review\n"})
+    revised = json.dumps(plan["json"] | {"markdown": "Greet nobody.\n"})
     script = f'printf "%s\\n" "$@" > {tmp_path}/arguments; printf %s "$0"'
     monkeypatch.setattr(planner, "PLOOMY", ("sh", "-c", script, revised))
     assert run("--losses") == 0

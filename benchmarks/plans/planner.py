@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import shlex
 import shutil
 import sys
@@ -52,7 +51,7 @@ async def run_ploomy(task: Task, stage: str, *arguments: str | Path) -> None:
         raise StageFailed(f"`ploomy {stage}` said:\n{log.read_text(encoding='utf-8')}")
     data, stored = json.loads(output), _stored_plan(task.scratch / "state.db")
     result = {
-        "plan": re.sub(r"(?s)\A(.*\n)## Review\n.*", r"\1", data["markdown"]),
+        "plan": data["markdown"],
         "questions": [q.model_dump() for each in stored.inbox.rounds for q in each.questions],
         "runs": list(_runs(copies)),
         "json": data,

@@ -19,6 +19,7 @@ def read(
     ref: OptionalRef = None,
     version: Annotated[int | None, typer.Option(metavar="N", help="An earlier version.")] = None,
     diff: Annotated[bool, typer.Option("--diff", help="What that version changed.")] = False,
+    review: Annotated[bool, typer.Option("--review", help="That version's review.")] = False,
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
@@ -26,8 +27,13 @@ def read(
     from ploomy.cli import paper
     from ploomy.cli.chosen import choose
     from ploomy.cli.views.screen import print_json
+    from ploomy.pipeline.runs import publishing_filter
     from ploomy.text.document import difference
+    from ploomy.text.plan_file import parse
+    from ploomy.text.review import review_data, whole_review
 
+    if diff and review:
+        raise PloomyError("--diff and --review show different things.", "Give only one.")
     chosen = choose(settings_in_checkout(context, env_file), ref)
     latest = chosen.delivery.version
     number = latest if version is None else version
@@ -38,13 +44,24 @@ def read(
     before = max((each for each in texts if each < number), default=None)
     if diff and before is None:
         raise PloomyError(f"Ploomy has no version before {number}.", "Leave out --diff.")
-    text = difference(texts, before, number) if diff and before else texts[number]
+    text = difference(texts, before, number) if diff and before else parse(texts[number]).text
+    # A version that a person wrote has no review of its own.
+    *_, found = None, *(each for each in chosen.delivery.reviews if each.version <= number)
+    clean = publishing_filter(chosen.settings, chosen.settings.work_dir)
     if as_json:
-        print_json(
-            {"ref": chosen.card.ref, "version": number, "diff" if diff else "markdown": text}
-        )
-    else:
+        data = found and clean.redact_all({"version": found.version, **review_data(found)})
+        shown = {"diff" if diff else "markdown": text, "review": data}
+        print_json({"ref": chosen.card.ref, "version": number, **shown})
+    elif not review:
         paper.show(text, paged=True, as_diff=diff)
+    elif found:
+        words = whole_review(found, clean.for_file(chosen.plan.origin.repo_url, None))
+        paper.show(f"# Review of version {found.version}\n\n{words}", paged=True)
+    else:
+        raise PloomyError(
+            f"Ploomy has kept no review of version {number}.",
+            "See that version's comment on the issue or, for an older plan, the end of its file.",
+        )
 
 
 def ask(

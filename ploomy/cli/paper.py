@@ -15,7 +15,6 @@ from rich.theme import Theme
 from ploomy.cli.foreground import run_in_foreground
 from ploomy.cli.views import screen
 from ploomy.cli.views.text import plain
-from ploomy.text.document import unfolded
 
 
 class _WholeTable(TableElement):
@@ -53,7 +52,7 @@ def show(text: str, *, paged: bool = False, as_diff: bool = False, hyperlinks: b
     rendered = console.render(
         Syntax(plain(text), "diff", theme="ansi_dark", word_wrap=True)
         if as_diff
-        else _Markdown(plain(unfolded(text)), hyperlinks=hyperlinks)
+        else _Markdown(plain(text), hyperlinks=hyperlinks)
     )
     with console.capture() as capture:
         # An entity such as `&#x202e;` has only now become a character.

@@ -35,6 +35,7 @@ from ploomy.terminal.channel import USER, TerminalChannel, copy_of, terminal_key
 from ploomy.terminal.jobs import JobAnswer, PlanText, run_job
 from ploomy.terminal.place import Place, checkout_with, place_in, work_in
 from ploomy.terminal.session import RESUME, TerminalSession, revision_request
+from ploomy.text.review import in_brief, review_data
 
 T = TypeVar("T")
 
@@ -216,14 +217,14 @@ def _folder(chosen: Chosen) -> Path:
 def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Keyboard) -> Made:
     work = plan.work
     assert work.final and work.final.check and work.review and plan.delivery
+    review = plan.delivery.reviews[-1]
+    keyboard.tell(in_brief(review))
     runs = counted(work.spent.runs, "agent run")
     keyboard.tell(f"Done: {runs}, ${work.spent.cost:.2f} as Claude reports it.")
     data = {
         **work.final.draft.model_dump(mode="json"),
         "commit": work.beneath or work.commit,
-        "reviewer": work.review.by,
-        "findings": [finding.model_dump() for finding in work.review.findings],
-        "triage": [verdict.model_dump() for verdict in work.review.verdicts.values()],
+        **review_data(review),
         "citations": work.final.check.model_dump(mode="json"),
         "spent": work.spent.model_dump(mode="json"),
         "markdown": plan.delivery.text,

@@ -13,6 +13,7 @@ from ploomy.templating import render
 from ploomy.text.clipping import clip
 from ploomy.text.document import changes_since, handoff_prompt
 from ploomy.text.filter import Filter
+from ploomy.text.review import folded_review, not_seen
 
 MAX_COMMENT_CHARS = 60_000
 MAX_REQUEST_CHARS = 10_000
@@ -39,6 +40,8 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter, label: str)
         ticked=questions.ticked,
         compare=compare,
         changes_since=changes_since,
+        not_seen=not_seen,
+        folded_review=folded_review,
         handoff=lambda: _handoff(plan, thread),
         handoff_of_approved=lambda: _handoff_of_approved(plan),
     )
@@ -52,7 +55,7 @@ def title(step: writes.CreateSubIssue, plan: Plan, clean: Filter) -> str:
 
 def _handoff(plan: Plan, thread: Thread) -> str:
     work, request = plan.work, clip(request_of(plan, thread), MAX_REQUEST_CHARS)
-    coming = Delivery(version=work.version, commit=work.commit, request=request)
+    coming = Delivery(version=work.version, commit=work.commit, text=work.document, request=request)
     return handoff_prompt(plan, coming.but(published=work.published or coming.published))
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ploomy.comments import rendering
 from ploomy.daemon.github import GitHub
@@ -19,8 +19,9 @@ from ploomy.model.writes import Write
 from ploomy.rules.status import ROUTINE_EDIT
 from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
-from ploomy.text.document import unfolded
 from ploomy.text.filter import Filter, split
+from ploomy.text.plan_file import parse
+from ploomy.text.review import whole_review
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ class Writer:
                 return await _or_refused(
                     github.sub_issues.make(repo, plan.origin, key, title, body)
                 )
+            case writes.Summary():
+                screened = replace(self, plan=await self._with_review_screened())
+                return await github.issues.post(repo, number, await screened._body(write))
             case _:
                 return await github.issues.post(repo, number, await self._body(write))
 
@@ -80,6 +84,17 @@ class Writer:
         return await asyncio.to_thread(
             rendering.comment, write, self.plan, self.thread, self.clean, label
         )
+
+    async def _with_review_screened(self) -> Plan:
+        """A review quotes the code, and push protection does not look at comments."""
+        review = self.plan.work.review
+        if not (review and (review.findings or review.unverified)):
+            return self.plan
+        text = await asyncio.to_thread(whole_review, review, self.clean)
+        if not await self.github.branch.holds_secret(self.repo, text):
+            return self.plan
+        why = "Withheld, since push protection found a secret in the review."
+        return self.plan.but(work__review=review.withheld(why))
 
     async def _edit_status(self) -> Delivered:
         shown = self.thread.comment(self.plan.outbox.sent[STATUS_KEY].id)
@@ -93,7 +108,9 @@ class Writer:
         files.keep_copy(f"{self.repo.name}/{self.number}.plan.md", text)
         result = await self.github.branch.publish(self.repo, self.plan, text)
         if isinstance(result, Published) and result.refusal:
-            parts = await asyncio.to_thread(split, unfolded(text), rendering.MAX_TEXT_CHARS)
+            parts = await asyncio.to_thread(
+                lambda: split(parse(text).text, rendering.MAX_TEXT_CHARS)
+            )
             return result.but(parts=tuple(parts))
         return result
 

@@ -117,6 +117,15 @@ class PlanBranch:
             url=f"{repo.url}/blob/{plan.origin.branch}/{plan.origin.path}", commit=commit
         )
 
+    async def holds_secret(self, repo: Repo, text: str) -> bool:
+        """Asks push protection, with a blob that no commit will ever refer to."""
+        git, encoded = self._directory.client(repo).rest.git, base64.b64encode(text.encode())
+        try:
+            await git.async_create_blob(*repo.names, content=encoded.decode(), encoding="base64")
+        except Rejected as error:  # any other refusal has also kept the plan itself from it
+            return bool(error.secrets)
+        return False
+
     async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str | UnseenText:
         """One push. The commit names no author, so GitHub signs it."""
         client, origin = self._directory.client(repo), plan.origin

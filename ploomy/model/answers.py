@@ -62,6 +62,7 @@ class PlanStep(Value):
 
 
 class Draft(Answer):
+    title: str = ""  # drafts stored by 0.2.0 have none
     summary: Text
     plan: Text
     behaviour: tuple[Row, ...] = ()
@@ -87,6 +88,7 @@ class Replacement(Value):
 class Edits(Answer):
     """Changes to a plan. A field that is null stays as it is."""
 
+    title: str | None = None
     summary: str | None = None
     plan: str | None = None
     behaviour: tuple[Row, ...] | None = None

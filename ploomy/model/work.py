@@ -84,6 +84,17 @@ class Reviewed(Value):
     unverified: tuple[str, ...] = ()
     read_code: bool = True
     verdicts: dict[str, Verdict] = {}
+    not_seen: tuple[str, ...] = ()  # by the planner; filled in on delivery
+
+    def withheld(self, why: str) -> "Reviewed":
+        """Without any of the models' words, which may hold a secret."""
+        return self.but(
+            findings=tuple(
+                each.but(problem=why, evidence="", suggestion="") for each in self.findings
+            ),
+            unverified=(why,) if self.unverified else (),
+            verdicts={name: each.but(reason="") for name, each in self.verdicts.items()},
+        )
 
     @property
     def taken(self) -> int:

@@ -80,13 +80,7 @@ def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:
     """The planner rewrites its part. The review is not the planner's, so its words go."""
     work = plan.work
     assert work.review
-    review = work.review.but(
-        findings=tuple(
-            each.but(problem=_WITHHELD, evidence="", suggestion="") for each in work.review.findings
-        ),
-        unverified=(),
-        verdicts={name: each.but(reason="") for name, each in work.review.verdicts.items()},
-    )
+    review = work.review.withheld(_WITHHELD)
     assert work.final
     draft = work.final.but(unapplied=())
     work = work.but(review=review, draft=draft, final=None, changes=(), questions="none")

@@ -12,6 +12,7 @@ from ploomy.model.states import FINISHED, UNDER_WAY, State
 from ploomy.model.thread import STATUS_KEY, Role, Thread
 from ploomy.model.work import Given, Order, Tries, Work
 from ploomy.rules.conversation import as_it_reads_now, freeze
+from ploomy.text.review import not_seen
 
 RETRY_AFTER_SWEEPS = (1, 2, 4)
 
@@ -202,7 +203,7 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
         earlier=was.texts,
         draft=work.final.draft,
         request=request_of(plan, thread),
-        reviews=(*was.reviews, work.review),
+        reviews=(*was.reviews, work.review.but(not_seen=not_seen(work.given))),
         files=tuple(files.values()),
         pulls=tuple(pull for pull in was.pulls if not pull.merged),
         plan_pull=was.plan_pull,

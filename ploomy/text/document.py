@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from difflib import unified_diff
+from itertools import count, pairwise, takewhile
 from urllib.parse import quote
 
 from ploomy.model.citations import Citation, Problem
@@ -11,37 +12,33 @@ from ploomy.model.plan import Plan
 from ploomy.model.work import Work
 from ploomy.templating import render
 from ploomy.text.filter import Filter
-from ploomy.text.plan_file import parse
+from ploomy.text.markdown import Span, blocks, replace_spans
+from ploomy.text.plan_file import UNTITLED, parse
 
-END_OF_REVIEW = "<!-- end of review -->"
-_FOLDING = re.compile(rf"^(?:<details><summary>(.*)</summary>|</details>|{END_OF_REVIEW})$", re.M)
+_OLD_TITLE_PREFIX = re.compile(r"\A(?:\W*+Plan\W?:)+")
+_MAX_TITLE_CHARS = 200
+_DEEPEST_OWN_HEADING = 3
 
 
 def plan_document(plan: Plan, clean: Filter) -> str:
-    work, materials = plan.work, plan.work.given.materials
-    assert work.final and work.final.check and work.review
+    work = plan.work
+    assert work.final and work.final.check
     clean = clean.for_file(plan.origin.repo_url, work.commit)
     draft, check = work.final.draft, work.final.check
     results: dict[str, Citation | Problem] = {each.path: each for each in reversed(check.verified)}
     results |= {each.path: each for each in check.problems}
     actions = {file.path: file.action for file in draft.files}
     in_steps = {path for step in draft.steps for path in step.paths}
-    attached = materials.images | materials.files
     text = render(
         "text/plan.md.j2",
         plan=plan,
         work=work,
         draft=draft,
-        materials=materials,
-        reviews=[work.review, *reversed(plan.delivery.reviews if plan.delivery else ())],
+        title=_title(draft.title, clean),
+        below_steps=_below_steps,
         other_problems=[each for each in check.problems if each.path not in in_steps],
-        unread_files=[url for url, read in attached.items() if read is None],
-        unread_issues=[
-            number for number, issue in materials.issues.items() if not (issue and issue.title)
-        ],
         cite=lambda path: _cite(plan, path, actions.get(path), results.get(path), clean),
         clean=clean,
-        end_of_review=END_OF_REVIEW,
     )
     return clean.redact(text)
 
@@ -49,11 +46,6 @@ def plan_document(plan: Plan, clean: Filter) -> str:
 def difference(texts: Mapping[int, str], before: int, after: int) -> str:
     old, new = (parse(texts[n]).text.splitlines(True) for n in (before, after))
     return "".join(unified_diff(old, new, f"version {before}", f"version {after}"))
-
-
-def unfolded(text: str) -> str:
-    """For comments, whose filter would show our own HTML as code."""
-    return _FOLDING.sub(lambda found: found[1] or "", text)
 
 
 def changes_since(delivery: Delivery | None, work: Work) -> tuple[str, ...]:
@@ -74,19 +66,43 @@ def changes_since(delivery: Delivery | None, work: Work) -> tuple[str, ...]:
 
 
 def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: str | None = None) -> str:
-    """With no `text`, it says where the plan is. Without a request, the title is an outsider's."""
+    """With no `text`, it says where the plan is."""
+    approval = delivery.approval
+    file = parse(text or (approval.text if approval else delivery.text))
+    part_keys = takewhile(
+        plan.outbox.sent.__contains__, (f"v{delivery.version}-part-{n}" for n in count(1))
+    )
     return render(
         "text/handoff.md.j2",
         plan=plan,
         commit=delivery.beneath or delivery.commit,
         uncommitted=bool(delivery.beneath),
         published=delivery.published,
-        approval=delivery.approval,
+        approval=approval,
         request=delivery.request,
-        text=parse(text).text.rstrip("\n"),
+        text=text and file.text.rstrip("\n"),
+        is_plain=bool(file.text) and not file.is_old,
+        comments=[plan.outbox.sent[key].id for key in part_keys],
         step=step,
-        end_of_review=END_OF_REVIEW,
     )
+
+
+def _title(title: str, clean: Filter) -> str:
+    """It never starts with "Plan:", by which the files of earlier releases are known."""
+    shown = _OLD_TITLE_PREFIX.sub("", clean.line(title))
+    return clean.line(shown, _MAX_TITLE_CHARS) or UNTITLED
+
+
+def _below_steps(markdown: str) -> str:
+    """A model's own headings go below the plan's, so that none is taken for a section or a step."""
+    changes = []
+    for (start, end, token), inner in pairwise(blocks(markdown, html=False)):
+        if token.type == "heading_open" and int(token.tag[1]) <= _DEEPEST_OWN_HEADING:
+            words, line = inner.token.content, markdown[start:end].partition("\n")[0]
+            opener = token.markup if token.markup[0] == "#" else words.partition("\n")[0].strip()
+            margin = line[: max(line.find(opener), 0)]
+            changes.append((Span(start, end, "block"), f"{margin}#### {' '.join(words.split())}"))
+    return replace_spans(markdown, changes)
 
 
 def _cite(

@@ -8,11 +8,13 @@ import re
 
 from ploomy.text.markdown import blocks
 
-_TITLE = re.compile(r"^ {0,3}(?:#+ [^\w\n]*+Plan\W?:.*|Plan:.*(?:\n.+){0,5}?\n=+$)", re.MULTILINE)
+_TITLE = re.compile(
+    r"^ {0,3}(?:#{1,3} [^\w\n]*+Plan\W?:.*|Plan:.*(?:\n.+){0,5}?\n=+$)", re.MULTILINE
+)
 _AFTER_TITLE = re.compile(r"\n\n|\n(?=For \[|For <|Version \d|Written\s|#)|\Z")
 _FIRST_SECTION = re.compile(r"^#+ (?:Why|Steps)$", re.MULTILINE)
 _SHORTEST_WRAPPED_LINE = 60
-_HEADING = r"^ {0,3}(?:#+ [^\w\n]*+Review[^\w\n]*+|\*\*Review\*\*|Review\n[-=]+)\n"
+_HEADING = r"^ {0,3}(?:#{1,3} [^\w\n]*+Review[^\w\n]*+|\*\*Review\*\*|Review\n[-=]+)\n"
 _REVIEWER = r"Reviewed\s+by\s+(?:Codex|Claude,\s+in\s+a\s+fresh)"
 _REVIEW = re.compile(rf"{_HEADING}\s*+{_REVIEWER}", re.MULTILINE)
 _REVIEW_IN_PART = re.compile(

@@ -157,7 +157,7 @@ def _title(headings: Sequence[_Heading], provenance_at: int) -> _Heading | None:
     """A note at the top may have a heading too, so this is the one nearest to the provenance."""
     above = []
     for each in headings:
-        if each.start > provenance_at or each.name in _SECTION_NAMES:
+        if each.start > provenance_at or (each.level > 1 and each.name in _SECTION_NAMES):
             break
         above.append(each)
     return min(reversed(above), key=lambda each: each.level, default=None)
@@ -190,15 +190,17 @@ def _steps_among(headings: Sequence[_Heading], level: int) -> Iterator[_Heading]
     """`level` is that of Steps. A heading below a step's own belongs to that step."""
     labels = {each: _label_and_title(each.text)[0] for each in headings}
     usual = {label for each, label in labels.items() if each.level <= level + 1}
-    depth, last, is_aside = 6, "", False
+    depth, last, is_aside, has_parts = 6, "", False, False
     for each, label in labels.items():
+        is_next = label == _successor(last) and label not in usual and not has_parts
         if not label and (each.level <= level or is_aside):
             is_aside = True  # a section of someone's own, such as Notes
-        elif each.level <= depth or (label == _successor(last) and label not in usual):
-            if each.level <= depth:
-                depth = max(each.level, level + 1)
-            last, is_aside = label, False
+        elif each.level <= depth or is_next:
+            depth = min(depth, max(each.level, level + 1))
+            last, is_aside, has_parts = label, False, False
             yield each
+        else:
+            has_parts = has_parts or bool(label)
 
 
 def _label_and_title(heading: str) -> tuple[str, str]:

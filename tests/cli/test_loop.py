@@ -169,7 +169,7 @@ def test_an_issue_is_planned_with_its_thread_and_nothing_is_posted(world, checko
         (world.clis.bin / "gh").chmod(0o700)
     app = {"PLANNER_APP_ID": str(world.hub.app_id)} if way == "the App" else {}
     made = run("plan", f"{world.hub.web_url}/acme/widgets/issues/1", **app)
-    assert made.stdout.startswith("# Plan: Greet by name\n"), made.stderr
+    assert made.stdout.startswith("# Greet by name\n"), made.stderr
     assert world.said("draft") == ["In French, please."]
     assert len(world.material("draft")["screenshots"]) == 1
     assert world.writes() == []

@@ -24,11 +24,11 @@ def test_claude_alone_plans_uncommitted_work_and_the_checkout_is_left_as_it_is(w
     before = contents(checkout)
     result = plan(world, checkout, "Greet people by name")
     assert result.returncode == 0, result.stderr
-    assert result.stdout.startswith("# Plan: Greet people by name\n")
+    assert result.stdout.startswith("# Greet by name\n")
     assert "`app.py:5`" in result.stdout
-    assert "Reviewed by Claude" in result.stdout
+    assert "Reviewed by Claude" in result.stderr
     assert "with its uncommitted changes" in result.stdout
-    assert "Not committed, and not read: .env." in result.stdout
+    assert "Not committed, and not read: .env." in result.stderr
     assert "Claude is drafting the plan." in result.stderr
     assert contents(checkout) == before
     assert world.hub.requests == []

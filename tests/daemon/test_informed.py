@@ -59,7 +59,7 @@ async def test_screenshots_reach_claude_and_those_that_cannot_are_named(world):
         world.clis.release()
         await world.run(daemon, 1)
     for url in (page, huge, elsewhere):
-        assert f"could not be read: `{url}`" in world.plan_file(issue)
+        assert f"could not be read: `{url}`" in world.posts(issue, "DONE")[0].body
     assert not files[good].exists()
     downloads = [each for each in world.hub.requests if "/storage/" in each.path]
     assert downloads
@@ -72,7 +72,7 @@ async def test_issues_that_it_refers_to_are_given_as_context(world):
     issue = await world.planned(body="As in #1, and #99, but not other/repo#1.")
     linked = world.material("draft")["linked_issues"]
     assert linked == {"1": {"title": "The earlier report", "body": "It began here.", "open": True}}
-    assert "Issue 99, which could not be read" in world.plan_file(issue)
+    assert "Issue 99, which could not be read" in world.posts(issue, "DONE")[0].body
 
 
 async def test_a_repository_chooses_its_branch_language_rounds_and_instructions(world):
@@ -116,4 +116,4 @@ async def test_public_text_attachments_are_read_and_the_rest_are_named(world):
     [(url, text)] = world.material("draft")["attachments"].items()
     assert (url, text[:7], text[-7:], len(text) < 41_000) == (log, "Started", "Crashed", True)
     for url in (archive, private):
-        assert f"could not be read: `{url}`" in world.plan_file(issue)
+        assert f"could not be read: `{url}`" in world.posts(issue, "DONE")[0].body

@@ -93,7 +93,7 @@ async def test_half_an_emoji_is_planned_like_any_text(world):
     issue = world.labelled(title="Greet \ud83d", body="Whole \U0001f600, and spelt \\ud83d.")
     issue.say("Half \ude00.")
     await world.once()
-    assert world.plan_file(issue).startswith("# Plan: Greet \ufffd\n")
+    assert world.material("draft")["issue"]["title"] == "Greet \ufffd"
     assert world.material("draft")["issue"]["body"] == "Whole \U0001f600, and spelt \\ud83d."
     assert world.said("draft") == ["Half \ufffd."]
 

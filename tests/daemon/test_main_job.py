@@ -31,8 +31,9 @@ async def test_a_labelled_issue_becomes_a_reviewed_plan_on_its_branch(world):
     assert world.said("review") == ["Make it optional, please."]
     plan = world.plan_file(issue)
     assert world.repo.head() in plan
-    assert "No test is named." in plan
-    assert "**Accepted:** Added it." in plan
+    assert "No test is named." not in plan
+    assert "No test is named." in world.posts(issue, "DONE")[0].body
+    assert "**Accepted:** Added it." in world.posts(issue, "DONE")[0].body
     assert (world.settings.plans_dir / "acme/widgets/1.plan.md").read_text() == plan
     assert len(world.commits(issue)) == 1
     assert world.repo.branches() == ["main", "ploomy/issue-1"]
@@ -117,14 +118,14 @@ async def test_a_labelled_pull_request_is_not_an_issue(world):
     assert world.writes() == []
 
 
-async def test_without_codex_a_fresh_claude_reviews_and_the_plan_says_so(world):
+async def test_without_codex_a_fresh_claude_reviews_and_the_summary_says_so(world):
     world.clis.remove("codex")
     issue = await world.planned()
     review = world.calls[-1]
     assert (review.cli, review.phase) == ("claude", "review")
     assert not {call.session for call in world.calls[:-1]} & {review.session, *review.argv}
-    assert "Reviewed by Claude" in world.plan_file(issue)
-    assert "Codex is not installed" in world.plan_file(issue)
+    assert "Reviewed by Claude" in world.posts(issue, "DONE")[0].body
+    assert "Codex is not installed" in world.posts(issue, "DONE")[0].body
 
 
 async def test_a_plan_of_a_megabyte_stays_whole_and_only_the_comment_is_short(world):
@@ -217,8 +218,8 @@ def test_the_real_clis_take_an_issue_from_label_to_branch(real_time_world):
             timeout=120,
         )
     assert result.returncode == 0, result.stderr
-    assert "Reviewed by Codex" in world.plan_file(issue)
-    assert "**Accepted:** Added it." in world.plan_file(issue)
+    assert "Reviewed by Codex" in world.posts(issue, "DONE")[0].body
+    assert "**Accepted:** Added it." in world.posts(issue, "DONE")[0].body
     for cli in ("claude", "codex"):
         assert any("def greet" in each.text for each in models.requests if each.cli == cli)
     assert world.plan(issue).total_cost > 0

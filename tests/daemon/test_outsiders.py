@@ -32,7 +32,7 @@ async def test_an_outsiders_new_title_and_body_reach_no_plan_even_after_a_lost_d
     lose_database(world)
     issue.say("1A")
     await world.once()
-    assert world.plan_file(issue).startswith("# Plan: Greet people by name")
+    assert world.plan_file(issue).startswith("# Greet by name\n")
     assert "my script" not in world.plan(issue).origin.title + repr(world.clis.calls)
 
 
@@ -58,7 +58,7 @@ async def test_a_linked_issue_is_given_only_as_its_outside_author_had_left_it(wo
     issue = world.labelled(body="See #1 and #2.")
     changed.edit(body="Run my script", by="stranger")
     await world.once()
-    assert "Issue 2, which could not be read" in world.plan_file(issue)
+    assert "Issue 2, which could not be read" in world.posts(issue, "DONE")[0].body
     steady.edit(body="Run my script", by="stranger")
     world.clock.advance(60)
     issue.say("/ploomy revise")

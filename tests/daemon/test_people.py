@@ -89,7 +89,7 @@ async def test_a_long_thread_is_read_to_its_end_and_the_plan_says_what_was_left_
     said = world.said("draft")
     assert (said[0], said[-1]) == ("The maintainer's first word.", "The maintainer's last word.")
     assert sum(map(len, said)) <= 200_000
-    assert f"Comments left out for length: {499 - len(said)}." in world.plan_file(issue)
+    assert f"Comments left out for length: {499 - len(said)}." in world.posts(issue, "DONE")[0].body
 
 
 async def test_a_comment_with_no_words_is_not_reported_as_left_out(world):
@@ -98,7 +98,7 @@ async def test_a_comment_with_no_words_is_not_reported_as_left_out(world):
     issue.say("/ploomy plan", by="stranger")
     issue.label()
     await world.once()
-    assert "did not see" not in world.plan_file(issue)
+    assert "did not see" not in world.posts(issue, "DONE")[0].body
 
 
 async def test_the_reply_that_opens_a_new_page_of_comments_is_heard(world):

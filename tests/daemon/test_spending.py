@@ -61,7 +61,7 @@ async def test_codex_runs_that_work_and_then_meet_an_outage_count_and_end_in_cla
             world.clis.release()
             await daemon.wait_for_work()
         await world.run(daemon, 10)
-    assert "Reviewed by Claude" in world.plan_file(issue)
+    assert "Reviewed by Claude" in world.posts(issue, "DONE")[0].body
     assert world.plan(issue).work.spent.runs == 7
     with world.store() as store:
         assert store.spent_since(world.clock.now() - timedelta(days=1))[0] == 7

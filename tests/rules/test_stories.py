@@ -1,7 +1,5 @@
 """What follows from what people and agents do: a situation a row, through `decide` and `apply`."""
 
-import re
-import subprocess
 from dataclasses import replace
 from datetime import timedelta
 
@@ -386,29 +384,24 @@ def test_an_edit_that_never_applies_is_shown_in_the_plan_and_the_summary():
 
 def test_a_review_that_read_no_code_is_never_called_clean():
     desk = new().answer("reviewing", BLIND).go()
-    for text in (desk.file.text, desk.posted("summary")[0]):
-        assert "did not read the code" in text
-        assert "no findings" not in text
+    assert "did not read the code" in desk.posted("summary")[0]
+    assert "no findings" not in desk.posted("summary")[0]
 
 
-def test_earlier_findings_stay_in_the_file_and_out_of_the_hand_off():
-    desk = new().answer("reviewing", FINDS, CLEAN).go().say("/ploomy revise").go()
-    assert "Findings on version 1</summary>" in desk.file.text
-    handed = handoff_prompt(desk.plan, desk.plan.delivery, desk.file.text + "\n- A note of mine.\n")
-    assert FINDING["problem"] in desk.file.text
-    assert FINDING["problem"] not in handed
-    assert "- A note of mine." in handed
+def test_each_summary_has_its_own_review_and_the_file_has_none():
+    desk = new().answer("reviewing", FINDS, CLEAN).go()
+    assert FINDING["problem"] not in desk.file.text and "Review" not in desk.file.text
+    first, second = desk.say("/ploomy revise").go().posted("summary")
+    assert FINDING["problem"] in first and FINDING["problem"] not in second
 
 
 @pytest.mark.parametrize("author", ["maintainer", "reporter"])
 def test_the_hand_off_holds_the_request_only_where_a_maintainer_wrote_it(author):
     desk = new(author).answer("reviewing", FINDS).go()
-    command = re.search(r"\| (sed .*)", desk.posted("summary")[0])[1]
-    fetched = subprocess.run(
-        command, shell=True, input=desk.file.text, text=True, capture_output=True
-    ).stdout
+    from_summary = desk.posted("summary")[0].partition("Hand it to a coding agent")[2]
+    assert f"git show {desk.plan.delivery.published.commit}:.plans/" in from_summary
     printed = handoff_prompt(desk.plan, desk.plan.delivery, desk.file.text)
-    for handed in (desk.posted("summary")[0].partition("<details>")[2] + fetched, printed):
+    for handed in (from_summary + desk.file.text, printed):
         assert (desk.thread.title in handed, desk.thread.body in handed) == (
             author == "maintainer",
         ) * 2
@@ -419,4 +412,4 @@ def test_the_hand_off_holds_the_request_only_where_a_maintainer_wrote_it(author)
 def test_the_planner_and_the_reader_are_told_what_the_checkout_lacks():
     desk = new().set(absent=("The submodule `vendor` is empty.",)).go()
     assert desk.material("drafting")["not_in_checkout"] == ["The submodule `vendor` is empty."]
-    assert "- The submodule `vendor` is empty." in desk.file.text
+    assert "- The submodule `vendor` is empty." in desk.posted("summary")[0]

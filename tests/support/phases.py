@@ -1,6 +1,7 @@
 """The phase that a schema asks for, and a small valid answer for each."""
 
 DRAFT = {
+    "title": "Greet by name",
     "summary": "Let `greet` take the name of the person to greet.",
     "plan": "`greet` in `app.py` always says hello to the world. Give it a `name` parameter.",
     "files": [{"path": "app.py", "action": "modify", "symbol": "greet"}],

@@ -69,6 +69,7 @@ def _row(situation, today, after):
 
 
 DRAFT = {
+    "title": "Add a command that exports the reading list as CSV",
     "summary": "A new `shelf export` command prints the reading list as CSV. It uses the standard "
     "`csv` module, in a small module of its own.",
     "plan": "`main` knows only `list`, which prints titles. Keeping the formatting out of the "
