@@ -16,6 +16,7 @@ from ploomy.model.states import FINISHED
 from ploomy.model.steps import StartRun
 from ploomy.model.work import Materials, Reviewed
 from ploomy.rules import questions
+from ploomy.rules.checking import steps_to_judge
 from ploomy.rules.jobs import KINDS
 from ploomy.templating import render
 from ploomy.text.plan_file import parse
@@ -111,8 +112,14 @@ def _prompt(
 
 
 def _change(run: Run) -> dict[str, Any] | None:
-    change = run.job.change
-    return {"files_not_shown": change.unread, "diff": change.diff} if change else None
+    if not (change := run.job.change):
+        return None
+    return {
+        "steps": steps_to_judge(run.plan_text),
+        "files_not_shown": change.unread,
+        "files_cut": change.cut,
+        "diff": change.diff,
+    }
 
 
 def _finding(finding: Finding, review: Reviewed) -> dict[str, Any]:

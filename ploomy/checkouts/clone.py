@@ -3,15 +3,21 @@
 import os
 import re
 from base64 import b64encode
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ploomy.checkouts.comparing import compare
 from ploomy.checkouts.folder import Folder, remove
 from ploomy.checkouts.git import Git, GitFailed
+from ploomy.model.jobs import Difference
 
 CLONE = "clone.git"
+HISTORY = "history.git"
 
+# Most work began within the first of these. Git takes the second to mean all of the history.
+_DEPTHS = (200, 2**31 - 1)
 _NETWORK_SETTINGS = (
     r"http\.(.+\.)?(proxy|proxyauthmethod|version|sslbackend|(proxy)?ssl(cainfo|capath|cert|key))"
 )
@@ -56,11 +62,9 @@ class Clone:
         self._seal(commit).unlink(missing_ok=True)
 
     async def add(self, commit: str, remote: Remote) -> Path:
-        self._folder.claim(CLONE)
+        await self._open(commit)
         if ready := self.worktree(commit):
             return ready
-        if not (self._path / "info/attributes").exists():
-            await self._create(commit)
         try:
             return await self._add(commit, remote)
         except GitFailed:
@@ -68,6 +72,36 @@ class Clone:
                 raise
         await self._create(commit)
         return await self._add(commit, remote)
+
+    async def merge_base(self, work: str, target: str, remote: Remote) -> tuple[str, str]:
+        """Where `work` left `target`, and its head. Only commits are fetched, and none is kept."""
+        history = self._folder.path / HISTORY
+        there = f"--git-dir={history}"
+        await self._folder.discard(HISTORY)
+        self._folder.claim(HISTORY)
+        try:
+            await self._git.run("init", "--quiet", "--bare", "--template=", history)
+            refs = (f"+{work}:refs/work", f"+{target}:refs/target")
+            for depth in _DEPTHS:
+                await self._fetch(there, remote, refs, f"--depth={depth}", "--filter=tree:0")
+                with suppress(GitFailed):
+                    base = await self._git.run(there, "merge-base", "refs/work", "refs/target")
+                    head = await self._git.run(there, "rev-parse", "refs/work")
+                    return base.decode().strip(), head.decode().strip()
+        finally:
+            await self._folder.discard(HISTORY)
+        raise GitFailed("It shares no history with the branch that it is to go to.")
+
+    async def add_work(self, base: str, head: str, remote: Remote) -> Difference:
+        """Writes the worktree of the commit that a reviewer is to read."""
+        await self._open(base)
+        await self._have(base, remote)
+        await self._have(head, remote)
+        found = await compare(self._git, self._path, base, head)
+        await self.add(found.commit, remote)
+        # GitHub does not know our own commit, and so could not send only the difference from it.
+        await self._git.run(self._here, "update-ref", "refs/heads/latest", base)
+        return found
 
     async def keep_only(self, commits: Collection[str]) -> None:
         """Remove other worktrees, and objects that neither these nor the latest commit need."""
@@ -96,6 +130,11 @@ class Clone:
             await remove(self._path / "worktrees")
             await self._folder.discard(CLONE)
 
+    async def _open(self, commit: str) -> None:
+        self._folder.claim(CLONE)
+        if not (self._path / "info/attributes").exists():
+            await self._create(commit)
+
     async def _create(self, commit: str) -> None:
         await self._discard()
         self._folder.claim(CLONE)
@@ -104,15 +143,18 @@ class Clone:
         (self._path / "info").mkdir()
         (self._path / "info/attributes").write_text(_AS_COMMITTED)
 
-    async def _add(self, commit: str, remote: Remote) -> Path:
+    async def _have(self, commit: str, remote: Remote) -> None:
         self._clear_leftovers()
         for other in self._folder.claimed() - {CLONE}:
             if not self._seal(other).exists():
                 await remove(self._seal(other).parent)  # Half an entry can fail any git command.
         if not await self._git.succeeds(self._here, "rev-list", "--objects", "--quiet", commit):
-            await self._fetch(commit, remote)
+            await self._fetch(self._here, remote, [commit], "--depth=1")
         # The next fetch offers this ref, and so gets only the difference.
         await self._git.run(self._here, "update-ref", "refs/heads/latest", commit)
+
+    async def _add(self, commit: str, remote: Remote) -> Path:
+        await self._have(commit, remote)
         await self._drop(commit)
         self._folder.claim(commit)
         path = self._folder.path / commit
@@ -133,23 +175,16 @@ class Clone:
             for leftover in self._path.glob(pattern):
                 leftover.unlink()
 
-    async def _fetch(self, commit: str, remote: Remote) -> None:
-        fetch = (
-            self._here,
-            "fetch",
-            "--quiet",
-            "--depth=1",
-            "--no-tags",
-            "--recurse-submodules=no",
-        )
+    async def _fetch(self, into: str, remote: Remote, wanted: Sequence[str], *options: str) -> None:
+        fetch = (into, "fetch", "--quiet", *options, "--no-tags", "--recurse-submodules=no")
         if re.match(r"https?://", remote.url):
             git = await self._online(remote.token)
-            await git.run(*fetch, "--", remote.url, commit)
+            await git.run(*fetch, "--", remote.url, *wanted)
         else:
             # The user chose this checkout, and their own list of safe folders is not read here.
             trusting = "--upload-pack=git -c 'safe.directory=*' upload-pack"
             source = remote.url if "://" in remote.url else Path(remote.url).absolute()
-            await self._git.run(*fetch, trusting, "--", source, commit)
+            await self._git.run(*fetch, trusting, "--", source, *wanted)
 
     async def _online(self, token: str | None) -> Git:
         """Git with the user's way out to the network, and the token."""

@@ -58,6 +58,23 @@ async def at_ref(
     return LocalCheckout(checkout.root, commit, branch, checkout.origin, checkout.objects)
 
 
+async def changed_in_submodules(
+    checkout: LocalCheckout, environment: Mapping[str, str]
+) -> list[str]:
+    """Each is asked by itself, since `git status` would run a submodule's own filters."""
+    listed = await Git.as_user(environment).run("-C", checkout.root, "ls-files", "--stage", "-z")
+    entries = (each.partition("\t") for each in os.fsdecode(listed).split("\0"))
+    found: list[str] = []
+    for path in (path for about, _, path in entries if about.startswith("160000")):
+        if (checkout.root / path / ".git").exists():
+            inner = await local_checkout(checkout.root / path, environment)
+            if inner.root == checkout.root / path:
+                deeper = await changed_in_submodules(inner, environment)
+                paths = (*inner.changed, *inner.dropped, *inner.untracked, *deeper)
+                found += (f"{path}/{each}" for each in paths)
+    return found
+
+
 async def without_programs(git: Git, folder: Path) -> Git:
     """To compare or store a touched file, git would run its filter, and LFS writes when it runs."""
     return git.configured(dict.fromkeys(await git.settings(r"filter\..+", folder), ""))

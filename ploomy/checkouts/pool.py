@@ -14,6 +14,7 @@ from ploomy.checkouts.objects import find_pointers, read_files, read_tree
 from ploomy.citations.check import check_plan, files_to_read
 from ploomy.model.answers import Draft
 from ploomy.model.citations import Check
+from ploomy.model.jobs import Difference
 
 MAX_IDLE_CLONES = 20
 
@@ -34,6 +35,16 @@ class Checkouts:
         folder = self._folder(repo_id)
         async with folder.locked() as lock:
             return await Clone(folder, self._environment, lock).add(commit, remote)
+
+    async def prepare_pull(
+        self, repo_id: int, number: int, target: str, remote: Remote
+    ) -> tuple[Difference, str, str]:
+        """Its work, ready to be read, then its merge base with `target`, and its head."""
+        folder = self._folder(repo_id)
+        async with folder.locked() as lock:
+            clone = Clone(folder, self._environment, lock)
+            base, head = await clone.merge_base(f"refs/pull/{number}/head", target, remote)
+            return await clone.add_work(_full(base), _full(head), remote), base, head
 
     async def check(self, repo_id: int, commit: str, draft: Draft) -> Check:
         """Check a tidied draft against a prepared commit. It waits for no fetch."""

@@ -11,7 +11,7 @@ from ploomy.checkouts.local import LocalCheckout, without_programs
 from ploomy.model.values import digest
 
 # The same work always makes the same commit, so a stopped plan is found again.
-_SIGNATURE = {
+SIGNATURE = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
     for what, value in {"NAME": "Ploomy", "EMAIL": "", "DATE": "@0 +0000"}.items()
@@ -23,7 +23,7 @@ class Snapshots:
         self.path = root.absolute() / f"{digest(str(checkout.objects))}.git"
         self._checkout = checkout
         self._environment = environment
-        self._git = Git.isolated(environment).configured({"core.quotePath": "false"})
+        self._git = Git.isolated(environment)
 
     async def take(self, also: Collection[str] = ()) -> tuple[str, tuple[str, ...]]:
         """The commit, which holds the untracked files in `also`, and the changed files it lacks."""
@@ -38,7 +38,7 @@ class Snapshots:
                 "GIT_INDEX_FILE": f"{scratch}/index",
                 "GIT_OBJECT_DIRECTORY": str(self.path / "objects"),
             }
-            git = replace(git, environment={**git.environment, **ours, **_SIGNATURE})
+            git = replace(git, environment={**git.environment, **ours, **SIGNATURE})
 
             async def run(*arguments: str, paths: Iterable[str] = ()) -> str:
                 listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
@@ -65,10 +65,6 @@ class Snapshots:
     async def has(self, commit: str) -> bool:
         await self._create()
         return await self._git.succeeds(f"--git-dir={self.path}", "cat-file", "-e", commit)
-
-    async def diff(self, before: str, after: str) -> str:
-        diff = await self._git.run(f"--git-dir={self.path}", "diff-tree", "-p", "-M", before, after)
-        return diff.decode(errors="replace")
 
     async def _create(self) -> None:
         borrowed = self.path / "objects/info/alternates"

@@ -146,26 +146,30 @@ def edit(
 def check(
     context: typer.Context,
     ref: OptionalRef = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="The branch that the work will go to.")
+    ] = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
     """Set the work in this checkout against the plan.
 
-    Exits 1 if a step is partial or missing, and 2 on an error or a cap. It runs none of the code.
+    Exits 0 if every step is done, 1 if one is partial or missing, and otherwise 2.
+    It runs none of the code.
     """
     from ploomy.cli.chosen import choose
     from ploomy.cli.plan_session import check_work
     from ploomy.cli.views.checkup import print_checkup
 
     try:
-        found = check_work(choose(settings_in_checkout(context, env_file), ref))
+        found = check_work(choose(settings_in_checkout(context, env_file), ref), base)
     except typer.Exit:
         raise
     except Exception as error:  # 1 would send a coding agent round again
         warn(f"{error.cause}\n{error.remedy}" if isinstance(error, PloomyError) else repr(error))
         raise typer.Exit(2) from None
     print_checkup(found, as_json)
-    raise typer.Exit(int(found.falls_short))
+    raise typer.Exit(int(found.falls_short) if found.is_conclusive else 2)
 
 
 def _chosen_and_words(

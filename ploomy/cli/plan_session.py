@@ -12,7 +12,8 @@ from typing import Any, BinaryIO, TypeVar
 
 import typer
 
-from ploomy.checkouts.local import local_checkout
+from ploomy.checkouts.base import base_of
+from ploomy.checkouts.local import LocalCheckout, at_ref, local_checkout
 from ploomy.cli.chosen import Chosen
 from ploomy.cli.keyboard import Keyboard
 from ploomy.cli.views.text import listed
@@ -102,6 +103,8 @@ def ask_about(chosen: Chosen, question: str) -> str:
 
             source = Source(branch=None, commit=chosen.delivery.commit, config=RepoConfig())
             place = Place(chosen.card.repo, None, source, partial(remote_of, settings, chosen.plan))
+        assert chosen.delivery.commit  # or no place could have been found
+        place = replace(place, source=place.source.but(commit=chosen.delivery.commit))
         job = Job(kind="explaining", request=Request(key="0-ask", by=USER, text=question))
         answer = await _run_job(chosen, text, place, job, keyboard)
         return Explanation.model_validate(answer.fields).answer
@@ -109,40 +112,73 @@ def ask_about(chosen: Chosen, question: str) -> str:
     return _at_keyboard(settings, ask)
 
 
-def check_work(chosen: Chosen) -> Checkup:
-    settings, delivery, text = chosen.settings, chosen.delivery, chosen.text()
+def check_work(chosen: Chosen, base: str | None = None) -> Checkup:
+    settings, delivery = chosen.settings, chosen.delivery
+    text = delivery.approval.text if delivery.approval else chosen.text()
 
     async def check(keyboard: Keyboard) -> Checkup:
-        checkout = await checkout_with(settings, Path.cwd(), delivery)
-        place = await place_in(settings, checkout, "HEAD")
-        change = await work_in(settings, checkout, delivery, text)
-        if not change.diff:
-            nothing = Comparison(step_verdicts=())
-            return checkup(nothing, text, change, delivery.version, None)
-        answer = await _run_job(chosen, text, place, Job(kind="checking", change=change), keyboard)
+        checkout = await local_checkout(Path.cwd(), settings.environment)
+        if not await _is_its_repository(chosen, checkout):
+            cause = f"{checkout.root} is not a checkout of {chosen.card.repo}."
+            raise PloomyError(cause, "Run this where the work is, after `git fetch`.")
+        # A plan that was made on the work's own branch does not say where the work will go.
+        is_own = not chosen.card.number and delivery.branch == checkout.branch
+        branch, planned_at = (
+            None if is_own else delivery.branch,
+            delivery.beneath or delivery.commit,
+        )
+        start = await base_of(checkout, base, branch, planned_at, settings.environment)
+        async with work_in(settings, checkout, start, text) as (place, change):
+
+            def result(answer: JobAnswer) -> Checkup:
+                verdicts = Comparison.model_validate(answer.fields)
+                return checkup(verdicts, text, change, delivery.version, answer.by)
+
+            # A later version may have been written with part of the work in sight.
+            is_first = delivery.version == 1 and checkout.commit == delivery.commit
+            if is_first and not (change.diff or change.cut or change.unread):
+                return checkup(Comparison(step_verdicts=()), text, change, delivery.version, None)
+            job = Job(kind="checking", change=change)
+            answer = await _run_job(
+                chosen, text, place, job, keyboard, lambda known: result(known).is_conclusive
+            )
         chosen.record(ActedOn(delivery.version))
-        verdicts = Comparison.model_validate(answer.fields)
-        return checkup(verdicts, text, change, delivery.version, answer.by)
+        return result(answer)
 
     return _at_keyboard(settings, check)
 
 
+async def _is_its_repository(chosen: Chosen, checkout: LocalCheckout) -> bool:
+    """Otherwise unrelated code would be sent and paid for. A fork has the same name."""
+    name, commit = (checkout.origin or "").rpartition("/")[2], chosen.delivery.commit
+    return (
+        str(checkout.root) == chosen.card.folder
+        or name.casefold() == chosen.card.repo.rpartition("/")[2].casefold()
+        or not commit
+        or bool(
+            await at_ref(checkout, chosen.delivery.beneath or commit, chosen.settings.environment)
+        )
+    )
+
+
 async def _run_job(
-    chosen: Chosen, text: str, place: Place, job: Job, keyboard: Keyboard
+    chosen: Chosen,
+    text: str,
+    code: Place,
+    job: Job,
+    keyboard: Keyboard,
+    is_reusable: Callable[[JobAnswer], bool] = bool,
 ) -> JobAnswer:
-    """On the code that the plan was written against."""
     settings, plan, delivery = chosen.settings, chosen.plan, chosen.delivery
-    assert delivery.commit  # or `place` could not have been found
-    code = replace(place, source=place.source.but(commit=delivery.commit))
     about = PlanText(plan.key, plan.origin, delivery.version, text, delivery.request)
     async with _store(settings) as store:
         # The daemon keeps its own count for a plan on GitHub, and the conversation is there too.
         if not plan.origin.number:
             about = replace(about, spent=plan.work.spent, forgiven=plan.work.tries.forgiven)
-            channel = TerminalChannel(settings, store.clock, plan.key, place, keyboard)
+            channel = TerminalChannel(settings, store.clock, plan.key, code, keyboard)
             if channel.is_begun:
                 about = replace(about, background=partial(channel.background, plan))
-        return await run_job(settings, store, keyboard, about, code, job)
+        return await run_job(settings, store, keyboard, about, code, job, is_reusable)
 
 
 def _at_keyboard(

@@ -7,7 +7,6 @@ from ploomy.model.states import State
 from ploomy.model.thread import DELETED_USER, Role, Thread
 from ploomy.model.writes import Write
 from ploomy.rules import questions
-from ploomy.rules.drift import compare
 from ploomy.rules.lifecycle import request_of
 from ploomy.templating import render
 from ploomy.text.clipping import clip
@@ -38,7 +37,6 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter, label: str)
         link=lambda key: f"{plan.origin.url}#issuecomment-{plan.outbox.sent[key].id}",
         option_label=questions.label,
         ticked=questions.ticked,
-        compare=compare,
         changes_since=changes_since,
         not_seen=not_seen,
         folded_review=folded_review,

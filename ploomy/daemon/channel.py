@@ -2,21 +2,23 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from ploomy.checkouts import Remote
+from ploomy.checkouts import Checkouts, CommitGone, GitFailed, Remote, Unreachable
 from ploomy.clock import Clock
 from ploomy.daemon.github import GitHub
 from ploomy.daemon.watch.announced import Announcements
 from ploomy.daemon.writer import Writer
-from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.errors import Offline, RateLimited, Rejected, Unavailable
 from ploomy.github.materials import fetch_materials
 from ploomy.github.repos import Repo
+from ploomy.model.jobs import Change, Unreadable
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Origin, Plan, issue_of
-from ploomy.model.pulls import Pulls
+from ploomy.model.pulls import Pulls, WorkPull
 from ploomy.model.results import Delivered
 from ploomy.model.states import WORKING, State
 from ploomy.model.steps import Gather, Read, Snapshot
@@ -24,11 +26,14 @@ from ploomy.model.thread import Source, Thread
 from ploomy.model.work import Materials
 from ploomy.model.writes import Write
 from ploomy.pipeline.channel import Gone, OutOfReach
+from ploomy.rules import pull_check
 from ploomy.rules.admission import not_served
+from ploomy.rules.checking import change_from
 from ploomy.settings import Settings
 from ploomy.text.filter import Filter
 
-MAX_CLOSING_PULLS = 10
+# Anyone can name an issue in a pull request. Beyond the latest, only those that change are read.
+PULLS_ALWAYS_READ = 10
 
 
 class IssueChannel:
@@ -39,6 +44,7 @@ class IssueChannel:
         self,
         key: str,
         github: GitHub,
+        checkouts: Checkouts,
         settings: Settings,
         clock: Clock,
         announced: Announcements,
@@ -47,6 +53,7 @@ class IssueChannel:
         self.key = key
         self.clone_id, self._number = issue_of(key)
         self._github = github
+        self._checkouts = checkouts
         self._settings = settings
         self._clock = clock
         self._announced = announced
@@ -106,7 +113,8 @@ class IssueChannel:
             source = await self._source(repo, plan) if seen.thread.served else not_served(repo.name)
             return replace(seen, source=source)
         if wanted.change_of:
-            return replace(seen, change=await github.closing_pulls.change(repo, wanted.change_of))
+            text = pull_check.plan_text(plan, seen.file)
+            return replace(seen, change=await self._change(repo, wanted.change_of, text))
         if wanted.pulls:
             return replace(seen, pulls=await self._pulls(repo, plan))
         return replace(seen, file=await github.branch.read(repo, plan))
@@ -140,21 +148,58 @@ class IssueChannel:
 
     async def _pulls(self, repo: Repo, plan: Plan) -> Pulls:
         assert plan.delivery
-        github, number = self._github, self._number
+        github = self._github
         if not github.directory.may(repo, "pull_requests"):
             return Pulls()
-        merged = {each.number: each.merged for each in plan.delivery.pulls}
-        if plan.inbox.acts:  # one may have been opened since the last sweep
-            listed = await github.lists.pulls(repo, plan.inbox.acts[0].at)
-            merged |= {p.number: False for p in listed if number in p.closes and not p.merged_at}
-        closing = [
-            await github.closing_pulls.read(repo, number, pull, merged=merged[pull])
-            for pull in sorted(merged)[-MAX_CLOSING_PULLS:]
-        ]
+        work, failed = await self._work_pulls(repo, plan)
         own = plan.delivery.plan_pull
         reviews = await github.plan_pulls.reviews(repo, plan, own.number) if own else ()
         may_write = github.directory.may(repo, "pull_requests", write=True)
-        return Pulls(may_write, tuple(closing), reviews)
+        return Pulls(may_write, work, reviews, failed)
+
+    async def _work_pulls(
+        self, repo: Repo, plan: Plan
+    ) -> tuple[tuple[WorkPull, ...], frozenset[int]]:
+        """Those that were read, and those that failed. One that fails holds up nothing else."""
+        assert plan.delivery
+        delivery, issue, read = plan.delivery, self._number, self._github.closing_pulls.read
+        closing = {each.number for each in (*delivery.pulls, *delivery.step_pulls)}
+        changed = sorted((it.updated_at or plan.since, it.number) for it in delivery.work_pulls)
+        quiet = {number: at for at, number in changed[:-PULLS_ALWAYS_READ]}
+        checks = [act for act in plan.inbox.acts if act.verb == "check"]
+        named = set(filter(None, map(pull_check.pull_named, checks)))
+        if checks:  # one may have been opened since the last sweep
+            with suppress(Rejected, Unavailable):
+                listed = await self._github.lists.pulls(repo, checks[0].at)
+                closing |= {it.number for it in listed if issue in it.closes and not it.merged_at}
+        work, failed = [], set()
+        for number in sorted({number for _, number in changed} | closing | named):
+            since = None if number in named else quiet.get(number)
+            try:
+                work.append(
+                    await read(repo, issue, number, closes=number in closing, quiet_since=since)
+                )
+            except (Offline, RateLimited):
+                raise
+            except Unavailable:
+                failed.add(number)
+            except Rejected:
+                continue  # it is an issue's number, or GitHub has taken it down
+        return tuple(work), frozenset(failed)
+
+    async def _change(self, repo: Repo, number: int, plan_text: str) -> Change | Unreadable:
+        try:
+            target = await self._github.closing_pulls.target(repo, number)
+            found, base, head = await self._checkouts.prepare_pull(
+                repo.id, number, target, await self.remote()
+            )
+        except (Offline, RateLimited):
+            raise
+        except Unreachable:  # Git's own words can name the proxy.
+            return Unreadable(number, "The code cannot be fetched from GitHub just now.")
+        except (Rejected, Unavailable, CommitGone, GitFailed) as error:
+            return Unreadable(number, f"{str(error).rstrip('.')}.")
+        return change_from(found, plan_text, base, head).but(pull=number)
 
     async def _has_changed(self, repo: Repo) -> bool:
         await self._github.directory.refresh()

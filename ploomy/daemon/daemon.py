@@ -75,7 +75,9 @@ class Daemon:
         announced = Announcements(clock, lambda *when: self._scheduler.wake_at(*when, brief=False))
 
         async def advance(key: str, changed: bool) -> Wait:
-            channel = IssueChannel(key, github, settings, clock, announced, self._note_read)
+            channel = IssueChannel(
+                key, github, checkouts, settings, clock, announced, self._note_read
+            )
             return await self.driver.advance(channel, changed)
 
         self._scheduler = Scheduler(store, self._tasks, advance, self._load, self._stall)

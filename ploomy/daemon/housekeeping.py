@@ -43,6 +43,7 @@ class Housekeeping:
             if plan.origin.repo_id and (plan.state in UNDER_WAY or _is_in_use(plan)):
                 commits = needed.setdefault(plan.origin.repo_id, set())
                 commits.update(run.commit for run in plan.runs)
+                commits.update(job.change.commit for job in plan.inbox.jobs if job.change)
                 waiting += not _is_in_use(plan)
                 if plan.work.commit and (_is_in_use(plan) or waiting <= MAX_WAITING_WORKTREES):
                     commits.add(plan.work.commit)

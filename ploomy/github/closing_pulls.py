@@ -1,46 +1,48 @@
-"""Pull requests that close a plan's issue: their commands, their changes, and our one comment."""
+"""Pull requests that may carry out a plan: their commands, their base, and our one comment."""
 
 import asyncio
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Annotated
 
+from cachetools import LRUCache
+
 from ploomy.github.client import Cache
-from ploomy.github.errors import Unavailable
 from ploomy.github.repos import Directory, Repo
-from ploomy.github.shapes import RawComment, Text, Time, at
-from ploomy.model.jobs import Change
-from ploomy.model.pulls import Closing
+from ploomy.github.shapes import RawComment, Time, at
+from ploomy.model.pulls import WorkPull
 from ploomy.model.thread import Comment, Role
-from ploomy.text.clipping import named
 from ploomy.text.replies.read import read_reply
 
 CACHE_BYTES = 4_000_000
+MAX_REMEMBERED = 5_000
 
 
 @dataclass(frozen=True)
 class _Pull:
-    head: Annotated[str, at("head", "sha")]
+    base_branch: Annotated[str, at("base", "ref")]
+    base_commit: Annotated[str, at("base", "sha")]
+    state: str
     created_at: Time
-    changed_files: int = 0
-
-
-@dataclass(frozen=True)
-class _File:
-    filename: str
-    status: str
-    changes: int = 0
-    previous_filename: Text = ""
-    patch: Text = ""
+    merged_at: Time | None = None
 
 
 class ClosingPulls:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._cache = Cache(CACHE_BYTES)
+        self._read = LRUCache[tuple[int, int, int], tuple[datetime, WorkPull]](MAX_REMEMBERED)
 
-    async def read(self, repo: Repo, issue: int, number: int, *, merged: bool) -> Closing:
+    async def read(
+        self, repo: Repo, issue: int, number: int, *, closes: bool, quiet_since: datetime | None
+    ) -> WorkPull:
+        """With `quiet_since`, a reading that was made since that change serves again."""
+        last = self._read.get((repo.id, issue, number))
+        if last and last[0] == quiet_since:
+            return last[1]
+        pull = await self._pull(repo, number, self._cache)
         raw_comments, commands = await self._raw_comments(repo, number), []
         for each in raw_comments:
             if each.hidden or each.author.is_bot or "ploomy" not in each.body.lower():
@@ -56,25 +58,16 @@ class ClosingPulls:
                 )
                 commands.append(said.but(reply=reply))
         _, answered = self._check_in(raw_comments, issue)
-        pull = await self._pull(repo, number, self._cache)
-        return Closing(number, merged, pull.created_at, tuple(commands), answered)
+        merged = pull.merged_at is not None
+        found = WorkPull(number, closes, merged, pull.created_at, tuple(commands), answered)
+        if quiet_since:
+            self._read[repo.id, issue, number] = quiet_since, found
+        return found
 
-    async def change(self, repo: Repo, number: int) -> Change:
-        client = self._directory.client(repo)
+    async def target(self, repo: Repo, number: int) -> str:
+        """What its work is to go to. Once it is merged, that branch holds the work too."""
         pull = await self._pull(repo, number)
-        read = partial(client.rest.pulls.async_list_files, *repo.names, number)
-        listed = await client.pages(read, _File)
-        if (await self._pull(repo, number)).head != pull.head:
-            raise Unavailable("The pull request changed while it was being read.")
-        files = [each for each in listed if not each.filename.startswith(".plans/")]
-        diff = "".join(
-            f"diff --git a/{each.previous_filename or each.filename} b/{each.filename}\n"
-            f"{each.status}\n{each.patch}\n"
-            for each in files
-        )
-        unread = [each.filename for each in files if each.changes and not each.patch]
-        unlisted = max(pull.changed_files - len(listed), 0)
-        return Change(diff=diff, head=pull.head, pull=number, unread=named(unread, unlisted))
+        return f"refs/heads/{pull.base_branch}" if pull.state == "open" else pull.base_commit
 
     async def put_check(self, repo: Repo, issue: int, number: int, body: str) -> None:
         issues = self._directory.client(repo).rest.issues

@@ -13,7 +13,7 @@ from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Text, Time, at, parse
 from ploomy.text.markers import ticks_in
-from ploomy.text.references import issues_closed
+from ploomy.text.references import issues_closed, issues_named
 
 MAX_RECENT_PULLS = 300
 
@@ -42,6 +42,11 @@ def _issues_closed(body: object, pull: ValidationInfo) -> frozenset[int]:
     return issues_closed(parse(str, body or "") if counts else "", repo.name, repo.url)
 
 
+def _issues_named(body: object, pull: ValidationInfo) -> frozenset[int]:
+    repo, text = cast(Repo, pull.context), f"{pull.data.get('title')}\n\n{parse(str, body or '')}"
+    return frozenset(issues_named(text, repo.name, repo.url))
+
+
 def _our_ticks(body: object) -> tuple[tuple[int, int], ...]:
     return ticks_in(str(body)) if "PLOOMY_STATE: " in str(body)[:100] else ()
 
@@ -56,6 +61,8 @@ class ListedPull:
     branch: Annotated[Text, at("head", "ref")] = ""
     from_repo: Annotated[int | None, at("head", "repo", "id")] = None
     merged_at: Time | None = None
+    title: Text = ""
+    names: Annotated[frozenset[int], at("body"), BeforeValidator(_issues_named)] = frozenset()
     # Empty once it is closed without a merge.
     closes: Annotated[frozenset[int], at("body"), BeforeValidator(_issues_closed)] = frozenset()
 

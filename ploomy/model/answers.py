@@ -147,7 +147,7 @@ class Explanation(Answer):
 
 
 class StepVerdict(Value):
-    step: int = Field(description="The step's number in the plan, from 1.")
+    step: int | str = Field(description='The label that the plan gives it, such as 2 or "2.5".')
     verdict: Literal["done", "partial", "missing", "unverified"]
     evidence: str
     title: SkipJsonSchema[str] = ""

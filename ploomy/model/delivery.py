@@ -21,13 +21,13 @@ class Drift(Value):
 
 
 class Pull(Value):
-    """A pull request that says it closes the issue."""
+    """A pull request that names the issue, or one of its steps."""
 
     number: int
     url: str
     head: str
     merged: bool
-    files: tuple[str, ...] | None  # None where GitHub will not list them
+    files: tuple[str, ...] | None  # of a merged one, where GitHub will list them
     updated_at: datetime | None = None
 
 
@@ -66,13 +66,19 @@ class Delivery(Value):
     reviews: tuple[Reviewed, ...] = ()  # of this version and those before it
     files: tuple[PlannedFile, ...] = ()
     drift: tuple[Drift, ...] = ()
-    pulls: tuple[Pull, ...] = ()
+    pulls: tuple[Pull, ...] = ()  # those that say they close the issue
     checkups: dict[int, Checkup] = {}  # the latest, by pull request
     plan_pull: PlanPull | None = None
     approval: Approval | None = None
     withdrawn: str = ""  # the key of the last approval that was taken back
     sub_issues: dict[int, Literal["open", "done", "dropped"]] = {}
     step_pulls: tuple[Pull, ...] = ()  # those that close a sub-issue
+    other_pulls: tuple[Pull, ...] = ()  # those that only name either, or have been checked
+
+    @property
+    def work_pulls(self) -> tuple[Pull, ...]:
+        """Those on which `/ploomy check` is heard."""
+        return (*self.other_pulls, *self.step_pulls, *self.pulls)
 
     @property
     def steps_done(self) -> tuple[int, int] | None:

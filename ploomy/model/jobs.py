@@ -1,6 +1,7 @@
 """What an agent is asked to do, and one run of it. The kinds are in rules/jobs.py."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from ploomy.model.answers import Comparison
 from ploomy.model.outcomes import AgentName
@@ -18,13 +19,31 @@ class Request(Value):
     thread: int | None = None  # where it is a line comment, whose thread gets a reply
 
 
-class Change(Value):
-    """Work that is to be set against the plan."""
+class Difference(NamedTuple):
+    """What git found between some work and its base."""
 
-    diff: str
-    head: str
+    commit: str  # ours, for the reviewer to read
+    patches: dict[str, str]  # by path; empty for a file that is too large to compare
+    submodules: tuple[str, ...]  # that the work has moved
+
+
+class Change(Value):
+    """Work that is to be set against the plan. Until it is fetched, only `pull` is known."""
+
     pull: int | None = None
-    unread: tuple[str, ...] = ()  # files whose changes the diff lacks
+    head: str = ""
+    base: str = ""  # where the diff starts
+    commit: str = ""  # as in `Difference`
+    diff: str = ""
+    cut: tuple[str, ...] = ()  # files that the reviewer can open, but whose diff is not whole
+    unread: tuple[str, ...] = ()  # files whose changes the reviewer cannot see at all
+
+
+class Unreadable(NamedTuple):
+    """Why the work in a pull request could not be fetched."""
+
+    pull: int
+    cause: str
 
 
 class Job(Value):
@@ -38,19 +57,31 @@ class Checkup(Comparison):
 
     version: int
     head: str
+    base: str = ""
     pull: int | None = None
-    of: str = ""  # a digest of the plan's text and the diff
+    of: str = ""  # a digest of the plan's text and the work
     by: AgentName | None  # None where nothing had changed
+    cut: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
 
     @property
+    def remaining(self) -> list[str]:
+        """The labels of the steps that are not known to be done."""
+        return [str(each.step) for each in self.step_verdicts if each.verdict != "done"]
+
+    @property
     def tally(self) -> str:
-        done = sum(each.verdict == "done" for each in self.step_verdicts)
-        return f"{done} of {counted(len(self.step_verdicts), 'step')} done"
+        steps = len(self.step_verdicts)
+        return f"{steps - len(self.remaining)} of {counted(steps, 'step')} done"
 
     @property
     def falls_short(self) -> bool:
         return any(each.verdict in ("partial", "missing") for each in self.step_verdicts)
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether it says that the work is done, or what to mend. Only then is it used again."""
+        return self.falls_short or not self.remaining
 
 
 class Run(Value):

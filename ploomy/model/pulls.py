@@ -1,4 +1,4 @@
-"""A plan's pull requests as they were just read: its own, and those that close its issue."""
+"""A plan's pull requests as they were just read: its own, and those that may carry it out."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -32,8 +32,11 @@ class PlanReview:
 
 
 @dataclass(frozen=True)
-class Closing:
+class WorkPull:
+    """A pull request that names the issue or one of its steps, or that a maintainer has named."""
+
     number: int
+    closes: bool
     merged: bool
     opened_at: datetime
     commands: tuple[Comment, ...]  # the maintainers' comments that hold any
@@ -43,8 +46,9 @@ class Closing:
 @dataclass(frozen=True)
 class Pulls:
     may_write: bool = False
-    closing: tuple[Closing, ...] = ()
+    work: tuple[WorkPull, ...] = ()
     reviews: tuple[PlanReview, ...] = ()  # those that have not been acted on
+    failed: frozenset[int] = frozenset()  # pull requests that GitHub would not show just now
 
 
 def review_key(review_id: int) -> str:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from ploomy.model.answers import Draft
 from ploomy.model.conversation import Conversation
-from ploomy.model.jobs import Change, Run
+from ploomy.model.jobs import Change, Run, Unreadable
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold, Pause, Service
 from ploomy.model.plan import Plan
@@ -39,7 +39,7 @@ class Snapshot:
     source: Source | Hold | None = None
     file: PlanFile | None = None
     pulls: Pulls | None = None
-    change: Change | None = None
+    change: Change | Unreadable | None = None
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,7 @@ class CodexTrouble(Value):
 
 class Spent(Value):
     runs: int = 0
+    checks: int = 0  # among those runs; they have a cap of their own
     cost: float = 0
     seconds: float = 0
     models: tuple[str, ...] = ()

@@ -15,7 +15,7 @@ from ploomy.model.values import Value
 Reason = Literal[
     "help", "unknown", "maintainers-only", "writers-only", "needs-label", "nothing-running",
     "nothing-to-retry", "no-plan", "no-question", "under-way", "superseded", "no-branch",
-    "needs-permission", "no-pull", "too-large", "already-split", "no-steps",
+    "needs-permission", "no-pull", "pull-unread", "too-large", "already-split", "no-steps",
 ]  # fmt: skip
 # Comments that the planner has not seen. None stands for an edit or a tick.
 Late = tuple[int | None, ...]

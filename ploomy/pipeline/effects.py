@@ -17,6 +17,7 @@ from ploomy.pipeline.channel import Channel
 from ploomy.pipeline.faults import failed_send
 from ploomy.pipeline.runs import Runs
 from ploomy.pipeline.slots import Slots
+from ploomy.rules.jobs import commit_to_read
 from ploomy.settings import Settings
 from ploomy.store.store import Store
 from ploomy.text.document import plan_document
@@ -31,7 +32,7 @@ class Effects:
         self._checkouts = checkouts
 
     def conditions(self, plan: Plan, channel: Channel) -> Conditions:
-        commit = plan.work.commit
+        commit = commit_to_read(plan)
         return Conditions(
             now=self._store.clock.now(),
             pauses=self.runs.pauses(),

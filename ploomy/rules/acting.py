@@ -26,7 +26,7 @@ def next_step(plan: Plan, seen: Snapshot, now: datetime) -> Step | None:
         return Read(file=True)
     if seen.file and (standing := approval.still_standing(plan, seen.file)) != plan:
         return Update(plan, standing)
-    watched = [each for each in delivery.pulls if not each.merged]
+    watched = delivery.work_pulls
     # Open or not: it may be reviewed and merged between two sweeps.
     own = [delivery.plan_pull] if delivery.plan_pull else []
     if seen.pulls:
@@ -35,6 +35,8 @@ def next_step(plan: Plan, seen: Snapshot, now: datetime) -> Step | None:
             return Update(plan, heard)
         if ends := line_review.burst_ends(seen.pulls, seen.at):
             return Wait(ends, brief=True)
+        if seen.pulls.failed:
+            return Wait(now + LAG)
     elif watched or own:
         return Read(pulls=True)
     changes = [each.updated_at for each in watched] + [each.updated_at for each in own]
@@ -62,8 +64,7 @@ def _act(plan: Plan, act: PlanCommand, seen: Snapshot) -> Step:
         return Update(plan, reply(rest, key, "needs-permission"))
     if act.verb == "review":
         return Update(plan, _open_review(rest, act, seen))
-    checked = pull_check.check(rest, act, seen)
-    return checked if isinstance(checked, Read) else Update(plan, checked)
+    return Update(plan, pull_check.check(rest, act, seen))
 
 
 def _open_review(plan: Plan, act: PlanCommand, seen: Snapshot) -> Plan:

@@ -1,52 +1,71 @@
 """Setting work against its plan: what of a diff the reviewer gets, and what its answer comes to."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Sequence
 
 from ploomy.model.answers import Comparison, StepVerdict
-from ploomy.model.delivery import Delivery
-from ploomy.model.jobs import Change, Checkup
+from ploomy.model.jobs import Change, Checkup, Difference
 from ploomy.model.outcomes import AgentName
 from ploomy.model.values import digest
+from ploomy.text.clipping import named
 from ploomy.text.plan_file import parse
 
-MAX_DIFF_CHARS = 500_000
-MAX_UNPLANNED_CHARS = 10_000  # of one file, such as a lock file
+# The diff only shows where to look, so it must leave the reviewer room to read the code.
+MAX_DIFF_CHARS = 200_000
+MAX_PLANNED_CHARS = 50_000  # of one file
+MAX_UNPLANNED_CHARS = 10_000
+_LEFT_OUT = "\n[The rest of this file's changes is left out.]\n"
+_WORST_FIRST = ("missing", "partial", "unverified", "done")
 
 
-def fitted(diff: str, plan_text: str, delivery: Delivery) -> str | None:
-    """Planned files whole, and the start of every other. None if that is still too long."""
-    planned = parse(plan_text).new_paths | {each.path for each in delivery.files}
-    patches = [
-        patch
-        if len(patch) <= MAX_UNPLANNED_CHARS or _is_of(patch, planned)
-        else f"{patch[:MAX_UNPLANNED_CHARS]}\n[The rest of this file's changes is left out.]\n"
-        for patch in re.split(r"(?m)^(?=diff --git )", diff)
-    ]
-    return "".join(patches) if sum(map(len, patches)) <= MAX_DIFF_CHARS else None
+def change_from(
+    found: Difference, plan_text: str, base: str, head: str, unread: Sequence[str] = ()
+) -> Change:
+    """Files that the plan names come first, then the smallest changes, while there is room."""
+    shown, cut, room = [], [], MAX_DIFF_CHARS
+    for path, patch in sorted(
+        found.patches.items(), key=lambda each: (each[0] not in plan_text, len(each[1]))
+    ):
+        limit = min(room, MAX_PLANNED_CHARS if path in plan_text else MAX_UNPLANNED_CHARS)
+        if not patch or len(patch) > limit or "\nBinary files " in patch:
+            cut.append(path)
+        if limit:
+            shown.append(patch if len(patch) <= limit else patch[:limit] + _LEFT_OUT)
+        room -= min(len(patch), limit)
+    return Change(
+        diff="".join(shown),
+        head=head,
+        base=base,
+        commit=found.commit,
+        cut=named(cut),
+        unread=named([*found.submodules, *unread]),
+    )
 
 
 def checkup(
     answer: Comparison, plan_text: str, change: Change, version: int, by: AgentName | None
 ) -> Checkup:
-    """A step that the reviewer passed over is not thereby done."""
-    titles = [each.title for each in parse(plan_text).steps]
-    given = {each.step: each for each in answer.step_verdicts}
+    """Every step gets one verdict, and one that the reviewer passed over is not thereby done."""
+    worst_last = sorted(answer.step_verdicts, key=lambda each: -_WORST_FIRST.index(each.verdict))
+    given = {str(each.step).strip(" .").lower(): each for each in worst_last}
     silent = (
         StepVerdict(step=0, verdict="unverified", evidence="The reviewer gave no verdict.")
         if by
         else StepVerdict(step=0, verdict="missing", evidence="Nothing has changed.")
     )
-    steps = [given.get(n, silent).but(step=n, title=title) for n, title in enumerate(titles, 1)]
-    whole = answer.but(step_verdicts=tuple(steps or given.values() or [silent.but(step=1)]))
-    about = change.model_dump(exclude={"diff"})
+    verdicts = tuple(
+        given.get(label, silent).but(step=int(label) if label.isdecimal() else label, title=title)
+        for label, title in steps_to_judge(plan_text).items()
+    )
+    about = change.model_dump(exclude={"diff", "commit"})
+    whole = answer.but(step_verdicts=verdicts)
     return Checkup(**dict(whole), **about, version=version, by=by, of=subject(plan_text, change))
 
 
+def steps_to_judge(plan_text: str) -> dict[str, str]:
+    """Each title, by its label. A plan without steps is judged as one."""
+    return {each.label: each.title for each in parse(plan_text).steps} or {"1": "The whole plan"}
+
+
 def subject(plan_text: str, change: Change) -> str:
-    return digest(f"{plan_text}\n{change.diff}")
-
-
-def _is_of(patch: str, paths: Collection[str]) -> bool:
-    header = patch.partition("\n")[0]
-    return any(f" b/{path}" in header for path in paths)
+    """The same for two checks that would give the reviewer the same to read."""
+    return digest(repr((plan_text, change.commit, change.diff, change.cut, change.unread)))

@@ -1,16 +1,8 @@
-"""After delivery: has the code moved under the plan, and how does a pull request compare?"""
+"""After delivery: has the code moved under the plan?"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
-from ploomy.model.delivery import Delivery, Drift, PlannedFile, Pull
-
-
-@dataclass(frozen=True)
-class Comparison:
-    touched: tuple[str, ...]
-    missing: tuple[str, ...]
-    unplanned: tuple[str, ...]
+from ploomy.model.delivery import Delivery, Drift, PlannedFile
 
 
 def watched_files(delivery: Delivery) -> tuple[PlannedFile, ...]:
@@ -31,23 +23,3 @@ def drift(delivery: Delivery, blobs: Mapping[str, str | None]) -> tuple[Drift, .
     )
     same_files = [each.path for each in found] == [each.path for each in delivery.drift]
     return delivery.drift if same_files else found
-
-
-def compare(delivery: Delivery, pull: Pull) -> Comparison:
-    planned = [file.path for file in delivery.files]
-
-    changed_files = pull.files or ()
-
-    def covers(plan_path: str, changed: str) -> bool:
-        return changed == plan_path or changed.startswith(plan_path.rstrip("/") + "/")
-
-    touched = [path for path in planned if any(covers(path, each) for each in changed_files)]
-    return Comparison(
-        touched=tuple(touched),
-        missing=tuple(path for path in planned if path not in touched),
-        unplanned=tuple(
-            each
-            for each in changed_files
-            if not each.startswith(".plans/") and not any(covers(path, each) for path in planned)
-        ),
-    )

@@ -49,6 +49,12 @@ def requested(plan: Plan) -> Job | None:
     return None if plan.state in QUEUED_OR_WORKING else next(iter(plan.inbox.jobs), None)
 
 
+def commit_to_read(plan: Plan) -> str | None:
+    """The plan's own commit, except that a check reads the work."""
+    job = requested(plan)
+    return job.change.commit if job and job.change else plan.work.commit
+
+
 def is_wanted(plan: Plan, run: Run) -> bool:
     if run.job.request:
         return run.job in plan.inbox.jobs
@@ -102,7 +108,7 @@ def answer_key(request: Request) -> str:
 
 
 def unanswered(plan: Plan, job: Job, cause: str, remedy: str) -> Plan:
-    return _answer(plan, job, writes.Unanswered(key=_key(job), text=f"{cause} {remedy}"))
+    return answered(plan, job, writes.Unanswered(key=_key(job), text=f"{cause} {remedy}"))
 
 
 def check_comment(request: Request, found: Checkup) -> writes.PostCheck:
@@ -114,7 +120,7 @@ def _key(job: Job) -> str:
     return answer_key(job.request)
 
 
-def _answer(plan: Plan, job: Job, write: writes.Write) -> Plan:
+def answered(plan: Plan, job: Job, write: writes.Write) -> Plan:
     if job not in plan.inbox.jobs:
         return plan
     if plan.state in FINISHED:  # and so keeps no screenshots
@@ -135,10 +141,12 @@ def _sessions(plan: Plan, run: Run, report: Report) -> dict[str, Session]:
 
 
 def _add(spent: Spent, run: Run, report: Report, seconds: float) -> Spent:
-    answered = isinstance(report.outcome, Answered)
-    models = (*spent.models, report.model or run.agent.capitalize()) if answered else spent.models
+    gave_answer, counts = isinstance(report.outcome, Answered), not report.only_met_a_pause
+    model = report.model or run.agent.capitalize()
+    models = (*spent.models, model) if gave_answer else spent.models
     return Spent(
-        runs=spent.runs + (not report.only_met_a_pause),
+        runs=spent.runs + counts,
+        checks=spent.checks + (counts and run.job.kind == "checking"),
         cost=spent.cost + (report.cost or 0),
         seconds=spent.seconds + seconds,
         models=tuple(dict.fromkeys(models)),
@@ -146,20 +154,15 @@ def _add(spent: Spent, run: Run, report: Report, seconds: float) -> Spent:
 
 
 def _explained(plan: Plan, run: Run, answer: Explanation) -> Plan:
-    return _answer(plan, run.job, writes.Explanation(key=_key(run.job), text=answer.answer))
+    return answered(plan, run.job, writes.Explanation(key=_key(run.job), text=answer.answer))
 
 
 def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
-    assert run.job.change and plan.delivery
+    assert run.job.request and run.job.change and plan.delivery
     found = checkup(answer, run.plan_text, run.job.change, plan.delivery.version, run.agent)
     if found.pull:
         plan = plan.but(delivery__checkups=plan.delivery.checkups | {found.pull: found})
-    # Asked twice, it is paid for once. The comment must end up naming the later command.
-    asked = [(job.request, job) for job in plan.inbox.jobs if job.request]
-    for request, job in sorted(asked, key=lambda each: each[0].comment or 0):
-        if job.change == run.job.change:
-            plan = _answer(plan, job, check_comment(request, found))
-    return plan
+    return answered(plan, run.job, check_comment(run.job.request, found))
 
 
 _PLAN = ("requested_changes", "current_plan", "draft")

@@ -12,17 +12,22 @@ from ploomy.model.writes import PauseNotice
 from ploomy.templating import counted
 
 MAX_RUNS_A_VERSION = 20
+MAX_CHECKS = 30
 SMALLEST_ALLOWANCE_USD = 1
 # Codex refuses a prompt of over 1,048,576 characters, and the conversation needs room too.
 MAX_CODEX_PLAN_CHARS = 500_000
 
 
-def cap_reached(plan: Plan, config: RepoConfig, budget: Budget) -> Hold | None:
+def cap_reached(plan: Plan, kind: str, config: RepoConfig, budget: Budget) -> Hold | None:
     work = plan.work
     usd = _plan_usd(config, budget)
     if work.spent.cost - work.tries.forgiven.cost >= usd:
         return _plan_cap(f"This plan has cost ${work.spent.cost:.2f}, and its cap is ${usd:.2f}.")
-    if work.spent.runs - work.tries.forgiven.runs >= MAX_RUNS_A_VERSION:
+    checks = work.spent.checks - work.tries.forgiven.checks
+    others = work.spent.runs - work.tries.forgiven.runs - checks
+    if kind == "checking" and checks >= MAX_CHECKS:
+        return _plan_cap(f"This plan has reached its cap of {MAX_CHECKS} checks.")
+    if kind != "checking" and others >= MAX_RUNS_A_VERSION:
         return _plan_cap(f"This plan has reached its cap of {MAX_RUNS_A_VERSION} agent runs.")
     if budget.usd_today >= budget.max_daily_usd:
         return _daily_cap(f"${budget.max_daily_usd:.2f}", "PLANNER_MAX_DAILY_USD", budget)
@@ -43,12 +48,12 @@ def allowance(plan: Plan, config: RepoConfig, budget: Budget) -> float:
 
 
 def held_back(
-    plan: Plan, agent: AgentName, config: RepoConfig, conditions: Conditions
+    plan: Plan, kind: str, agent: AgentName, config: RepoConfig, conditions: Conditions
 ) -> Wait | None:
     pauses, now = conditions.pauses, conditions.now
     if by_user := pauses.get("user"):
         return Wait(hold=by_user.hold)
-    if cap := cap_reached(plan, config, conditions.budget):
+    if cap := cap_reached(plan, kind, config, conditions.budget):
         return Wait(cap.until, cap)
     paid = pauses.get("extra-usage") if agent == "claude" else None
     for pause in (paid, None if plan.person == "retrying" else pauses.get(agent)):

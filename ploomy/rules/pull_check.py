@@ -3,22 +3,21 @@
 import re
 
 from ploomy.model import writes
-from ploomy.model.answers import Comparison
 from ploomy.model.inbox import PlanCommand
-from ploomy.model.jobs import Job, Request
+from ploomy.model.jobs import Change, Checkup, Job, Request, Unreadable
 from ploomy.model.plan import Plan
-from ploomy.model.pulls import Closing, Pulls
-from ploomy.model.steps import Read, Snapshot
-from ploomy.rules.checking import checkup, fitted, subject
+from ploomy.model.pulls import Pulls, WorkPull
+from ploomy.model.steps import PlanFile, Read, Snapshot, Step, Update
+from ploomy.rules.checking import subject
 from ploomy.rules.commands import acknowledge, reply, reply_key
 from ploomy.rules.committing import current_text
 from ploomy.rules.conversation import commands_in
-from ploomy.rules.jobs import check_comment
+from ploomy.rules.jobs import answered, check_comment, unanswered
 
 
 def hear(plan: Plan, pulls: Pulls) -> Plan:
     """On a pull request, only `check` is a command."""
-    for pull in pulls.closing:
+    for pull in pulls.work:
         for comment in pull.commands:
             for key, command in commands_in(comment).items():
                 if command.verb == "check" and key not in plan.inbox.obeyed:
@@ -32,34 +31,71 @@ def hear(plan: Plan, pulls: Pulls) -> Plan:
     return plan
 
 
-def check(plan: Plan, act: PlanCommand, seen: Snapshot) -> Plan | Read:
-    assert plan.delivery and seen.pulls
-    delivery, key, change = plan.delivery, act.request.key, seen.change
+def check(plan: Plan, act: PlanCommand, seen: Snapshot) -> Plan:
+    """Queues a job, which fetches the work. So no later command waits for that."""
+    assert seen.pulls
+    key, named = act.request.key, pull_named(act)
     # After sleep or a lost database, there may be one that nobody has asked about.
-    closing = tuple(each for each in seen.pulls.closing if each.opened_at <= act.at)
-    meant = _meant(act.request.text, closing)
+    known = [each for each in seen.pulls.work if each.opened_at <= act.at]
+    meant = [each for each in known if each.number == named] if named else _closing(known)
     if any((act.request.comment or 0) <= each.answered for each in meant):
         return plan
+    if seen.pulls.failed and (not named or named in seen.pulls.failed):
+        return reply(plan, key, "pull-unread")
     if len(meant) != 1:
-        if numbers := tuple(each.number for each in meant or closing):
+        if not named and (numbers := tuple(each.number for each in meant or known)):
             return plan.enqueue(writes.WhichPull(key=reply_key(key), pulls=numbers))
         return reply(plan, key, "no-pull")
-    if change is None or change.pull != meant[0].number:
-        return Read(change_of=meant[0].number)
-    text = current_text(plan, seen.file)
-    if (diff := fitted(change.diff, text, delivery)) is None:
-        return reply(plan, key, "too-large")
-    change, request = change.but(diff=diff), act.request.but(text="")
-    known = delivery.checkups.get(meant[0].number)
-    if not (diff or change.unread):
-        known = checkup(Comparison(step_verdicts=()), text, change, delivery.version, None)
-    if known and known.of == subject(text, change):
-        return plan.enqueue(check_comment(request, known.but(head=change.head)))
-    job = Job(kind="checking", request=request, change=change)
-    return plan.but(inbox__jobs=(*plan.inbox.jobs, job), person="waiting")
+    job = Job(
+        kind="checking", request=act.request.but(text=""), change=Change(pull=meant[0].number)
+    )
+    # In the order of their comments, since the result names the last command that it answered.
+    jobs = sorted((*plan.inbox.jobs, job), key=lambda it: (it.request and it.request.comment) or 0)
+    return plan.but(inbox__jobs=tuple(jobs), person="waiting")
 
 
-def _meant(words: str, closing: tuple[Closing, ...]) -> list[Closing]:
-    if named := re.search(r"(?:^\s*|#|/pull/|(?i:pr|request) )([0-9]{1,15})\b", words):
-        return [each for each in closing if each.number == int(named[1])]
-    return [each for each in closing if not each.merged] or list(closing)
+def fetch_work(plan: Plan, job: Job, seen: Snapshot, *, checked_out: bool) -> Step | None:
+    """None once the reviewer can start. Work whose checkout was lost is fetched again."""
+    assert plan.delivery and job.request and job.change and job.change.pull
+    pull, change = job.change.pull, seen.change
+    if seen.file is None:
+        return Read(file=True)
+    if job.change.commit and checked_out:
+        return None
+    if change is None or change.pull != pull or change == job.change:
+        return Read(change_of=pull)
+    if isinstance(change, Unreadable):
+        cause = f"The changes of pull request {pull} could not be read: {change.cause}"
+        remedy = "Ask again, or run `ploomy check` in a checkout of it."
+        return Update(plan, unanswered(plan, job, cause, remedy))
+    last = plan.delivery.checkups.get(pull)
+    if last and last.is_conclusive and _still_holds(last, change, plan, seen.file):
+        again = last.but(head=change.head, base=change.base, version=plan.delivery.version)
+        plan_now = plan.but(delivery__checkups=plan.delivery.checkups | {pull: again})
+        return Update(plan, answered(plan_now, job, check_comment(job.request, again)))
+    jobs = (each.but(change=change) if each == job else each for each in plan.inbox.jobs)
+    return Update(plan, plan.but(inbox__jobs=tuple(jobs)))
+
+
+def plan_text(plan: Plan, file: PlanFile | None) -> str:
+    """Work is held to the text that was handed off: the approved one, where there is one."""
+    approval = plan.delivery.approval if plan.delivery else None
+    return approval.text if approval else current_text(plan, file)
+
+
+def pull_named(act: PlanCommand) -> int | None:
+    named = re.search(r"(?:^\s*|#|/pull/|(?i:pr|request) )([0-9]{1,15})\b", act.request.text)
+    return int(named[1]) if named and act.verb == "check" else None
+
+
+def _still_holds(last: Checkup, change: Change, plan: Plan, file: PlanFile) -> bool:
+    if not last.base:  # as 0.2.0 stored it, with a digest of another form
+        version = plan.delivery.version if plan.delivery else None
+        return (last.head, last.version) == (change.head, version)
+    return last.of == subject(plan_text(plan, file), change)
+
+
+def _closing(pulls: list[WorkPull]) -> list[WorkPull]:
+    """One that only mentions the issue may be about something else, so it has to be named."""
+    closing = [each for each in pulls if each.closes]
+    return [each for each in closing if not each.merged] or closing

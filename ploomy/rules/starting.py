@@ -25,8 +25,8 @@ from ploomy.model.steps import (
     Wait,
 )
 from ploomy.model.thread import Source
-from ploomy.rules import committing, limits, questions
-from ploomy.rules.jobs import KINDS
+from ploomy.rules import committing, limits, pull_check, questions
+from ploomy.rules.jobs import KINDS, commit_to_read
 
 RECHECK_SOURCE = timedelta(seconds=30)
 
@@ -71,19 +71,22 @@ def _start(
     job: Job, plan: Plan, heard: Conversation, seen: Snapshot, conditions: Conditions
 ) -> Step:
     work, source, kind = plan.work, seen.source, KINDS[job.kind]
+    is_ready = conditions.checked_out
+    if job.change and (fetch := pull_check.fetch_work(plan, job, seen, checked_out=is_ready)):
+        return fetch
     if source is None:
         return Read(source=True)
     if isinstance(source, Hold):
         return Wait(conditions.now + RECHECK_SOURCE, source)
     reason = limits.why_not_codex(plan, conditions) if kind.role == "reviewer" else ""
     agent: AgentName = "codex" if kind.role == "reviewer" and not reason else "claude"
-    if wait := limits.held_back(plan, agent, source.config, conditions):
+    if wait := limits.held_back(plan, job.kind, agent, source.config, conditions):
         return wait
     if agent not in conditions.working_agents:
         return Preflight(agent)
     if step := _slot(plan, conditions):
         return step
-    if not (work.commit and conditions.checked_out):
+    if not ((commit := commit_to_read(plan)) and is_ready):
         return _code(plan, source)
     if step := _material(job, plan, heard, seen, conditions):
         return step
@@ -93,7 +96,7 @@ def _start(
         job=job,
         agent=agent,
         version=work.version,
-        commit=work.commit,
+        commit=commit,
         started_at=conditions.now,
         may_ask=questions.may_ask(plan, source.config),
         may_decline=_may_decline(plan, conditions),
@@ -103,13 +106,14 @@ def _start(
         left_out=heard.left_out,
     )
     if agent == "claude":
-        resume = session.id if session and session.commit == work.commit else None
+        resume = session.id if session and session.commit == commit else None
         run = run.but(
             resume=resume, max_usd=limits.allowance(plan, source.config, conditions.budget)
         )
     current = committing.current_text(plan, seen.file) if job.request else work.given.previous
     if job.change:
-        run = run.but(plan_text=current or "")
+        current = pull_check.plan_text(plan, seen.file)
+        run = run.but(plan_text=current)
     return StartRun(run, heard, source.config, current)
 
 
@@ -146,7 +150,7 @@ def _material(
         {url: place for url, place in heard.images.items() if url not in known.images},
         tuple(url for url in heard.files if url not in known.files),
         known.recent is None and "recent_issues" in sees and _may_decline(plan, conditions),
-        plan.work.commit if known.absent is None else None,
+        commit_to_read(plan) if known.absent is None else None,
     )
     if any(wanted):
         return wanted

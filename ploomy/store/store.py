@@ -140,12 +140,16 @@ class Store(Reader):
         [(runs, usd)] = self._read(tuple, query, start)
         return runs, usd
 
-    def spent_on_jobs(self, key: str, version: int) -> Spent:
-        query = f"""
-            SELECT {_RUNS_AND_COST} FROM job_runs JOIN runs USING (id)
-            WHERE plan_key = ? AND version = ?"""
-        [(runs, usd)] = self._read(tuple, query, key, version)
-        return Spent(runs=runs, cost=usd)
+    def spent_on_jobs(self, key: str, version: int, checks_since: datetime) -> Spent:
+        """Earlier checks count only towards the cost."""
+        query = """
+            SELECT count(*) FILTER (WHERE task != 'checking' AND outcome IS NOT 'paused'),
+                count(*) FILTER (
+                    WHERE task = 'checking' AND outcome IS NOT 'paused' AND started_at >= ?),
+                total(cost)
+            FROM job_runs JOIN runs USING (id) WHERE plan_key = ? AND version = ?"""
+        [(others, checks, usd)] = self._read(tuple, query, checks_since, key, version)
+        return Spent(runs=others + checks, checks=checks, cost=usd)
 
     def tries_at(self, key: str, fingerprint: str) -> list[JobRun]:
         """The latest first."""

@@ -8,6 +8,7 @@ import asyncio
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from ploomy.model.values import digest
 from ploomy.model.work import CodexTrouble, Spent, Tries, Work
 from ploomy.pipeline.effects import screenshots
 from ploomy.rules import limits
+from ploomy.rules.checking import subject
 from ploomy.rules.jobs import KINDS
 from ploomy.settings import Settings
 from ploomy.store import journal
@@ -33,6 +35,11 @@ from ploomy.terminal.place import Place
 from ploomy.terminal.session import sit_out, terminal_driver
 
 NO_ANSWER = "No answer came."
+_AT_CAP = "`ploomy revise` starts a new count."
+_AT_CHECKS_CAP = (
+    "Stop, and report this. Checks are counted afresh each day, "
+    "and `PLANNER_MAX_PLAN_USD` sets what a plan may cost."
+)
 
 
 @dataclass(frozen=True)
@@ -55,19 +62,26 @@ class JobAnswer(NamedTuple):
 
 
 async def run_job(
-    settings: Settings, store: Store, person: Person, plan: PlanText, code: Place, job: Job
+    settings: Settings,
+    store: Store,
+    person: Person,
+    plan: PlanText,
+    code: Place,
+    job: Job,
+    is_reusable: Callable[[JobAnswer], bool] = bool,
 ) -> JobAnswer:
     """The agent reads `code` at its source's commit. The same job again is not paid for twice."""
     runner = _Runner(settings, store, person, plan, code, job)
     async with working_on(settings, runner.driver, plan.key):
-        if known := runner.stored_answer():
+        known = runner.stored_answers()
+        if known and is_reusable(known[0]):
             person.tell("Nothing has changed since this was last asked, so it costs nothing.")
-            return known
+            return known[0]
         if fault := await runner.runs.preflight("claude"):
             raise PloomyError(fault.cause, fault.remedy)
-        while not (answer := runner.stored_answer()):
+        while (answers := runner.stored_answers()) == known:
             await runner.take_step()
-        return answer
+        return answers[0]
 
 
 class _Runner:
@@ -87,14 +101,15 @@ class _Runner:
         self._plan, self._code, self._job = plan, code, job
         self._checkouts = Checkouts(folder, settings.environment)
         self._images = screenshots(settings, plan.key)
-        words, diff = job.request and job.request.text, job.change and job.change.diff
-        self._fingerprint = digest(repr((plan.text, code.source.commit, job.kind, words, diff)))
+        words, work = job.request and job.request.text, job.change and subject("", job.change)
+        self._fingerprint = digest(repr((plan.text, code.source.commit, job.kind, words, work)))
         self._prepared: tuple[Path, Background] | None = None
         self._codex_trouble: CodexTrouble | None = None
 
-    def stored_answer(self) -> JobAnswer | None:
+    def stored_answers(self) -> list[JobAnswer]:
+        """The latest first."""
         tries = self._store.tries_at(self._plan.key, self._fingerprint)
-        return next((JobAnswer(each.answer, each.agent) for each in tries if each.answer), None)
+        return [JobAnswer(each.answer, each.agent) for each in tries if each.answer]
 
     async def take_step(self) -> None:
         """Clears one obstacle or, with none left, makes one try."""
@@ -106,9 +121,10 @@ class _Runner:
         reviewing = KINDS[self._job.kind].role == "reviewer"
         why_not_codex = limits.why_not_codex(standing, conditions) if reviewing else ""
         agent: AgentName = "codex" if reviewing and not why_not_codex else "claude"
-        if (wait := limits.held_back(standing, agent, config, conditions)) and wait.hold:
+        wait = limits.held_back(standing, self._job.kind, agent, config, conditions)
+        if wait and wait.hold:
             if wait.hold.kind == "plan-cap":
-                raise PloomyError(wait.hold.cause, "`ploomy revise` starts a new count.")
+                raise PloomyError(wait.hold.cause, _AT_CHECKS_CAP if self._job.change else _AT_CAP)
             await sit_out(wait.hold, wait.until, self._store.clock, self._person)
         elif agent not in conditions.working_agents:
             await self.runs.preflight(agent)
@@ -178,15 +194,18 @@ class _Runner:
     def _session(self) -> str | None:
         """Claude's conversation, where its last try at this job was cut short."""
         tries = self._store.tries_at(self._plan.key, self._fingerprint)
-        return next((each.session for each in tries if each.agent == "claude"), None)
+        last = next((each for each in tries if each.agent == "claude"), None)
+        return last.session if last and not last.answer else None
 
     def _standing(self) -> Plan:
         """What the rules for caps and the journal's card read. It is never stored."""
-        plan = self._plan
-        on_jobs = self._store.spent_on_jobs(plan.key, plan.version)
+        plan, today = self._plan, self.runs.budget().tomorrow - timedelta(days=1)
+        on_jobs = self._store.spent_on_jobs(plan.key, plan.version, checks_since=today)
         work = Work(
             version=plan.version,
-            spent=Spent(runs=plan.spent.runs + on_jobs.runs, cost=plan.spent.cost + on_jobs.cost),
+            spent=on_jobs.but(
+                runs=plan.spent.runs + on_jobs.runs, cost=plan.spent.cost + on_jobs.cost
+            ),
             tries=Tries(codex=self._codex_trouble, forgiven=plan.forgiven),
         )
         now = self._store.clock.now()

@@ -1,21 +1,28 @@
 """The code that a terminal's agents read: the checkout that the user is in, or GitHub's."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ploomy.checkouts import Remote
-from ploomy.checkouts.local import LocalCheckout, at_ref, local_checkout
+from ploomy.checkouts.comparing import compare
+from ploomy.checkouts.git import Git
+from ploomy.checkouts.local import LocalCheckout, at_ref, changed_in_submodules, local_checkout
 from ploomy.checkouts.preferences import preferences_of
 from ploomy.checkouts.snapshots import Snapshots
+from ploomy.checkouts.untracked import part_of_the_work
 from ploomy.errors import PloomyError
 from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Change
 from ploomy.model.thread import Source
-from ploomy.rules.checking import MAX_DIFF_CHARS, fitted
+from ploomy.rules.checking import change_from
 from ploomy.settings import Settings
 from ploomy.text.clipping import named
 from ploomy.text.plan_file import parse
+
+_SNAPSHOTS = ".terminal/snapshots"
 
 
 @dataclass(frozen=True)
@@ -63,26 +70,35 @@ async def checkout_with(settings: Settings, folder: Path, delivery: Delivery) ->
     return checkout
 
 
+@asynccontextmanager
 async def work_in(
-    settings: Settings, checkout: LocalCheckout, delivery: Delivery, text: str
-) -> Change:
-    """All that differs from the plan's commit, committed or not."""
-    snapshots = _snapshots(settings, checkout)
-    new = parse(text).new_paths | {each.path for each in delivery.files if each.action == "create"}
-    folders = tuple(f"{path.rstrip('/')}/" for path in new)
-    created = [each for each in checkout.untracked if each in new or each.startswith(folders)]
-    commit, lacking = await snapshots.take(created)
-    if (
-        diff := fitted(await snapshots.diff(delivery.commit or "", commit), text, delivery)
-    ) is None:
-        cause = f"The changes since the plan's commit are over {MAX_DIFF_CHARS:,} characters."
-        raise PloomyError(cause, "Check a branch that holds only this work.")
-    others = (each for each in checkout.untracked if each not in created)
-    return Change(diff=diff, head=checkout.commit, unread=named(_printable(*lacking, *others)))
+    settings: Settings, checkout: LocalCheckout, base: str, plan_text: str
+) -> AsyncIterator[tuple[Place, Change]]:
+    """The code as it stands, committed or not, and how it differs from `base`.
+
+    The preferences are those at `base`, and the snapshot is gone afterwards.
+    """
+    environment, root = settings.environment, settings.work_dir / _SNAPSHOTS
+    config = await preferences_of(replace(checkout, commit=base), environment)
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=root) as scratch:
+        snapshots = Snapshots(Path(scratch), checkout, environment)
+        new = part_of_the_work(checkout, parse(plan_text))
+        commit, lacking = await snapshots.take(new)
+        found = await compare(Git.isolated(environment), snapshots.path, base, commit)
+        in_submodules = await changed_in_submodules(checkout, environment)
+        unread = _printable(*lacking, *in_submodules, *sorted(set(checkout.untracked) - set(new)))
+        change = change_from(found, plan_text, base, checkout.commit, unread)
+
+        async def remote() -> Remote:
+            return Remote(str(snapshots.path), None)
+
+        source = Source(branch=checkout.branch, commit=change.commit, config=config)
+        yield Place(checkout.origin or checkout.root.name, checkout.root, source, remote), change
 
 
 def _snapshots(settings: Settings, checkout: LocalCheckout) -> Snapshots:
-    return Snapshots(settings.work_dir / ".terminal/snapshots", checkout, settings.environment)
+    return Snapshots(settings.work_dir / _SNAPSHOTS, checkout, settings.environment)
 
 
 def _printable(*paths: str) -> tuple[str, ...]:

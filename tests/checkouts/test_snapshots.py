@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from ploomy.checkouts.comparing import compare
+from ploomy.checkouts.git import Git
 from ploomy.checkouts.local import local_checkout
 from ploomy.checkouts.snapshots import Snapshots
 from tests.support.checkout import contents, git
@@ -17,7 +19,8 @@ def take(checkout, tmp_path):
         snapshots = Snapshots(tmp_path / "ours", found, ENVIRONMENT)
         commit, lacking = await snapshots.take()
         assert contents(checkout) == before
-        return commit, await snapshots.diff(found.commit, commit), lacking
+        seen = await compare(Git.isolated(ENVIRONMENT), snapshots.path, found.commit, commit)
+        return commit, "".join(seen.patches.values()), lacking
 
     return take
 

@@ -53,6 +53,16 @@ async def test_a_plan_that_was_never_stored_is_checked_counted_and_capped(world,
         await check(world, checkout, "+two", max_daily_runs=2)
 
 
+async def test_checks_have_a_count_of_their_own(world, checkout, monkeypatch):
+    monkeypatch.setattr("ploomy.rules.limits.MAX_RUNS_A_VERSION", 1)
+    monkeypatch.setattr("ploomy.rules.limits.MAX_CHECKS", 2)
+    await check(world, checkout, "+one")
+    await check(world, checkout, "+two")
+    with pytest.raises(PloomyError, match="cap of 2 checks") as capped:
+        await check(world, checkout, "+three")
+    assert "revise" not in capped.value.remedy
+
+
 def test_the_run_of_a_killed_question_is_counted_by_the_next_command(world, checkout):
     run, answer = partial(ploomy, world, checkout), DEFAULT_ANSWERS["explain"]
     run("plan", "Greet people")

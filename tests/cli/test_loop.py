@@ -133,7 +133,7 @@ def test_check_sees_all_planned_work_and_changes_nothing(world, checkout, run, p
     assert capped.returncode == 2 and "daily cap" in capped.stderr
     passed_over = run("check", "--json")
     found = [each["verdict"] for each in json.loads(passed_over.stdout)["step_verdicts"]]
-    assert (passed_over.returncode, found) == (0, ["done", "unverified"])
+    assert (passed_over.returncode, found) == (2, ["done", "unverified"])
 
 
 @pytest.mark.parametrize("command", ["read", "ask why", "revise it", "edit", "handoff", "check"])

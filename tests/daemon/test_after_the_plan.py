@@ -58,7 +58,7 @@ async def test_drift_follows_a_renamed_default_branch_and_ends_with_a_revert(wor
     assert "stale" not in world.status(issue).body
 
 
-async def test_a_closing_pull_request_is_set_against_the_plan(world):
+async def test_the_status_links_a_closing_pull_request_while_it_is_open(world):
     issue = await planned(world)
     world.repo.pull("See #1. `Closes #1` is how one would say it.", {"app.py": CHANGED})
     pull = world.repo.pull("Fixes #1", {"app.py": CHANGED, "NEWS": "News."}, by="stranger")
@@ -66,12 +66,8 @@ async def test_a_closing_pull_request_is_set_against_the_plan(world):
     body = world.status(issue).body
     assert body.count("Pull request") == 1
     assert f"/pull/{pull.number})" in body
-    assert "touched: `app.py`\n- Planned and missing: `tests/test_app.py`" in body
-    assert body.endswith("Not planned: `NEWS`")
+    assert body.endswith("`/ploomy check` sets it against the plan.")
 
-    pull.update({TEST["path"]: ""})
-    await world.once()
-    assert "missing: none" in world.status(issue).body
     pull.close()
     await world.once()
     assert "Pull request" not in world.status(issue).body
@@ -119,7 +115,7 @@ async def test_an_app_that_may_not_read_pull_requests_still_sees_drift(world):
 
 async def test_a_pull_request_that_github_will_not_list_hides_no_drift(world):
     issue = await planned(world)
-    world.repo.pull("Fixes #1", {"NEWS": ""}, by="stranger")
+    world.repo.pull("Fixes #1", {"NEWS": ""}, by="stranger").merge()
     world.hub.fail("GET", r"/pulls/\d+/files", status=422, times=100)
     world.repo.push({"app.py": CHANGED})
     await world.once()

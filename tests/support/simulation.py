@@ -28,6 +28,7 @@ from ploomy.model.answers import (
     Review,
     Revision,
 )
+from ploomy.model.jobs import Difference
 from ploomy.model.outcomes import Answered, Failed, Interrupted, Paused, Report
 from ploomy.settings import Credentials, Settings
 from ploomy.store.store import Store
@@ -142,6 +143,12 @@ class Checkouts:
 
     async def prepare(self, repo_id, commit, remote):
         self._ready.add(commit)
+
+    async def prepare_pull(self, repo_id, number, target, remote):
+        pull = self._repo.issues[number]
+        self._ready.add(pull.head)
+        patches = {each.path: each.after.decode() for each in pull.changes()}
+        return Difference(pull.head, patches, ()), pull.base, pull.head
 
     async def check(self, repo_id, commit, draft):
         return check_plan(draft, {"app.py": self._repo.git.find(commit, "app.py").sha}, FILES)

@@ -24,12 +24,15 @@ def _lines(found: Checkup, columns: int) -> Iterator[Line]:
     lists = {
         "Rows with no test": found.untested_rows,
         "Changes that the plan did not call for": found.unplanned_changes,
-        "Not committed, and not read": found.unread,
+        "Not shown whole in the diff, though the reviewer could open them": found.cut,
+        "Not read (a new file is read once you `git add` it)": found.unread,
     }
     for heading, items in lists.items():
         yield from (Line(), Line(heading, "bold")) if items else ()
         for item in items:
             yield from wrapped(item, columns, "- ")
-    reader = f" {found.by.capitalize()} read the changes, and ran nothing." if found.by else ""
+    reader = f" {found.by.capitalize()} read the code, and ran nothing." if found.by else ""
     yield Line()
     yield from wrapped(f"{found.tally}, against version {found.version}.{reader}", columns)
+    if not found.is_conclusive:
+        yield from wrapped("Reading could not settle the rest. Stop, and report this.", columns)

@@ -10,7 +10,7 @@ from ploomy.github.lists import ListedPull, Lists
 from ploomy.github.repos import Repo
 from ploomy.github.sub_issues import SubIssue, SubIssues
 from ploomy.model.delivery import Delivery, PlanPull, Pull
-from ploomy.model.plan import Origin
+from ploomy.model.plan import Origin, issue_of
 from ploomy.model.results import Followed, Result
 from ploomy.rules.drift import drift, watched_files
 from ploomy.store.store import Store
@@ -65,9 +65,12 @@ class Follower:
         if last and seen == replace(last, pulls=last.pulls[: len(seen.pulls)]):
             return
         whole = True
-        for key in self._store.followed(repo.id):
+        keys = self._store.followed(repo.id)
+        planned = {issue_of(key)[1] for key in keys}
+        for key in keys:
             if (plan := self._store.plan(key)) and (was := plan.delivery):
                 now = await self._with_news(repo, plan.origin, was, seen)
+                now = now.but(other_pulls=_others(repo, plan.origin, now, seen.pulls, planned))
                 pulls = (*now.pulls, *now.step_pulls)
                 if (head := seen.heads.get(was.branch or "")) and (
                     not last or last.heads != seen.heads or pulls != (*was.pulls, *was.step_pulls)
@@ -77,7 +80,7 @@ class Follower:
                     self._record(key, Followed(was, now))
                     # It is dropped if the plan changed meanwhile.
                     whole &= bool((plan := self._store.plan(key)) and plan.delivery == now)
-                whole &= all(pull.files is not None for pull in pulls)
+                whole &= all(pull.files is not None for pull in pulls if pull.merged)
         # Files that could not be listed are asked for again at the next sweep.
         self._seen[repo.id] = seen if whole else replace(seen, pulls=[], heads={})
         if any(head.branch != branch for branch, head in seen.heads.items()):
@@ -151,16 +154,9 @@ class Follower:
             past = each.merged_at and delivery.asked_at and each.merged_at < delivery.asked_at
             if issues & each.closes and not past:
                 files = known.files if known and known.head == each.head else None
-                if files is None:
+                if files is None and each.merged_at:  # its changes are no drift
                     files = await self._lists.pull_files(repo, each.number)
-                pulls[each.number] = Pull(
-                    number=each.number,
-                    url=each.url,
-                    head=each.head,
-                    merged=each.merged_at is not None,
-                    files=files,
-                    updated_at=each.updated_at,
-                )
+                pulls[each.number] = _pull(each, files)
         return tuple(pulls[number] for number in sorted(pulls))
 
     async def _with_drift(self, repo: Repo, delivery: Delivery, head: _Head) -> Delivery:
@@ -178,3 +174,31 @@ class Follower:
         self.branches |= self._store.followed_branches(repo_id)
         self._generations[repo_id] += 1
         self._seen.pop(repo_id, None)
+
+
+def _others(
+    repo: Repo, origin: Origin, delivery: Delivery, listed: list[ListedPull], planned: set[int]
+) -> tuple[Pull, ...]:
+    """A comment on a pull request shows in this list, so no other is polled for `/ploomy check`."""
+    issues = {origin.number or 0, *delivery.sub_issues}
+    closing = {pull.number for pull in (*delivery.pulls, *delivery.step_pulls)}
+    pulls = {pull.number: pull for pull in delivery.other_pulls}
+    for each in listed:
+        pulls.pop(each.number, None)
+        is_the_plans = (each.branch, each.from_repo) == (origin.branch, repo.id)
+        is_for_another_plan = (each.closes & planned) - issues
+        names_it = each.names & issues and not (is_the_plans or is_for_another_plan)
+        if (names_it or each.number in delivery.checkups) and each.number not in closing:
+            pulls[each.number] = _pull(each, None)
+    return tuple(pulls[number] for number in sorted(pulls))
+
+
+def _pull(listed: ListedPull, files: tuple[str, ...] | None) -> Pull:
+    return Pull(
+        number=listed.number,
+        url=listed.url,
+        head=listed.head,
+        merged=listed.merged_at is not None,
+        files=files,
+        updated_at=listed.updated_at,
+    )
