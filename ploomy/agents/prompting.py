@@ -18,7 +18,9 @@ from ploomy.model.work import Materials, Reviewed
 from ploomy.rules import questions
 from ploomy.rules.checking import steps_to_judge
 from ploomy.rules.jobs import KINDS
+from ploomy.rules.writing import opened
 from ploomy.templating import render
+from ploomy.text.manuscript import text_of
 from ploomy.text.plan_file import parse
 
 
@@ -53,31 +55,30 @@ def prompt_about_text(run: Run, background: Background, config: RepoConfig, imag
 def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
     work, heard, run = plan.work, step.heard, step.run
     materials, written, secrets = work.given.materials, work.final or work.draft, work.tries.secrets
-    draft = written.draft if written else None
-    if run.job.kind == "revising" and plan.delivery:
-        draft = plan.delivery.draft
+    draft, current = written and text_of(written), parse(step.current_plan or "").text
+    if run.job.kind == "revising":
+        draft, current = opened(plan, current), ""
+    elif written and written.base and not run.job.request:
+        current = written.base  # in the draft's own form, so that only real changes show
     # A delivered draft is the current plan, and an answer must not repeat a secret.
     if plan.state in FINISHED or (secrets and run.job.request):
         draft = None
     review = None if secrets else work.review
-    delivery = plan.delivery
-    unedited = delivery and step.current_plan == delivery.text and not delivery.by_hand
     of_the_job = {
         "recent_issues": run.may_decline and materials.recent,
         "requested_changes": [
             f"Line comment {number}. {each.text}" if each.thread else each.text
             for number, each in enumerate(heard.changes, start=1)
         ],
-        "current_plan": not (unedited and run.job.kind == "revising")
-        and parse(step.current_plan or "").text.rstrip(),
+        "current_plan": current.rstrip(),
         "question": heard.question,
-        "draft": draft and draft.model_dump(exclude={"files": {"__all__": {"why"}}}),
+        "draft": draft,
         "change": _change(run),
         "cases": work.cases,
         "citation_problems": [p.model_dump(exclude_none=True) for p in work.problems if p.mendable],
         "failed_edits": written
         and not written.resent
-        and [e.model_dump() for e in written.unapplied],
+        and [e.model_dump(exclude_defaults=True) for e in written.unapplied],
         "findings": review and [_finding(each, review) for each in review.findings],
         "refused_secrets": secrets[-1:],
     }

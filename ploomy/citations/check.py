@@ -1,6 +1,5 @@
 """Checking what a plan says about the code against the commit it was written for."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 
 from ploomy.citations.paths import Paths, leaves_the_checkout, parents
@@ -8,12 +7,18 @@ from ploomy.citations.pointers import is_pointer
 from ploomy.citations.prose import missing_paths
 from ploomy.citations.symbols import nearest_symbols, symbol_line
 from ploomy.model.answers import Draft, FileChange
-from ploomy.model.citations import IN_LFS, IN_SUBMODULE, Check, Citation, Problem
+from ploomy.model.citations import (
+    IN_LFS,
+    IN_SUBMODULE,
+    MISSING,
+    OUTSIDE,
+    WRAPPING,
+    Check,
+    Citation,
+    Problem,
+    tidy_path,
+)
 
-_POSITION = re.compile(r"(?::L?\d+(?:[-:,]L?\d+)*|#L\d+(?:-L?\d+)?|::[\w:]+)$")
-_WRAPPING = " \t\r\n`\"'"
-_OUTSIDE = "is not a path inside the repository"
-_MISSING = "does not exist"
 # A plan with more problems than this is beyond hints, and they are what takes time.
 _MAX_HINTED = 100
 
@@ -21,10 +26,10 @@ _MAX_HINTED = 100
 def tidy(draft: Draft) -> Draft:
     """The draft with its paths spelt as git spells them, and its steps and files in agreement."""
     files = [
-        file.but(path=_tidy_path(file.path), symbol=(file.symbol or "").strip(_WRAPPING) or None)
+        file.but(path=tidy_path(file.path), symbol=(file.symbol or "").strip(WRAPPING) or None)
         for file in draft.files
     ]
-    paths = [[_tidy_path(path) for path in step.paths if path.strip()] for step in draft.steps]
+    paths = [[tidy_path(path) for path in step.paths if path.strip()] for step in draft.steps]
     listed = Paths({file.path for file in files})
     unlisted = dict.fromkeys(path for each in paths for path in each if path not in listed)
     files += (FileChange(path=path, action="modify") for path in unlisted)
@@ -39,9 +44,7 @@ def tidy(draft: Draft) -> Draft:
         step.but(paths=tuple(dict.fromkeys(each)))
         for step, each in zip(draft.steps, paths, strict=True)
     ]
-    titles = {path: step.title for step in reversed(steps) for path in step.paths}
-    explained = (file.but(why=file.why or titles.get(file.path, "")) for file in files)
-    return draft.but(files=tuple(explained), steps=tuple(steps))
+    return draft.but(files=tuple(files), steps=tuple(steps))
 
 
 def files_to_read(draft: Draft, tree: Mapping[str, str]) -> set[str]:
@@ -75,12 +78,6 @@ def check_plan(
     )
 
 
-def _tidy_path(written: str) -> str:
-    path = _POSITION.sub("", written.strip(_WRAPPING)).strip(_WRAPPING)
-    inside = "/".join(part for part in path.split("/") if part not in ("", "."))
-    return f"/{inside}" if path.startswith("/") else inside or ("." if path else written)
-
-
 def _check_file(
     file: FileChange, tree: Mapping[str, str], contents: Mapping[str, str], real: Paths
 ) -> Citation | Problem:
@@ -100,11 +97,11 @@ def _check_file(
 
 def _wrong_with_path(file: FileChange, real: Paths) -> str | None:
     if leaves_the_checkout(file.path):
-        return _OUTSIDE
+        return OUTSIDE
     if real.in_submodule(file.path):
         return IN_SUBMODULE
     if file.action != "create":
-        return None if file.path in real else _MISSING
+        return None if file.path in real else MISSING
     if file.path in real:
         return "is to be created, but already exists"
     if any(parent in real.files for parent in parents(file.path)):
@@ -114,10 +111,10 @@ def _wrong_with_path(file: FileChange, real: Paths) -> str | None:
 
 def _unlisted(path: str, real: Paths) -> Problem:
     if leaves_the_checkout(path):
-        return _problem(path, _OUTSIDE)
+        return _problem(path, OUTSIDE)
     if real.in_submodule(path):
         return _problem(path, IN_SUBMODULE)
-    return _problem(path, "is in a step, but not among the files" if path in real else _MISSING)
+    return _problem(path, "is in a step, but not among the files" if path in real else MISSING)
 
 
 def _problem(path: str, reason: str, symbol: str | None = None) -> Problem:
@@ -139,4 +136,4 @@ def _prose(draft: Draft) -> Iterator[str]:
     yield from (draft.summary, draft.plan, *draft.decisions)
     for step in draft.steps:
         yield from (step.title, step.detail, step.check)
-    yield from (*draft.assumptions, *draft.risks, *draft.out_of_scope)
+    yield from (*draft.assumptions, *draft.risks, *draft.out_of_scope, *draft.notes)

@@ -1,15 +1,24 @@
 """The next version of a terminal's plan, written by its user in their own editor."""
 
+import asyncio
 import os
 import shlex
+from pathlib import Path
 
+from ploomy.checkouts import Checkouts, CommitGone, GitFailed, Unreachable
 from ploomy.cli.chosen import Chosen
+from ploomy.cli.common import warn
 from ploomy.cli.foreground import run_in_foreground
+from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
+from ploomy.model.answers import Draft
+from ploomy.model.citations import Check
 from ploomy.model.results import Cancel, Edited
+from ploomy.rules.lifecycle import with_text
 from ploomy.store.files import PlanFiles
-from ploomy.terminal.channel import copy_of, terminal_folder
+from ploomy.terminal.channel import TerminalChannel, copy_of, terminal_folder
 from ploomy.terminal.claims import IN_USE, STOPPED, claimed
+from ploomy.terminal.place import checkout_with, place_in
 
 MAX_PLAN_BYTES = 1_000_000
 
@@ -39,7 +48,38 @@ def edit_plan(chosen: Chosen) -> int | None:
         changed = text.strip() not in ("", delivery.text.strip())
         if changed:
             chosen.record(Cancel(STOPPED))  # a revision that was killed
-            chosen.record(Edited(text))
+            chosen.record(Edited(text, _checked(chosen, text)))
             PlanFiles(settings.plans_dir).keep_copy(copy_of(key), text)
         file.unlink()
     return chosen.plan.work.version + 1 if changed else None
+
+
+def _checked(chosen: Chosen, text: str) -> Check | None:
+    """Says what is wrong with the citations. The edit is stored whatever comes of this."""
+    draft = with_text(chosen.delivery, text).draft
+    assert draft
+    try:
+        check = asyncio.run(_check(chosen, draft))
+    except (PloomyError, CommitGone, GitFailed, Unreachable, OSError) as error:
+        warn(f"The citations were not checked. {error}")
+        return None
+    for problem in check.problems:
+        warn(plain(f"Could not be verified: {problem.sentence}"))
+    if any(problem.mendable for problem in check.problems):
+        warn("Your edit is kept. Edit again to mend that; a file to create has (new) after it.")
+    return check
+
+
+async def _check(chosen: Chosen, draft: Draft) -> Check:
+    """Against the commit that the plan names."""
+    settings, commit, clone = chosen.settings, chosen.delivery.commit, TerminalChannel.clone_id
+    own = chosen.card.folder
+    folder = Path(own) if own and Path(own).is_dir() else Path.cwd()
+    place = await place_in(settings, await checkout_with(settings, folder, chosen.delivery), "HEAD")
+    assert commit  # or no checkout could have it
+    checkouts = Checkouts(terminal_folder(settings, chosen.plan.key), settings.environment)
+    try:
+        await checkouts.prepare(clone, commit, await place.remote())
+        return await checkouts.check(clone, commit, draft)
+    finally:
+        await checkouts.tidy(dict)

@@ -98,13 +98,15 @@ def revise(
     from ploomy.cli.steering import when_carried_out
     from ploomy.cli.views.screen import print_json
     from ploomy.rules.alternatives import in_words
+    from ploomy.text.contents import contents
 
     chosen, what = _chosen_and_words(context, env_file, words or [])
     if not what:
         raise PloomyError(
             "Nothing says what to change.", 'Try `ploomy revise "bring it up to date"`.'
         )
-    if (spelt := in_words(what, chosen.delivery.draft)) is None:
+    text = chosen.delivery.text
+    if (spelt := in_words(what, contents(text) if text else None)) is None:
         raise PloomyError(
             f"The plan has no alternative {what}.", "`ploomy read` shows those it has."
         )

@@ -16,6 +16,7 @@ from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
 from ploomy.rules.alternatives import in_words, spelt_out
 from ploomy.settings import Settings
+from ploomy.text.contents import contents
 from ploomy.text.document import difference
 
 KEYS = "[r] read  [a] ask  [v] revise  [e] edit  [h] hand off  [q] quit"
@@ -42,7 +43,7 @@ def offer(settings: Settings, key: str) -> None:
 
 
 def _do(pressed: str, chosen: Chosen) -> None:
-    draft = chosen.delivery.draft
+    draft = contents(chosen.delivery.text)
     if pressed == "r":
         paper.show(chosen.delivery.text, paged=True)
     elif pressed == "e":
@@ -56,7 +57,7 @@ def _do(pressed: str, chosen: Chosen) -> None:
             _revise(chosen, what)
         elif typed:
             warn(f"The plan has no alternative {typed}.")
-    elif draft:
+    else:
         _revise(chosen, spelt_out(draft, int(pressed)))
 
 
@@ -67,8 +68,8 @@ def _revise(chosen: Chosen, what: str) -> None:
 
 
 def _alternatives(chosen: Chosen) -> dict[str, str]:
-    draft = None if chosen.delivery.by_hand else chosen.delivery.draft
-    return {str(n): draft.alternative(n) for n in range(1, 10) if draft and draft.alternative(n)}
+    draft = contents(chosen.delivery.text)
+    return {str(n): draft.alternative(n) for n in range(1, 10) if draft.alternative(n)}
 
 
 def _typed(prompt: str) -> str:

@@ -51,10 +51,11 @@ class FileChange(Value):
     path: Text
     action: Literal["modify", "create", "delete", "read"]
     symbol: str | None = None
-    why: SkipJsonSchema[str] = ""  # The steps say why; `tidy` puts their titles here.
+    why: SkipJsonSchema[str] = ""  # the title of the first step that lists it
 
 
 class PlanStep(Value):
+    label: SkipJsonSchema[str] = ""  # as the text has it
     title: Text
     detail: str
     paths: tuple[str, ...]
@@ -63,8 +64,8 @@ class PlanStep(Value):
 
 class Draft(Answer):
     title: str = ""  # drafts stored by 0.2.0 have none
-    summary: Text
-    plan: Text
+    summary: str
+    plan: str
     behaviour: tuple[Row, ...] = ()
     assumptions: Choices
     alternatives: Choices = ()
@@ -73,6 +74,7 @@ class Draft(Answer):
     files: tuple[FileChange, ...]
     risks: tuple[str, ...]
     out_of_scope: tuple[str, ...]
+    notes: SkipJsonSchema[tuple[str, ...]] = ()  # the text of any other sections
 
     def alternative(self, number: int) -> str:
         """The other course for an assumption, from 1, or "" where it has none."""
@@ -80,26 +82,31 @@ class Draft(Answer):
         return self.alternatives[number - 1].strip() if offered else ""
 
 
+class FirstDraft(Draft):
+    """The planner must write these, though a person may then delete them."""
+
+    summary: Text
+    plan: Text
+
+
 class Replacement(Value):
     find: str
     replace: str
+    everywhere: bool = False
 
 
 class Edits(Answer):
-    """Changes to a plan. A field that is null stays as it is."""
+    """Changes to the plan's text."""
 
-    title: str | None = None
-    summary: str | None = None
-    plan: str | None = None
-    behaviour: tuple[Row, ...] | None = None
-    assumptions: Choices | None = None
-    alternatives: Choices | None = None
-    decisions: tuple[str, ...] | None = None
-    steps: tuple[PlanStep, ...] | None = None
-    files: tuple[FileChange, ...] | None = None
-    risks: tuple[str, ...] | None = None
-    out_of_scope: tuple[str, ...] | None = None
     edits: tuple[Replacement, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gives_no_whole_field(cls, answer: object) -> object:
+        """A run that 0.2.0 began may do so. It is repeated, since that change would be lost."""
+        if isinstance(answer, dict) and any(answer.get(n) is not None for n in Draft.model_fields):
+            raise ValueError("a plan is changed through edits only")
+        return answer
 
 
 class ThreadReply(Value):

@@ -1,9 +1,23 @@
 """The result of checking what a plan names against a commit."""
 
+import re
+
 from ploomy.model.values import Value
 
+MISSING = "does not exist"
+OUTSIDE = "is not a path inside the repository"
 IN_SUBMODULE = "is inside a submodule, which Ploomy cannot read"
 IN_LFS = "is stored in Git LFS, which Ploomy cannot read"
+WRAPPING = " \t\r\n`\"'"
+
+_POSITION = re.compile(r"(?::L?\d+(?:[-:,]L?\d+)*|#L\d+(?:-L?\d+)?|::[\w:]+)$")
+
+
+def tidy_path(written: str) -> str:
+    """The path as git spells it."""
+    path = _POSITION.sub("", written.strip(WRAPPING)).strip(WRAPPING)
+    inside = "/".join(part for part in path.split("/") if part not in ("", "."))
+    return f"/{inside}" if path.startswith("/") else inside or ("." if path else written)
 
 
 class Citation(Value):
@@ -22,6 +36,12 @@ class Problem(Value):
     symbol: str | None
     reason: str
     nearest: tuple[str, ...]
+
+    @property
+    def sentence(self) -> str:
+        symbol = f" `{self.symbol}`" if self.reason.endswith("symbol") else ""
+        hint = f" Did you mean `{self.nearest[0]}`?" if self.nearest else ""
+        return f"`{self.path}` {self.reason}{symbol}.{hint}"
 
     @property
     def mendable(self) -> bool:

@@ -58,7 +58,7 @@ class Delivery(Value):
     commit: str | None = None
     beneath: str | None = None
     text: str = ""
-    by_hand: bool = False  # a person has edited `text`, so `draft` is behind it
+    by_hand: bool = False  # a person has written this version
     earlier: dict[int, str] = {}  # the texts of other versions
     acted_on: bool = False  # handed off, or checked against
     draft: Draft | None = None

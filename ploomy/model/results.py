@@ -106,6 +106,7 @@ class Edited(NamedTuple):
     """A person has written the next version themselves."""
 
     text: str
+    check: Check | None = None  # of its citations, where a checkout was at hand
 
 
 class GoAhead(NamedTuple):

@@ -67,7 +67,9 @@ class Session(Value):
 class Written(Value):
     """A draft or final plan, and the check of its citations."""
 
-    draft: Draft
+    text: str = ""  # as the planner edits it; see text/manuscript.py. Earlier releases stored none.
+    base: str = ""  # in a revision, the text that the edits started from
+    draft: Draft  # what `text` says
     check: Check | None = None
     repaired: bool = False
     # Citation problems already shown to the planner; they start no second repair.

@@ -20,7 +20,7 @@ from ploomy.pipeline.slots import Slots
 from ploomy.rules.jobs import commit_to_read
 from ploomy.settings import Settings
 from ploomy.store.store import Store
-from ploomy.text.document import plan_document
+from ploomy.text.manuscript import to_file
 
 
 class Effects:
@@ -106,7 +106,7 @@ class Effects:
                 return results.Gathered(found)
             case steps.Render():
                 self.slots.release(plan.key, keep=len(plan.runs))
-                text = await asyncio.to_thread(plan_document, step.plan, self.runs.clean)
+                text = await asyncio.to_thread(to_file, step.plan, self.runs.clean)
                 return results.Rendered(text)
         return None
 

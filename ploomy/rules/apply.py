@@ -57,8 +57,8 @@ def _typed(plan: Plan, result: results.Typed, now: datetime) -> Plan:
         case results.Revise(request) if request.key not in plan.inbox.obeyed:
             obeyed = plan.inbox.obeyed | {request.key}
             return ask_for_revision(plan.but(inbox__obeyed=obeyed), request)
-        case results.Edited(text):
-            return lifecycle.deliver_edited(plan, text, now)
+        case results.Edited(text, check):
+            return lifecycle.deliver_edited(plan, text, now, check)
         case results.GoAhead():
             return go_ahead(plan)
         case results.ActedOn(version) if plan.delivery and plan.delivery.version == version:

@@ -10,6 +10,7 @@ from ploomy.model.steps import PlanFile, Read, Send, Snapshot, Step, Update
 from ploomy.model.values import digest
 from ploomy.rules.lifecycle import fail
 from ploomy.rules.line_review import next_reply
+from ploomy.rules.writing import edited_meanwhile
 
 MAX_SECRET_REFUSALS = 2
 PROMPTLY = timedelta(seconds=5)
@@ -20,7 +21,10 @@ def starting_text(plan: Plan, standing: str) -> str:
     """What the planner is given: anything that we did not write, else the plan that it revises."""
     if standing and not plan.wrote(standing):
         return standing
-    return plan.delivery.text if plan.delivery and plan.work.order.changes else ""
+    if not (plan.delivery and plan.work.order.changes):
+        return ""
+    # The file may be that of a cancelled revision, which holds people's edits too.
+    return standing if standing and plan.delivery.published.url else plan.delivery.text
 
 
 def current_text(plan: Plan, file: PlanFile | None) -> str:
@@ -64,7 +68,7 @@ def next_write(
 def committed(plan: Plan, text: str, outcome: FileOutcome, now: datetime) -> Plan:
     plan = plan.but(work__document="")
     if isinstance(outcome, UnseenText):
-        return plan.but(work__given__previous=outcome.text)
+        return edited_meanwhile(plan, outcome.text)
     if isinstance(outcome, SecretFound):
         return _without_secret(plan, outcome.kinds, now)
     if outcome.refusal and plan.work.tries.secrets:

@@ -17,6 +17,7 @@ from ploomy.model.answers import (
     Edits,
     Explanation,
     Final,
+    FirstDraft,
     Questions,
     Review,
     Revision,
@@ -173,7 +174,7 @@ KINDS = {
     "questioning": Kind(
         Questions, "planner", PLANNER, "reading the code", ("recent_issues",), writing.questioned
     ),
-    "drafting": Kind(Draft, "planner", PLANNER, "drafting the plan", _PLAN, writing.drafted),
+    "drafting": Kind(FirstDraft, "planner", PLANNER, "drafting the plan", _PLAN, writing.drafted),
     "revising": Kind(Revision, "planner", PLANNER, "revising the plan", _PLAN, writing.revised),
     "repairing": Kind(Edits, "planner", PLANNER, "correcting the plan", _FAULTS, writing.repaired),
     "cases": Kind(Cases, "reviewer", "reviewer", "writing test cases", (), writing.listed_cases),

@@ -1,9 +1,12 @@
 """How a plan starts, starts again, fails, is withdrawn and is delivered."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import count
 
 from ploomy.model import writes
+from ploomy.model.answers import Draft
+from ploomy.model.citations import Check, Citation
 from ploomy.model.delivery import Delivery, PlannedFile
 from ploomy.model.inbox import Asked
 from ploomy.model.outbox import Outbox
@@ -12,6 +15,8 @@ from ploomy.model.states import FINISHED, UNDER_WAY, State
 from ploomy.model.thread import STATUS_KEY, Role, Thread
 from ploomy.model.work import Given, Order, Tries, Work
 from ploomy.rules.conversation import as_it_reads_now, freeze
+from ploomy.text.contents import contents
+from ploomy.text.manuscript import from_file
 from ploomy.text.review import not_seen
 
 RETRY_AFTER_SWEEPS = (1, 2, 4)
@@ -185,12 +190,6 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
         return plan
     if not (work.published and work.final and work.final.check and work.review):
         return plan
-    blobs = {citation.path: citation.blob for citation in work.final.check.verified}
-    files = {
-        file.path: PlannedFile(path=file.path, action=file.action, blob=blobs.get(file.path))
-        for file in work.final.draft.files
-        if file.action != "read"
-    }
     was = plan.delivery or Delivery(version=0)
     delivery = Delivery(
         version=work.version,
@@ -204,7 +203,7 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
         draft=work.final.draft,
         request=request_of(plan, thread),
         reviews=(*was.reviews, work.review.but(not_seen=not_seen(work.given))),
-        files=tuple(files.values()),
+        files=planned_files(work.final.draft, work.final.check.verified),
         pulls=tuple(pull for pull in was.pulls if not pull.merged),
         plan_pull=was.plan_pull,
         sub_issues=was.sub_issues,
@@ -214,10 +213,28 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
     return plan.but(work=slim, delivery=delivery, person="away").enter(State.DONE, now)
 
 
-def deliver_edited(plan: Plan, text: str, now: datetime) -> Plan:
+def deliver_edited(plan: Plan, text: str, now: datetime, check: Check | None = None) -> Plan:
     if not (was := plan.delivery) or plan.state in UNDER_WAY:
         return plan
     version = plan.work.version + 1
-    delivery = was.but(version=version, text=text, by_hand=True, earlier=was.texts, acted_on=False)
+    delivery = with_text(was, text, check)
+    delivery = delivery.but(version=version, by_hand=True, earlier=was.texts, acted_on=False)
     work = Work(version=version, branch=was.branch, commit=was.commit, beneath=was.beneath)
     return plan.but(work=work, delivery=delivery).enter(State.DONE, now)
+
+
+def with_text(delivery: Delivery, text: str, check: Check | None = None) -> Delivery:
+    """With its draft and files read from `text`. With no check, only known files have a blob."""
+    draft = contents(from_file(text, delivery.draft))
+    files = planned_files(draft, (*delivery.files, *(check.verified if check else ())))
+    drift = tuple(each for each in delivery.drift if any(it.path == each.path for it in files))
+    return delivery.but(text=text, draft=draft, files=files, drift=drift)
+
+
+def planned_files(draft: Draft, known: Iterable[Citation | PlannedFile]) -> tuple[PlannedFile, ...]:
+    blobs = {each.path: each.blob for each in known}
+    actions = {file.path: file.action for file in draft.files if file.action != "read"}
+    return tuple(
+        PlannedFile(path=path, action=action, blob=blobs.get(path))
+        for path, action in actions.items()
+    )

@@ -76,7 +76,7 @@ def pause_notice(plan: Plan) -> PauseNotice | None:
 def why_not_codex(plan: Plan, conditions: Conditions) -> str:
     """Why Claude must review in Codex's place, or "" where Codex can or soon will."""
     now, patience = conditions.now, conditions.codex_patience
-    if plan.work.draft and len(plan.work.draft.draft.model_dump_json()) > MAX_CODEX_PLAN_CHARS:
+    if plan.work.draft and len(plan.work.draft.text) > MAX_CODEX_PLAN_CHARS:
         return "The plan is too long for Codex."
     trouble, pause = plan.work.tries.codex, conditions.pauses.get("codex")
     if trouble and (trouble.lasting or now >= trouble.since + patience):

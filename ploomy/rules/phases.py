@@ -86,7 +86,8 @@ def _phase(
 def _drafting(plan: Plan) -> tuple[State, list[Need]]:
     """The reviewer writes its cases beside the draft. A revision is held to what was asked."""
     work = plan.work
-    revising = bool(work.order.changes and plan.delivery and plan.delivery.draft)
+    # Where the plan's text is nowhere to be found, it is written afresh.
+    revising = bool(work.order.changes and plan.delivery and work.given.previous != "")
     cases: list[Need] = [] if revising or work.cases is not None else [Job(kind="cases")]
     if work.draft is None:
         return State.DRAFTING, [Job(kind="revising" if revising else "drafting"), *cases]

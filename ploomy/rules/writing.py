@@ -6,7 +6,11 @@ from ploomy.model.jobs import Run
 from ploomy.model.plan import Plan
 from ploomy.model.work import Reviewed, Written
 from ploomy.rules.questions import ask, asked_enough
-from ploomy.text.edits import edited
+from ploomy.text import manuscript
+from ploomy.text.contents import contents
+from ploomy.text.edits import edited, merged
+from ploomy.text.first_draft import from_draft
+from ploomy.text.plan_file import parse
 
 
 def questioned(plan: Plan, run: Run, answer: Questions) -> Plan:
@@ -21,12 +25,13 @@ def questioned(plan: Plan, run: Run, answer: Questions) -> Plan:
 
 
 def drafted(plan: Plan, run: Run, answer: Draft) -> Plan:
-    return plan.but(work__draft=Written(draft=_honest(tidy(answer), plan, run)))
+    text = _honest(from_draft(tidy(answer)), plan, run)
+    return plan.but(work__draft=Written(text=text, draft=contents(text)))
 
 
 def revised(plan: Plan, run: Run, answer: Revision) -> Plan:
-    assert plan.delivery and plan.delivery.draft
-    written = _edited(Written(draft=plan.delivery.draft), answer, plan, run)
+    text = opened(plan, plan.work.given.previous or "")
+    written = _edited(Written(text=text, base=text, draft=contents(text)), answer, plan, run)
     replies = {each.line_comment: each.reply for each in answer.replies}
     return plan.but(work__draft=written, work__changes=answer.changes, work__replies=replies)
 
@@ -34,10 +39,7 @@ def revised(plan: Plan, run: Run, answer: Revision) -> Plan:
 def repaired(plan: Plan, run: Run, answer: Edits) -> Plan:
     before = plan.work.final or plan.work.draft
     assert before
-    written = _edited(before, answer, plan, run)
-    if written.draft == before.draft:
-        written = written.but(unapplied=before.unapplied or written.unapplied)
-    written = written.but(repaired=True, resent=bool(before.unapplied))
+    written = _edited(before, answer, plan, run).but(repaired=True, resent=bool(before.unapplied))
     return plan.but(work__final=written) if plan.work.final else plan.but(work__draft=written)
 
 
@@ -68,35 +70,57 @@ def finalized(plan: Plan, run: Run, answer: Final) -> Plan:
     plan, choices = plan.but(work__review__verdicts=verdicts), _choices(answer.questions)
     if choices and run.may_ask:
         return ask(plan.but(work__draft=written), run, choices)
-    return plan.but(work__final=written.but(draft=_assuming(written.draft, choices)))
+    text = manuscript.with_choices(written.text, map(_as_choice, choices))
+    return plan.but(work__final=written.but(text=text, draft=contents(text)))
+
+
+def opened(plan: Plan, file: str) -> str:
+    """The plan's file as the planner edits it."""
+    return manuscript.from_file(file, plan.delivery.draft if plan.delivery else None)
+
+
+def edited_meanwhile(plan: Plan, file: str) -> Plan:
+    """A person changed the file after the planner was given it. A revision takes that in as it is.
+
+    The new `previous` is news, so the planner then gets to make the rest agree.
+    """
+    final, plan = plan.work.final, plan.but(work__given__previous=file)
+    if not (final and final.base):
+        return plan
+    base = opened(plan, file)
+    text, gave_way = merged(final.base, base, final.text)
+    unapplied = (*final.unapplied, *gave_way)
+    written = Written(text=text, base=base, draft=contents(text), unapplied=unapplied)
+    return plan.but(work__final=written.but(check=final.check))
 
 
 def _edited(before: Written, answer: Edits, plan: Plan, run: Run) -> Written:
-    draft, unapplied = edited(before.draft, answer)
-    if before.resent:  # the planner is not shown these again, so they stay for the reader
-        unapplied = (*before.unapplied, *unapplied)
-    resent = before.resent and unapplied == before.unapplied
-    return Written(draft=_honest(tidy(draft), plan, run), unapplied=unapplied, resent=resent)
+    was = manuscript.text_of(before)
+    text, failed = edited(was, answer.edits)
+    # Earlier edits stay unmade if the planner was not shown them again, or changed nothing.
+    unmade = before.unapplied if before.resent or text == was else ()
+    text = _honest(parse(text).text, plan, run)
+    return Written(
+        text=text,
+        base=before.base,
+        draft=contents(text),
+        unapplied=tuple(dict.fromkeys((*unmade, *failed))),
+        resent=bool(unmade) and not failed,
+    )
 
 
-def _honest(draft: Draft, plan: Plan, run: Run) -> Draft:
+def _honest(text: str, plan: Plan, run: Run) -> str:
     """Where nobody has answered anything, a decision is the planner's own guess."""
     if run.decided or (plan.delivery and plan.delivery.draft and plan.delivery.draft.decisions):
-        return draft
-    return draft.but(decisions=(), assumptions=(*draft.assumptions, *draft.decisions))
+        return text
+    return manuscript.with_decisions_to_confirm(text)
 
 
 def _choices(questions: tuple[Question, ...]) -> tuple[Question, ...]:
     return tuple(each for each in questions if each.options)
 
 
-def _assuming(draft: Draft, questions: tuple[Question, ...]) -> Draft:
-    """Questions that nobody can be asked become choices to confirm."""
-    for each in questions:
-        taken = each.options[each.recommended - 1]
-        known = (draft.alternative(n + 1) for n in range(len(draft.assumptions)))
-        draft = draft.but(
-            assumptions=(*draft.assumptions, f"{each.question} {taken}"),
-            alternatives=(*known, next((other for other in each.options if other != taken), "")),
-        )
-    return draft
+def _as_choice(asked: Question) -> tuple[str, str]:
+    """A question that nobody can be asked becomes a choice to confirm, and its alternative."""
+    taken = asked.options[asked.recommended - 1]
+    return f"{asked.question} {taken}", next((it for it in asked.options if it != taken), "")

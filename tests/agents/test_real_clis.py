@@ -14,7 +14,7 @@ from ploomy.clock import Clock
 from ploomy.model.answers import Draft, Explanation, Final, Questions, Review
 from ploomy.model.outcomes import Answered, Interrupted
 from tests.support.models import CLAUDE_KEY, CODEX_KEY, Refused, Tool, Unfinished, shell
-from tests.support.phases import DEFAULT_ANSWERS, DRAFT
+from tests.support.phases import DEFAULT_ANSWERS, DRAFT, edits
 
 QUESTION = {"question": "Which?", "options": ["This", "That"], "recommended": 2, "why": "Small."}
 FINDING = {"id": "1", "kind": "missing", "severity": "low", "problem": "é\u2028"}
@@ -24,7 +24,7 @@ ANSWERS = {
     "questions": (Questions, DEFAULT_ANSWERS["questions"] | {"questions": [QUESTION]}),
     "draft": (Draft, DRAFT),
     "review": (Review, DEFAULT_ANSWERS["review"] | {"findings": [FINDING]}),
-    "final": (Final, DEFAULT_ANSWERS["final"] | {"triage": [VERDICT], "decisions": ["That."]}),
+    "final": (Final, DEFAULT_ANSWERS["final"] | {"triage": [VERDICT]} | edits(("This.", "That."))),
     "explain": (Explanation, {"answer": "Because."}),
 }
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501

@@ -50,7 +50,7 @@ def test_paths_as_models_write_them(written):
 def test_each_file_is_in_a_step_and_each_steps_path_is_a_file():
     plan = tidy(draft(file("a.py"), paths=("b.py",)))
     assert plan.steps[0].paths == ("b.py", "a.py")
-    assert [(each.path, each.why) for each in plan.files] == [("a.py", "Why"), ("b.py", "PlanStep")]
+    assert [each.path for each in plan.files] == ["a.py", "b.py"]
 
 
 def test_what_is_true_is_verified():

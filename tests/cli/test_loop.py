@@ -14,7 +14,7 @@ import pytest
 from tests.support.checkout import contents, git, ploomy
 from tests.support.clis import Held, Recording
 from tests.support.github.auth import Token, issue_token
-from tests.support.phases import DEFAULT_ANSWERS, DRAFT, UNCHANGED
+from tests.support.phases import DEFAULT_ANSWERS, DRAFT, new_summary
 from tests.support.world import eventually
 
 NEW_FILE = {"path": "tests/test_app.py", "action": "create", "symbol": None}
@@ -30,7 +30,7 @@ TWO_STEPS = DRAFT | {
     "assumptions": ["The name is optional."],
     "alternatives": ["Require the name."],
 }
-REVISED = UNCHANGED | {"summary": "Version two.", "changes": ["The name is required."]}
+REVISED = new_summary("Version two.") | {"changes": ["The name is required."]}
 MENU = b"[q] quit"
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(64)
 
@@ -77,7 +77,7 @@ def test_a_plan_is_revised_and_edited_and_every_version_can_be_read(world, run, 
     assert "My own note." in run("handoff").stdout
     assert "Ready for you" not in run("board").stdout
     assert "Version 4" in run("revise", "shorter", "please").stdout
-    assert world.material("revise")["current_plan"].endswith("My own note.")
+    assert world.material("revise")["draft"].endswith("My own note.\n")
 
 
 def test_a_question_is_paid_for_once_and_its_run_can_be_looked_into(world, run, planned):

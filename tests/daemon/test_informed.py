@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from tests.support.clis import Held
-from tests.support.phases import DEFAULT_ANSWERS, DRAFT
+from tests.support.phases import DEFAULT_ANSWERS, DRAFT, edits
 from tests.support.world import FINDING, READY
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(64)
@@ -18,7 +18,7 @@ async def test_a_verified_citation_is_a_permalink_to_the_symbols_line(world):
 
 async def test_a_wrong_citation_goes_back_once_before_the_review(world):
     world.clis.answer("draft", MISCITED)
-    world.clis.answer("repair", DEFAULT_ANSWERS["repair"] | {"files": DRAFT["files"]})
+    world.clis.answer("repair", edits((", `ap.py` (read)", "")))
     issue = await world.planned()
     assert world.phases == ["questions", "draft", "repair", "review"]
     [problem] = world.material("repair")["citation_problems"]
@@ -28,7 +28,7 @@ async def test_a_wrong_citation_goes_back_once_before_the_review(world):
 
 async def test_what_still_fails_is_marked_in_the_plan_and_the_summary(world):
     world.clis.answer("review", {"findings": [FINDING]})
-    world.clis.answer("final", DEFAULT_ANSWERS["final"] | MISCITED)
+    world.clis.answer("final", DEFAULT_ANSWERS["final"] | edits(("::greet`", "::greet`, `ap.py`")))
     issue = await world.planned()
     assert world.phases[3:] == ["final", "repair"]
     assert "`ap.py` (**could not be verified**" in world.plan_file(issue)

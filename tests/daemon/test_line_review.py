@@ -1,10 +1,10 @@
 import pytest
 
-from tests.support.phases import DEFAULT_ANSWERS
+from tests.support.phases import DEFAULT_ANSWERS, new_summary
 from tests.support.world import ASKS, FINDING
 
 REVISED = DEFAULT_ANSWERS["revise"] | {
-    "summary": "Version two.",
+    **new_summary("Version two."),
     "replies": [{"line_comment": 1, "reply": "Reworded, @someone."}],
 }
 

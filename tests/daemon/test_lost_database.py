@@ -25,7 +25,7 @@ async def test_a_delivered_plan_is_not_planned_again_and_can_be_revised(world):
 
     issue.say("/ploomy revise Shorter.")
     await world.once()
-    assert world.material("draft")["current_plan"] == delivered.rstrip()
+    assert world.plan_file(issue) == delivered.replace("version 1", "version 2").replace("#L4", "")
     assert "version 2" in world.plan_file(issue)
     lose_database(world)
     await world.once()
@@ -109,4 +109,4 @@ async def test_a_plan_that_went_into_comments_is_revised_from_them(world):
     lose_database(world)
     issue.say("/ploomy revise Shorter.")
     await world.once()
-    assert world.material("draft")["current_plan"].startswith("# Greet by name")
+    assert world.material("revise")["draft"].startswith("# Greet by name")

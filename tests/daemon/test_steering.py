@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.clis import Held
-from tests.support.phases import DRAFT
+from tests.support.phases import DRAFT, new_summary
 from tests.support.world import ASKS, QUESTION, READY
 
 TWO = {"questions": [QUESTION, QUESTION | {"question": "Shout it?", "options": ["No", "Yes"]}]}
-REVISED = DRAFT | {"plan": "Version two.", "changes": ["The name is required now."]}
+REVISED = new_summary("Version two.") | {"changes": ["The name is required now."]}
 
 
 async def test_ticking_one_box_for_each_question_answers_after_the_last_tick(world):
@@ -41,7 +41,7 @@ async def test_a_revision_starts_from_the_branch_and_todays_code(world):
 
     assert world.phases[3:] == ["revise", "review"]
     material = world.material("revise")
-    assert material["current_plan"].endswith("A note added by hand.")
+    assert material["draft"].endswith("A note added by hand.\n")
     assert material["requested_changes"] == ["Require the name.\nIt matters."]
     assert "Version two." in world.plan_file(issue)
     assert head in world.plan_file(issue)
@@ -89,7 +89,7 @@ async def test_a_revision_makes_a_deleted_branch_again(world):
     assert world.repo.branches() == ["main"]
     issue.say("/ploomy revise")
     await world.once()
-    assert world.material("revise")["draft"]["summary"] == DRAFT["summary"]
+    assert DRAFT["summary"] in world.material("revise")["draft"]
     assert "version 2" in world.plan_file(issue)
 
 

@@ -1,11 +1,12 @@
 """What stands on the plan's branch, and what may be put there."""
 
-from tests.support.phases import DEFAULT_ANSWERS
+from tests.support.phases import DEFAULT_ANSWERS, edits
 from tests.support.world import FINDING
 
 PATH, BRANCH = ".plans/1.plan.md", "ploomy/issue-1"
 SECRET = "hunter-two-and-a-half"
-LEAKY = {"plan": f"Sign in with {SECRET}.", "summary": f"Uses {SECRET}."}
+LEAKY = edits(("to greet.", f"to greet, with {SECRET}."), ("parameter.", f"parameter: {SECRET}."))
+MENDED = {"edits": [{"find": SECRET, "replace": "the password", "everywhere": True}]}
 
 
 async def test_a_file_of_that_name_on_the_base_branch_reaches_the_planner(world):
@@ -24,7 +25,8 @@ async def test_an_edit_that_lands_just_before_the_commit_reaches_the_planner(wor
     world.hub.before = edit_first
     issue.say("/ploomy revise Shorter.")
     await world.once()
-    assert world.material("final")["current_plan"] == "Just in time."
+    assert world.material("final")["draft"] == "Just in time.\n"
+    assert world.plan_file(issue).endswith("\n\nJust in time.\n")
     assert "as it stood" in world.posts(issue, "DONE")[1].body
 
 
@@ -41,9 +43,7 @@ async def test_nothing_of_a_plan_that_push_protection_refused_is_published(world
     world.repo.protected_secrets[SECRET] = "shop_password"
     final = DEFAULT_ANSWERS["final"]
     world.clis.answer("review", {"findings": [FINDING | {"evidence": SECRET}]})
-    world.clis.answer(
-        "final", final | LEAKY, final | {name: DEFAULT_ANSWERS["draft"][name] for name in LEAKY}
-    )
+    world.clis.answer("final", final | LEAKY, final | MENDED)
     issue = world.labelled()
     await world.once()
     assert SECRET not in repr(issue.comments) + (world.plan_file(issue) or "")

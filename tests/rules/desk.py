@@ -21,8 +21,8 @@ from ploomy.rules.apply import apply
 from ploomy.rules.decide import decide
 from ploomy.rules.jobs import KINDS
 from ploomy.rules.sending import after_result
-from ploomy.text.document import plan_document
 from ploomy.text.filter import Filter
+from ploomy.text.manuscript import to_file
 from ploomy.text.markers import read_ours
 from ploomy.text.replies.read import read_reply
 from tests.support.phases import DEFAULT_ANSWERS, phase_of
@@ -207,7 +207,7 @@ class Desk:
             case steps.CheckCitations(draft):
                 return results.Checked(draft, check_plan(draft, dict.fromkeys(FILES, "b"), FILES))
             case steps.Render(plan):
-                return results.Rendered(plan_document(plan, CLEAN))
+                return results.Rendered(to_file(plan, CLEAN))
             case steps.StartRun(run):
                 return self._start(step, run)
             case steps.StopRun(run):

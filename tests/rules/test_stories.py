@@ -12,7 +12,7 @@ from ploomy.model.repo_config import RepoConfig
 from ploomy.model.steps import PlanFile
 from ploomy.text.document import handoff_prompt
 from tests.rules.desk import SLOW, START, Desk
-from tests.support.phases import DEFAULT_ANSWERS, DRAFT
+from tests.support.phases import DEFAULT_ANSWERS, DRAFT, new_summary
 from tests.support.world import ASKS, FINDING, QUESTION, READY
 
 FINAL, CLEAN = DEFAULT_ANSWERS["final"], DEFAULT_ANSWERS["review"]
@@ -174,7 +174,7 @@ STORIES = {
     "a tick on an earlier summary": (lambda: since(offered().say("/ploomy revise")).tick_alternative(1, summary=0).go().wait(15), "DONE"),
     "a tick during a revision": (lambda: since(offered().answer("revising", SLOW).say("/ploomy revise")).tick_alternative(1).go().finish(), f"reviewing FILE SUMMARY {REVISES}"),
     "a tick whose revision was cancelled": (lambda: since(offered().answer("revising", SLOW).tick_alternative(1).go().wait(15).go().say("/ploomy cancel")).wait(60).go().wait(60), "CANCELLED"),
-    "a tick after a lost database": (lambda: offered().forget().tick_alternative(1).go().wait(15), WRITES),
+    "a tick after a lost database": (lambda: offered().forget().tick_alternative(1).go().wait(15), REVISES),
     # News while the agents work
     "a maintainer's word during the review": (lambda: during("reviewing").say("Also this.").finish(), "finalizing FILE SUMMARY DONE"),
     "an author's nudges rerun it twice": (lambda: nudged(during("reviewing").answer("finalizing", SLOW, FINAL, SLOW, FINAL), 3), "finalizing finalizing FILE SUMMARY DONE"),
@@ -305,7 +305,7 @@ def test_ask_during_the_final_questions_sees_the_draft_and_the_quote():
     material = (
         desk.say("> Required\n\n/ploomy ask What does this cost?").go().material("explaining")
     )
-    assert material["draft"]["plan"] == DRAFT["plan"]
+    assert DRAFT["plan"] in material["draft"]
     assert material["question"].startswith("> Required")
 
 
@@ -342,9 +342,9 @@ def test_a_plan_that_gave_up_starts_afresh_from_the_reworded_issue():
 
 def test_a_file_that_a_person_has_reverted_is_what_the_planner_is_given():
     desk = done()
-    first = desk.file
+    first = desk.answer("revising", new_summary("Two."), {}).file
     desk.say("/ploomy revise").go().set(file=first).say("/ploomy revise").go()
-    assert "version 1" in desk.material("revising")["current_plan"]
+    assert DRAFT["summary"] in desk.material("revising")["draft"]
 
 
 def test_a_bystanders_comment_rewritten_before_pick_up_is_left_out():

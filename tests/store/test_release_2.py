@@ -21,7 +21,7 @@ from ploomy.model.states import State
 from tests.store.release_2_github import restore
 from tests.store.test_release_1 import texts
 from tests.support.checkout import git, ploomy
-from tests.support.phases import DEFAULT_ANSWERS
+from tests.support.phases import edits
 from tests.support.world import FILES
 
 HERE = Path(__file__).parent
@@ -157,7 +157,7 @@ async def test_what_was_owed_arrives_once_and_unfinished_plans_finish(world, iss
 
 
 async def test_people_take_up_each_plan_where_they_left_it(world, issues):
-    world.clis.answer("revise", DEFAULT_ANSWERS["revise"] | {"summary": "Version three."})
+    world.clis.answer("revise", edits(("## Why\n\n", "## Why\n\nVersion three. ")))
     words = {
         "awaiting an answer": "1B",
         "awaiting a last answer": "1A",
@@ -200,5 +200,5 @@ def test_a_terminals_plans_are_read_and_go_on(world, issues, tmp_path, monkeypat
     assert "Version two." in run("read", edited, "--version", "2")
     assert "My own note." in run("handoff", edited)
     assert "Version 4" in run("revise", edited, "Shorter still.")
-    assert world.material("revise")["current_plan"].endswith("My own note.")
+    assert world.material("revise")["draft"].endswith("My own note.\n")
     assert "keeps present callers" in run("ask", terminal_plan("Asked about"), "And why not?")

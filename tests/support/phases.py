@@ -20,7 +20,7 @@ DRAFT = {
     "risks": [],
     "out_of_scope": [],
 }
-UNCHANGED = dict.fromkeys(DRAFT) | {"edits": []}
+UNCHANGED = {"edits": []}
 DEFAULT_ANSWERS = {
     "questions": {"outcome": "plan", "reply": None, "questions": []},
     "draft": DRAFT,
@@ -47,6 +47,15 @@ TELLING_FIELDS = {
     "questions": "questions",
     "answer": "explain",
 }
+
+
+def edits(*pairs):
+    """The part of an answer that makes each (find, replace)."""
+    return {"edits": [{"find": a, "replace": b, "everywhere": False} for a, b in pairs]}
+
+
+def new_summary(summary):
+    return edits((DRAFT["summary"], summary))
 
 
 def phase_of(schema):

@@ -20,10 +20,10 @@ from ploomy.github.connection import connect
 from ploomy.model.answers import (
     Cases,
     Comparison,
-    Draft,
     Edits,
     Explanation,
     Final,
+    FirstDraft,
     Questions,
     Review,
     Revision,
@@ -34,7 +34,7 @@ from ploomy.settings import Credentials, Settings
 from ploomy.store.store import Store
 from tests.support.clock import ManualClock
 from tests.support.github import StandInGitHub
-from tests.support.phases import DRAFT
+from tests.support.phases import DRAFT, edits
 from tests.support.world import ASKS, FILES, FINDING, READY
 
 MOODS = ("plain", "curious", "miscites", "fails", "refuses", "outage", "limit", "signed out")
@@ -116,18 +116,21 @@ class Agents:
 
 def _answer(call, mood):
     given = {name: part for name, part in call.material.items() if name != "draft"}
-    draft = DRAFT | {"plan": "Heard: " + " ".join(WORD.findall(json.dumps(given)))}
+    heard = "Heard: " + " ".join(WORD.findall(json.dumps(given)))
+    draft, text = DRAFT | {"plan": heard}, call.material.get("draft", "")
+    was = re.search(r"Heard:.*", text)
+    changed = edits((was[0], heard) if was else (text, f"{text}\n{heard}"))
     if mood == "miscites":
         draft["files"] = [DRAFT["files"][0] | {"symbol": "missing"}]
     asking = ASKS if mood == "curious" else READY
     return {
         Questions: asking,
-        Draft: draft,
+        FirstDraft: draft,
         Review: {"findings": [] if mood == "plain" else [FINDING]},
         Cases: {"cases": []},
-        Edits: draft,
-        Revision: draft,
-        Final: draft | asking | {"triage": []},
+        Edits: changed,
+        Revision: changed,
+        Final: changed | {"questions": asking["questions"], "triage": []},
         Comparison: {"step_verdicts": []},
         Explanation: {"answer": "Because."},
     }[call.answer_type]

@@ -1,36 +1,44 @@
 import pytest
 
-from ploomy.citations.check import tidy
-from ploomy.model.answers import Draft, Edits
-from ploomy.text.edits import edited
-from tests.support.phases import DRAFT
+from ploomy.model.answers import Replacement
+from ploomy.text.edits import edited, filtered, merged
+from ploomy.text.filter import Filter
 
-PLAN = tidy(Draft.model_validate(DRAFT))
-NEW = {"path": "tests/test_app.py", "action": "create"}
-
-
-def edit(*pairs, **fields):
-    edits = [{"find": find, "replace": replace} for find, replace in pairs]
-    return edited(PLAN, Edits.model_validate(fields | {"edits": edits}))
+CLEAN = Filter(frozenset(), "", ()).for_file("", None)
+TEXT = "One `a.py`.\nTwo `a.py`.\nThree.\n"
 
 
-def test_all_but_the_edited_words_stay():
-    row = PLAN.behaviour[0].but(after="Greets Ada twice")
-    assert edit(("Greets Ada", "Greets Ada twice")) == (PLAN.but(behaviour=(row,)), ())
-
-
-@pytest.mark.parametrize("find", ["`greet`", "not there", "", PLAN.summary])
+@pytest.mark.parametrize("find", ["`a.py`", "not there", "", TEXT])
 def test_text_that_is_not_there_once_or_cannot_go_is_handed_back(find):
-    draft, [unapplied] = edit((find, ""))
-    assert (draft, unapplied.find) == (PLAN, find)
+    edit = Replacement(find=find, replace="")
+    assert edited(TEXT, [edit]) == (TEXT, (edit,))
 
 
-def test_a_path_is_replaced_wherever_it_is_cited():
-    draft, _ = edit(("app.py", "main.py"))
-    assert (draft.files[0].path, draft.steps[0].paths) == ("main.py", ("main.py",))
-    assert "`main.py`" in draft.plan
+def test_a_path_can_be_replaced_wherever_it_is_cited():
+    edit = Replacement(find="a.py", replace="b.py", everywhere=True)
+    assert edited(TEXT, [edit]) == (TEXT.replace("a.py", "b.py"), ())
 
 
-def test_a_file_is_added_to_the_step_that_names_it_and_dropped_from_its_own():
-    draft, _ = edit(("its default.", "its default. Test it in `test_app.py`."), files=[NEW])
-    assert tidy(draft).steps[0].paths == (NEW["path"],)
+def test_changes_to_neighbouring_lines_are_both_kept():
+    assert merged("a\nb\nc", "A\nb\nc\nmine", "a\nB\nc") == ("A\nB\nc\nmine", ())
+
+
+def test_where_both_changed_a_line_the_persons_stands_and_the_planners_is_handed_back():
+    text, [gave_way] = merged("a\nb\nc", "a\nmine\nc", "a\nB\nC")
+    assert (text, gave_way.find, gave_way.replace) == ("a\nmine\nC", "b", "B")
+
+
+def test_the_planners_lines_are_filtered_and_a_persons_are_not():
+    base = "- Press <kbd>Q</kbd>.\n- Two.\n"
+    assert filtered(base.replace("Two", "<img src=x>"), base, CLEAN) == (
+        "- Press <kbd>Q</kbd>.\n- `<img src=x>`."
+    )
+
+
+def test_a_replacement_inside_code_stays_as_it_was_written():
+    base = "```\nList\n```"
+    assert filtered(base.replace("List", "List<T>"), base, CLEAN) == "```\nList<T>\n```"
+
+
+def test_code_whose_fence_the_planner_takes_away_is_filtered():
+    assert filtered("<img src=x>", "```\n<img src=x>\n```", CLEAN) == "`<img src=x>`"

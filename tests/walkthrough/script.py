@@ -1,5 +1,7 @@
 """The repository, the issue and every answer of the agents. All of it is made up."""
 
+from ploomy.text.first_draft import FOLLOW_THE_CHOICES
+
 FILES = {
     "README.md": "# Shelf\n\nA reading list for the terminal.\n",
     "shelf/cli.py": """\
@@ -131,13 +133,16 @@ REVIEW = {
     ]
 }
 FINAL = {
-    "behaviour": [*DRAFT["behaviour"], _row("The title `=1+1`", "Not exported", "`'=1+1`")],
     "edits": [
+        {
+            "find": "| The same |",
+            "replace": "| The same |\n| The title `=1+1` | Not exported | `'=1+1` |",
+        },
         {
             "find": "using `csv.writer`.",
             "replace": "using `csv.writer`.\n- Put `'` before a cell that starts with `=`, `+`, "
             "`-` or `@`.",
-        }
+        },
     ],
     "questions": [],
     "triage": [
@@ -147,10 +152,15 @@ FINAL = {
 }
 EXPLANATION = {"answer": "Yes. `csv.writer` quotes any cell with a comma, and a row tests that."}
 REVISION = {
-    "assumptions": [],
-    "alternatives": [],
-    "decisions": [*DRAFT["decisions"], "There is no header."],
-    "edits": [{"find": "A header, then a line", "replace": "A line"}],
+    "edits": [
+        {
+            "find": f"## To confirm\n\n{FOLLOW_THE_CHOICES}\n\n1. {DRAFT['assumptions'][0]}\n"
+            f"   - Alternative 1B: {DRAFT['alternatives'][0]}\n\n",
+            "replace": "",
+        },
+        {"find": "goes to stdout.", "replace": "goes to stdout.\n- There is no header."},
+        {"find": "A header, then a line", "replace": "A line"},
+    ],
     "changes": ["The export has no header."],
 }
 BY_LINE = {
