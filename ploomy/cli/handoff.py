@@ -57,6 +57,8 @@ def hand_off(chosen: "Chosen", label: str | None = None) -> str:
     if delivery.drift:
         changed = ", ".join(each.path for each in delivery.drift)
         warn(f"This plan may be stale. Changed since: {changed}. `/ploomy revise` updates it.")
+    if delivery.request_changed:
+        warn("The issue has been reworded since this plan was written.")
     if plan.state in UNDER_WAY:
         warn(f"This is version {delivery.version}; version {plan.work.version} is under way.")
     prompt = plain(handoff_prompt(plan, delivery, text, step.label if step else label))

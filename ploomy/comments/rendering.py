@@ -66,7 +66,7 @@ def _handoff_of_approved(plan: Plan) -> str:
 
 def _markers(write: Write, plan: Plan) -> list[str]:
     """From these a plan can be taken up again without its database; see text/markers.py."""
-    state, key = "NOTE", write.key
+    state, key, commit = "NOTE", write.key, None
     match write:
         case writes.PostStatus():
             given = plan.delivery.approval if plan.delivery else None
@@ -75,12 +75,15 @@ def _markers(write: Write, plan: Plan) -> list[str]:
                 f"PLOOMY_KEY: {key}",
                 *([f"CANCELLED: {plan.work.version}"] if plan.state is State.CANCELLED else []),
                 *([f"PLOOMY_APPROVED: {given.commit}"] if given else []),
+                *([f"PLOOMY_APPROVAL: {given.key}"] if given else []),
             ]
         case writes.Questions():
             final = plan.open_round and plan.open_round.final
             state = State.AWAITING_USER_FINAL if final else State.AWAITING_USER
         case writes.Summary():
-            state = State.DONE
+            state, commit = State.DONE, plan.work.published.commit if plan.work.published else None
+        case writes.Announcement():
+            state, commit = State.DONE, write.commit
         case writes.Answer():
             state = State.ANSWERED
         case writes.Failure():
@@ -90,7 +93,8 @@ def _markers(write: Write, plan: Plan) -> list[str]:
             key = f"{key} of {plan.origin.number}"
         case writes.PostCheck(command=command):
             key = f"check-{plan.origin.number} for {command}"
-    return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {state}", f"PLOOMY_KEY: {key}"]
+    version = [f"PLOOMY_VERSION: {commit}"] if commit else []
+    return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {state}", f"PLOOMY_KEY: {key}", *version]
 
 
 def _mentions(logins: list[str]) -> str:

@@ -18,7 +18,7 @@ from ploomy.github.repos import Repo
 from ploomy.model.jobs import Change, Unreadable
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Origin, Plan, issue_of
-from ploomy.model.pulls import Pulls, WorkPull
+from ploomy.model.pulls import Pulls, Reviews, WorkPull
 from ploomy.model.results import Delivered
 from ploomy.model.states import WORKING, State
 from ploomy.model.steps import Gather, Read, Snapshot
@@ -153,7 +153,7 @@ class IssueChannel:
             return Pulls()
         work, failed = await self._work_pulls(repo, plan)
         own = plan.delivery.plan_pull
-        reviews = await github.plan_pulls.reviews(repo, plan, own.number) if own else ()
+        reviews = await github.plan_pulls.reviews(repo, plan, own.number) if own else Reviews()
         may_write = github.directory.may(repo, "pull_requests", write=True)
         return Pulls(may_write, work, reviews, failed)
 

@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Coroutine
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -15,6 +15,7 @@ from githubkit.utils import UNSET
 from ploomy.github.client import reply_as
 from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
+from ploomy.github.plan_pull import PlanPulls
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Time, at
 from ploomy.model.delivery import Delivery
@@ -44,12 +45,6 @@ class _Base:
 
 
 @dataclass(frozen=True)
-class _Listed:
-    sha: str
-    at: Annotated[Time, at("commit", "committer", "date")]
-
-
-@dataclass(frozen=True)
 class _Pull:
     head: Annotated[str, at("head", "sha")]
     merged_at: Time | None = None
@@ -64,6 +59,7 @@ class PlanBranch:
     def __init__(self, directory: Directory, code: Code) -> None:
         self._directory = directory
         self._code = code
+        self._pulls = PlanPulls(directory, code)
         self._absent = LRUCache[str, bool](1000)  # by plan: whether it had no branch when last read
         self._made = LRUCache[tuple[int, str], str](3000)  # git objects, by what they are made of
 
@@ -73,22 +69,18 @@ class PlanBranch:
         it = plan.delivery if plan.state in FINISHED else None
         if it and not it.published.url:  # the branch may hold an earlier version
             return PlanFile()
-        head = shown = head or (await self._merged(repo, it) if it else None)
-        if it and not head:
-            # A missing branch is no withdrawn plan, but an edit may have gone with it.
-            head = (it.approval and it.approval.commit) or it.published.commit
-        ref = head or plan.work.commit
-        if not (file := await self._code.file(repo, plan.origin.path, ref) if ref else None):
-            return PlanFile()
-        found = PlanFile(file.content.decode(errors="replace"), bool(head))
-        if not (head and plan.inbox.acts):
-            return found
-        client = self._directory.client(repo)
-        commits = partial(client.rest.repos.async_list_commits, *repo.names, per_page=1)
-        last, *_ = await client.get(
-            partial(commits, sha=head, path=plan.origin.path), list[_Listed]
-        )
-        return replace(found, commit=last.sha if shown else None, changed_at=last.at)
+        head = head or (await self._merged(repo, it) if it else None)
+        approved = it.approval.commit if it and it.approval else None
+        announced = it.published.commit or approved if it else None
+        # A missing branch is no withdrawn plan.
+        ref = head or approved or announced
+        text = await self._text(repo, plan, ref or plan.work.commit)
+        lacking = await self._text(repo, plan, announced) if it and not it.text else ""
+        return PlanFile(text, bool(ref and text), head if text else None, lacking)
+
+    async def _text(self, repo: Repo, plan: Plan, commit: str | None) -> str:
+        file = await self._code.file(repo, plan.origin.path, commit) if commit else None
+        return file.content.decode(errors="replace") if file else ""
 
     async def _merged(self, repo: Repo, delivery: Delivery) -> str | None:
         """The head that the branch had, if this version's pull request was merged."""
@@ -97,7 +89,7 @@ class PlanBranch:
         client = self._directory.client(repo)
         read = partial(client.rest.pulls.async_get, *repo.names, delivery.plan_pull.number)
         pull = await client.get(read, _Pull)
-        return pull.head if delivery.is_in_merge(pull.merged_at) else None
+        return pull.head if delivery.is_in_merge(pull.merged_at, pull.head) else None
 
     async def publish(self, repo: Repo, plan: Plan, text: str) -> FileOutcome:
         try:
@@ -111,7 +103,7 @@ class PlanBranch:
             if error.status not in (403, 404, 409, 422) or _LOCKED_OUT.search(error.message):
                 raise
             return Published(refusal=error.message, remedy=await self._remedy(repo, plan, error))
-        if isinstance(commit, UnseenText):
+        if not isinstance(commit, str):
             return commit
         return Published(
             url=f"{repo.url}/blob/{plan.origin.branch}/{plan.origin.path}", commit=commit
@@ -126,7 +118,7 @@ class PlanBranch:
             return bool(error.secrets)
         return False
 
-    async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str | UnseenText:
+    async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str | FileOutcome:
         """One push. The commit names no author, so GitHub signs it."""
         client, origin = self._directory.client(repo), plan.origin
         # If the branch has been made since, creating it fails, and the next try looks for it.
@@ -139,6 +131,11 @@ class PlanBranch:
         standing = file.content.decode(errors="replace") if file else ""
         if not (is_there or plan.may_replace(standing)):
             return UnseenText(standing)
+        if head and not is_there and (pull := await self._pulls.holding_code(repo, origin)):
+            return Published(
+                refusal=f"Pull request {pull} holds other changes on it",
+                remedy="move those changes to a branch of their own",
+            )
         if base:
             commit = commit if is_there else await self._commit_on(base, repo, plan, content)
             ref = f"refs/heads/{origin.branch}"

@@ -10,11 +10,12 @@ from cachetools import LRUCache, TTLCache
 
 from ploomy.clock import Clock
 from ploomy.github.client import Cache, reply_as
-from ploomy.github.edits import EditHistory
+from ploomy.github.edits import BodyEdit, EditHistory
 from ploomy.github.errors import Rejected
 from ploomy.github.replicas import NewestReads, Revision
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Account, Event, Issue, RawComment
+from ploomy.model.answers import APPROVE
 from ploomy.model.states import State
 from ploomy.model.thread import (
     APPROVED_LABEL,
@@ -25,6 +26,7 @@ from ploomy.model.thread import (
     Labelling,
     Role,
     Thread,
+    Tick,
 )
 from ploomy.model.work import LinkedIssue
 from ploomy.text.clipping import clip
@@ -81,11 +83,11 @@ class Issues:
             and each.actor.login == self._directory.identity.login
         )
         comments = await asyncio.to_thread(list, self._comments(raw_comments, access))
-        for place in [n for n, each in enumerate(comments) if each.ours.state == State.DONE][-1:]:
-            if comments[place].ours.ticks:
-                ticked_by = await self._ticked_by(repo, issue, raw_comments[place])
-                comments[place] = comments[place].but(ticked_by=ticked_by or {})
-                lacks_edits |= ticked_by is None
+        for place, comment in enumerate(comments):
+            if comment.ours.state == State.DONE and comment.ours.ticks:
+                ticked = await self._with_tickers(repo, issue, raw_comments[place], comment)
+                comments[place] = ticked or comment
+                lacks_edits |= ticked is None
         return (await self._thread(repo, issue, access[issue.author])).but(
             comments=tuple(comments),
             edits=edits,
@@ -242,21 +244,25 @@ class Issues:
         ]
         return tuple(edits), of_body is None
 
-    async def _ticked_by(
-        self, repo: Repo, issue: Issue, summary: RawComment
-    ) -> dict[int, str] | None:
-        """Each alternative that a maintainer has ticked, with their login."""
-        if (edits := await self._edits.of_comment(repo, summary)) is None:
+    async def _with_tickers(
+        self, repo: Repo, issue: Issue, raw: RawComment, comment: Comment
+    ) -> Comment | None:
+        """A version's comment, with who ticked each box. None where GitHub does not say yet."""
+        if (edits := await self._edits.of_comment(repo, raw)) is None:
             return None
-        bodies = [*(each.body for each in edits[:-1]), summary.body]
-        ticked_by: dict[int, Account] = {}
+        bodies = [*(each.body for each in edits[:-1]), raw.body]
+        ticks: dict[tuple[int, int], BodyEdit] = {}
         for edit, body in zip(edits, bodies, strict=False):
             if body is not None:  # a revision's text can be deleted
-                ticked_by = {n: ticked_by.get(n, edit.editor) for n, _ in ticks_in(body)}
-        roles = {
-            who: await self._access(repo, issue, who, len(edits)) for who in ticked_by.values()
-        }
-        return {n: who.login for n, who in ticked_by.items() if roles[who].role is Role.MAINTAINER}
+                ticks = {box: ticks.get(box, edit) for box in ticks_in(body)}
+        for box, edit in ticks.items():
+            login = edit.editor.login
+            access = await self._access(repo, issue, edit.editor, hash((raw.id, len(edits))))
+            if box == APPROVE and access.can_write:
+                comment = comment.but(approve_tick=Tick(by=login, at=edit.edited_at))
+            elif box != APPROVE and access.role is Role.MAINTAINER:
+                comment = comment.but(ticked_by=comment.ticked_by | {box[0]: login})
+        return comment
 
     def _comments(
         self, raw_comments: list[RawComment], access: Mapping[Account, Access]

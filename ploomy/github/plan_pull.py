@@ -1,6 +1,8 @@
 """The pull request of a plan's own branch: opening it, reading its reviews, and replying."""
 
+import asyncio
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Annotated
 from urllib.parse import quote
@@ -10,10 +12,10 @@ from ploomy.github.code import Code
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Text, Time, Who, at
-from ploomy.model.plan import Plan
-from ploomy.model.pulls import LineComment, PlanReview, review_key
+from ploomy.model.plan import Origin, Plan
+from ploomy.model.pulls import LineComment, PlanReview, Reviews, review_key
 from ploomy.model.thread import Role
-from ploomy.text.replies.read import visible
+from ploomy.text.replies.read import read_reply, visible
 
 CACHE_BYTES = 4_000_000
 
@@ -23,6 +25,16 @@ class _Opened:
     number: int
     branch: Annotated[str, at("head", "ref")]
     repo_id: Annotated[int | None, at("head", "repo", "id")] = None
+
+
+@dataclass(frozen=True)
+class _Size:
+    changed_files: int
+
+
+@dataclass(frozen=True)
+class _File:
+    filename: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,11 +72,9 @@ class PlanPulls:
     async def open(self, repo: Repo, plan: Plan, body: str) -> int:
         """Or find the one that is open. Neither its title nor its body names a closing keyword."""
         client, origin = self._directory.client(repo), plan.origin
-        pulls, head = client.rest.pulls, f"{repo.owner}:{origin.branch}"
-        read = partial(pulls.async_list, *repo.names, state="open", head=head)
-        for each in await client.pages(read, _Opened):
-            if (each.branch, each.repo_id) == (origin.branch, repo.id):
-                return each.number
+        pulls = client.rest.pulls
+        if already := await self._open_pulls(repo, origin):
+            return already[0]
         base = (plan.delivery and plan.delivery.branch) or repo.default_branch
         title = f"Plan for issue {origin.number}"
 
@@ -83,39 +93,39 @@ class PlanPulls:
                 raise
         return await create(draft=False)
 
-    async def reviews(self, repo: Repo, plan: Plan, number: int) -> tuple[PlanReview, ...]:
-        """The maintainers' reviews that have not been acted on. No other leaves this method."""
+    async def reviews(self, repo: Repo, plan: Plan, number: int) -> Reviews:
+        """Only maintainers' reviews leave this method."""
         client, inbox = self._directory.client(repo), plan.inbox
         read = partial(client.rest.pulls.async_list_reviews, *repo.names, number)
-        new = [
+        listed = await client.pages(read, _Review, self._cache)
+        dismissed = frozenset(review_key(each.id) for each in listed if each.state == "DISMISSED")
+        unread = [
             (each, each.submitted_at)
-            for each in await client.pages(read, _Review, self._cache)
+            for each in listed
             if each.submitted_at
             and not (inbox.reviews_from and each.submitted_at < inbox.reviews_from)
-            and not (each.user.is_bot or each.state == "DISMISSED")
-            and review_key(each.id) not in inbox.obeyed
+            and not each.user.is_bot
+            and review_key(each.id) not in inbox.obeyed | dismissed
         ]
-        raw_comments = await self._line_comments(repo, number) if new else []
-        access: dict[str, Access] = {}
-        found = []
-        for review, submitted_at in new:
-            if (login := review.user.login) not in access:
-                access[login] = await self._directory.access(repo, login)
-            its = [each for each in raw_comments if each.pull_request_review_id == review.id]
-            approves, body = review.state == "APPROVED", visible(review.body).strip()
-            # An empty one is waiting for its comments to be listed.
-            if access[login].role is Role.MAINTAINER and (its or body or approves):
-                comments = [await self._comment(repo, each) for each in its]
-                saw = (
-                    await self._text(repo, plan.origin.path, review.commit_id) if approves else None
-                )
-                can_write = access[login].can_write
-                found.append(
-                    PlanReview(
-                        review.id, login, can_write, submitted_at, body, tuple(comments), saw
-                    )
-                )
-        return tuple(found)
+        comments = await self._line_comments(repo, number) if unread else []
+        on_plan = [each for each in comments if each.path == plan.origin.path]
+        new = []
+        for review, submitted_at in unread:
+            if (
+                access := await self._directory.access(repo, review.user.login)
+            ).role is Role.MAINTAINER:
+                its = [each for each in on_plan if each.pull_request_review_id == review.id]
+                new.append(await self._review(repo, plan, review, submitted_at, access, its))
+        holds_code = bool(new) and await self._holds_code(repo, plan.origin, number)
+        return Reviews(tuple(new), dismissed, holds_code)
+
+    async def holding_code(self, repo: Repo, origin: Origin) -> int | None:
+        """An open pull request of the plan's branch that changes more than the plan."""
+        if self._directory.may(repo, "pull_requests"):
+            for number in await self._open_pulls(repo, origin):
+                if await self._holds_code(repo, origin, number):
+                    return number
+        return None
 
     async def reply(self, repo: Repo, number: int, thread: int, key: str, body: str) -> None:
         pulls = self._directory.client(repo).rest.pulls
@@ -126,6 +136,49 @@ class PlanPulls:
             await pulls.async_create_reply_for_review_comment(
                 *repo.names, number, thread, body=body
             )
+
+    async def _open_pulls(self, repo: Repo, origin: Origin) -> list[int]:
+        client, head = self._directory.client(repo), f"{repo.owner}:{origin.branch}"
+        read = partial(client.rest.pulls.async_list, *repo.names, state="open", head=head)
+        listed = await client.pages(read, _Opened)
+        return [it.number for it in listed if (it.branch, it.repo_id) == (origin.branch, repo.id)]
+
+    async def _holds_code(self, repo: Repo, origin: Origin, number: int) -> bool:
+        client = self._directory.client(repo)
+        pull = partial(client.rest.pulls.async_get, *repo.names, number)
+        # Asked first, since GitHub may never list the files of a very large change.
+        if (await client.get(pull, _Size, self._cache)).changed_files > 1:
+            return True
+        files = partial(client.rest.pulls.async_list_files, *repo.names, number)
+        return any(
+            it.filename != origin.path for it in await client.pages(files, _File, self._cache)
+        )
+
+    async def _review(
+        self,
+        repo: Repo,
+        plan: Plan,
+        review: _Review,
+        submitted_at: datetime,
+        access: Access,
+        comments: list[_RawLineComment],
+    ) -> PlanReview:
+        said = await asyncio.to_thread(read_reply, review.body)
+        verbs = {each.verb for each in said.commands}
+        changes = (each.text for each in said.commands if each.verb == "revise")
+        approves = review.state == "APPROVED" or "approve" in verbs
+        return PlanReview(
+            id=review.id,
+            by=review.user.login,
+            can_write=access.can_write,
+            at=submitted_at,
+            comments=tuple([await self._comment(repo, each) for each in comments]),
+            body="\n".join((said.text, *changes)).strip(),
+            requests_changes=review.state == "CHANGES_REQUESTED" or "revise" in verbs,
+            approves=await self._text(repo, plan.origin.path, review.commit_id)
+            if approves
+            else None,
+        )
 
     async def _line_comments(self, repo: Repo, number: int) -> list[_RawLineComment]:
         client = self._directory.client(repo)

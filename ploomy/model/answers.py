@@ -10,6 +10,7 @@ from ploomy.model.values import Value
 MAX_QUESTIONS = 3
 OPTION_LETTERS = "ABCDEFGH"
 GO_AHEAD = (0, 0)  # the tick that takes every recommendation, as (question, option)
+APPROVE = (0, 1)
 
 Text = Annotated[str, Field(min_length=1)]
 # The model is held to three. A stored plan may have more, such as a question left unasked.

@@ -40,12 +40,13 @@ class PlanPull(Value):
 
 
 class Approval(Value):
+    """Of the delivered version. The key names the command, the tick or the review that gave it."""
+
     key: str
     by: str
     at: datetime  # by GitHub's clock
     commit: str
     text: str
-    branch_head: str | None = None  # as last seen, so that a push has the file read again
 
 
 class Delivery(Value):
@@ -68,6 +69,10 @@ class Delivery(Value):
     drift: tuple[Drift, ...] = ()
     pulls: tuple[Pull, ...] = ()  # those that say they close the issue
     checkups: dict[int, Checkup] = {}  # the latest, by pull request
+    branch_head: str | None = None  # of the plan's own branch, as last seen
+    unread_push: bool = False
+    request_digest: str = ""  # of the issue's title and body, as the planner had them
+    request_changed: bool = False
     plan_pull: PlanPull | None = None
     approval: Approval | None = None
     withdrawn: str = ""  # the key of the last approval that was taken back
@@ -85,10 +90,15 @@ class Delivery(Value):
         states = list(self.sub_issues.values())
         return (states.count("done"), len(states)) if states else None
 
-    def is_in_merge(self, merged_at: datetime | None) -> bool:
+    @property
+    def announcement_key(self) -> str:
+        return f"v{self.version}-summary"
+
+    def is_in_merge(self, merged_at: datetime | None, head: str) -> bool:
         """Whether a merge of the plan's own branch held this version, and not an earlier one."""
         since = self.published.at or self.asked_at
-        return bool(merged_at and not (since and merged_at < since.replace(microsecond=0)))
+        is_earlier = since and merged_at and merged_at < since.replace(microsecond=0)
+        return merged_at is not None and (head == self.published.commit or not is_earlier)
 
     def unapproved(self) -> Self:
         return self.but(approval=None, withdrawn=self.approval.key) if self.approval else self

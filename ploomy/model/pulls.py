@@ -22,13 +22,21 @@ class PlanReview:
     by: str
     can_write: bool
     at: datetime
+    comments: tuple[LineComment, ...]  # on the plan's file
     body: str
-    comments: tuple[LineComment, ...]
+    requests_changes: bool
     approves: str | None  # the text that it approves, empty if that is unknown
 
     @property
     def key(self) -> str:
         return review_key(self.id)
+
+
+@dataclass(frozen=True)
+class Reviews:
+    new: tuple[PlanReview, ...] = ()  # those that have not been acted on
+    dismissed: frozenset[str] = frozenset()  # keys
+    holds_code: bool = False  # the pull request changes more than the plan
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class WorkPull:
 class Pulls:
     may_write: bool = False
     work: tuple[WorkPull, ...] = ()
-    reviews: tuple[PlanReview, ...] = ()  # those that have not been acted on
+    reviews: Reviews = Reviews()
     failed: frozenset[int] = frozenset()  # pull requests that GitHub would not show just now
 
 

@@ -24,8 +24,8 @@ class PlanFile:
 
     text: str = ""
     on_branch: bool = False
-    commit: str | None = None  # the last that changed it; read only for a command that acts on it
-    changed_at: datetime | None = None
+    commit: str | None = None  # the branch's head, or the one that was merged
+    announced: str = ""  # the latest version's text, read only where the record lacks it
 
 
 @dataclass(frozen=True)

@@ -54,12 +54,19 @@ class Ours(Value):
     is_reply: bool = False  # to a command
     gave_up: bool = False  # it tells of a failure, or of the plan's cap
     cancelled_version: int | None = None
+    commit: str | None = None  # of the version that it announces
     approved_commit: str | None = None
     approved_by: str | None = None
+    approval_key: str | None = None
     plan_of: frozenset[int] = frozenset()  # the issues whose plan files it names
     question_count: int = 0
     ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
     alternatives: dict[int, str] = {}
+
+
+class Tick(Value):
+    by: str
+    at: datetime
 
 
 class Comment(Value):
@@ -73,6 +80,7 @@ class Comment(Value):
     ours: Ours = Field(default=Ours(), exclude=True)
     can_write: bool = False
     ticked_by: dict[int, str] = {}  # in a summary: the alternatives that maintainers ticked
+    approve_tick: Tick | None = None  # in a version's comment, by someone with write access
     hidden: bool = False  # as spam or the like; its `reply` is then empty
 
 

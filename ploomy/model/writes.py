@@ -16,6 +16,7 @@ Reason = Literal[
     "help", "unknown", "maintainers-only", "writers-only", "needs-label", "nothing-running",
     "nothing-to-retry", "no-plan", "no-question", "under-way", "superseded", "no-branch",
     "needs-permission", "no-pull", "pull-unread", "too-large", "already-split", "no-steps",
+    "holds-code",
 ]  # fmt: skip
 # Comments that the planner has not seen. None stands for an edit or a tick.
 Late = tuple[int | None, ...]
@@ -56,6 +57,16 @@ class Part(_Keyed):
 class Summary(_Keyed):
     kind: Literal["summary"] = "summary"
     late: Late = ()
+
+
+class Announcement(_Keyed):
+    """Of a version that was found on the branch, such as a person's edit."""
+
+    kind: Literal["announcement"] = "announcement"
+    version: int
+    commit: str
+    previous: str | None  # the commit of the version before
+    by_hand: bool
 
 
 class Answer(_Keyed):
@@ -163,7 +174,7 @@ class CreateSubIssue(_Keyed):
     text: str
 
 
-_Notice = PostStatus | Reminder | Failure | PauseNotice | SecretNotice | SplitDone
+_Notice = PostStatus | Announcement | Reminder | Failure | PauseNotice | SecretNotice | SplitDone
 _ToCommand = Reply | Mistyped | ReviewLink | WhichPull | RefusalNotice | Explanation | Unanswered
 # These show the planner's work, so they are sent only after a fresh read of the issue.
 Publication = Questions | Answer | CommitPlan | Part | Summary

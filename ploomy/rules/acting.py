@@ -7,7 +7,7 @@ from ploomy.model.inbox import PlanCommand
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED
 from ploomy.model.steps import Read, Snapshot, Step, Update, Wait
-from ploomy.rules import approval, line_review, pull_check, splitting
+from ploomy.rules import approval, line_review, pull_check, splitting, versions
 from ploomy.rules.commands import reply, reply_key
 from ploomy.rules.jobs import answer_key
 from ploomy.rules.line_review import LAG
@@ -18,30 +18,41 @@ def next_step(plan: Plan, seen: Snapshot, now: datetime) -> Step | None:
     delivery = plan.delivery
     if not (delivery and plan.origin.number and seen.thread.open and seen.thread.served):
         return None
-    if plan.inbox.acts:
-        return _act(plan, plan.inbox.acts[0], seen)
+    command = next(iter(plan.inbox.acts), None)
     if plan.state not in FINISHED:
-        return None
-    if delivery.approval and seen.file is None:
+        return _act(plan, command, seen) if command else None
+    if seen.file is None and (command or delivery.approval or delivery.unread_push):
         return Read(file=True)
-    if seen.file and (standing := approval.still_standing(plan, seen.file)) != plan:
-        return Update(plan, standing)
-    watched = delivery.work_pulls
-    # Open or not: it may be reviewed and merged between two sweeps.
-    own = [delivery.plan_pull] if delivery.plan_pull else []
-    if seen.pulls:
-        heard = line_review.hear(pull_check.hear(plan, seen.pulls), seen.pulls, seen.at)
-        if heard != plan:
-            return Update(plan, heard)
-        if ends := line_review.burst_ends(seen.pulls, seen.at):
-            return Wait(ends, brief=True)
-        if seen.pulls.failed:
-            return Wait(now + LAG)
-    elif watched or own:
-        return Read(pulls=True)
-    changes = [each.updated_at for each in watched] + [each.updated_at for each in own]
+    if seen.file and (until := versions.may_be_stale(plan, seen.file, now)):
+        return Wait(until, brief=True)
+    if seen.file and (followed := versions.follow(plan, seen.file, now)) != plan:
+        return Update(plan, followed)
+    if command and command.verb != "approve":
+        return _act(plan, command, seen)
+    # What was asked for before an approval comes first, and then there is nothing to approve.
+    if step := _hear_pulls(plan, seen):
+        return step
+    if command:
+        return None if plan.inbox.ticked else _act(plan, command, seen)
+    if seen.pulls and seen.pulls.failed:
+        return Wait(now + LAG)
+    changes = [each.updated_at for each in delivery.work_pulls]
+    changes += [delivery.plan_pull.updated_at] if delivery.plan_pull else []
     lagging = [at + LAG for at in changes if at and abs(now - at) < LAG]
     return Wait(max(lagging)) if lagging else None
+
+
+def _hear_pulls(plan: Plan, seen: Snapshot) -> Step | None:
+    assert plan.delivery
+    if seen.pulls is None:
+        # Its own counts open or not: it may be reviewed and merged between two sweeps.
+        watched = plan.delivery.plan_pull or plan.delivery.work_pulls
+        return Read(pulls=True) if watched else None
+    heard = line_review.hear(pull_check.hear(plan, seen.pulls), seen.pulls.reviews, seen.at)
+    if heard != plan:
+        return Update(plan, heard)
+    ends = line_review.burst_ends(seen.pulls.reviews, seen.at)
+    return Wait(ends, brief=True) if ends else None
 
 
 def _act(plan: Plan, act: PlanCommand, seen: Snapshot) -> Step:
@@ -52,8 +63,7 @@ def _act(plan: Plan, act: PlanCommand, seen: Snapshot) -> Step:
     if plan.state not in FINISHED:
         done = approval.was_given(act, seen.thread)
         return Update(plan, rest if done else reply(rest, key, "under-way"))
-    if seen.file is None or (seen.file.on_branch and seen.file.changed_at is None):
-        return Read(file=True)
+    assert seen.file
     if act.verb == "approve":
         return Update(plan, approval.approve(rest, act, seen.file, seen.thread))
     if act.verb == "split":

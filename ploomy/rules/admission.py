@@ -143,8 +143,11 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
         # Or `catch_up` would take this post for news, and undo a later cancellation.
         plan = plan.but(outbox=plan.outbox.having_sent(last.ours.key, last.id))
     if last.ours.state in _ENDS:
-        return plan.but(inbox__acts=found_on(thread)).enter(State(last.ours.state), now)
-    plan = plan.but(inbox__obeyed=plan.inbox.obeyed.union(picked(plan, before)))
+        return plan.enter(State(last.ours.state), now)
+    plan = plan.but(
+        inbox__obeyed=plan.inbox.obeyed.union(picked(plan, before)),
+        delivery=plan.delivery.unapproved() if plan.delivery else None,
+    )
     changes = (*_revisions(before, done.id), *picked(plan, before).values()) if done else ()
     plan = plan.but(work__order__changes=changes, work__order__needs_label=not changes)
     # Questions about a review come after the first ones; their draft was only in the database.
@@ -192,7 +195,8 @@ def _delivery(plan: Plan, thread: Thread, summary: Comment) -> Delivery:
     found = Delivery(version=summary.ours.version, asked_at=summary.created_at)
     if plan.origin.number in summary.ours.plan_of:
         url = f"{thread.repo_url}/blob/{plan.origin.branch}/{plan.origin.path}"
-        return found.but(published=Published(url=url))
+        published = Published(url=url, commit=summary.ours.commit)
+        return found.but(published=published, approval=found_on(thread, summary))
     # The branch was refused, or belongs to the repository that the issue was transferred from.
     parts = [c for c in thread.comments if c.ours.is_part and c.ours.version == found.version]
     return found.but(text="\n\n".join(visible(each.body).strip() for each in parts or [summary]))

@@ -1,49 +1,74 @@
-"""An approval is of one commit of the plan. Labels show it, and start other people's workflows."""
+"""An approval is of one announced version. Labels show it, and start other people's workflows."""
 
 from ploomy.model import writes
+from ploomy.model.answers import APPROVE
 from ploomy.model.delivery import Approval
 from ploomy.model.inbox import PlanCommand
 from ploomy.model.jobs import Request
 from ploomy.model.plan import Plan
-from ploomy.model.states import FINISHED, State
+from ploomy.model.states import FINISHED
 from ploomy.model.steps import PlanFile
-from ploomy.model.thread import APPROVED_LABEL, READY_LABEL, Thread
+from ploomy.model.thread import APPROVED_LABEL, READY_LABEL, Comment, Thread
 from ploomy.rules import status
 from ploomy.rules.commands import reply
 
 
-def approve(plan: Plan, act: PlanCommand, file: PlanFile, thread: Thread) -> Plan:
-    assert plan.delivery
-    key, plan = act.request.key, still_standing(plan, file)
-    if plan.delivery and plan.delivery.approval:
+def approve(plan: Plan, command: PlanCommand, file: PlanFile, thread: Thread) -> Plan:
+    """`versions.follow` has seen the file, so any text there is the delivered version."""
+    delivery, request = plan.delivery, command.request
+    assert delivery
+    if was_given(command, thread):
         return plan
-    again = was_given(act, thread)
-    if not (file.commit and _stood(plan, act, file, thread)):
-        return plan if again else reply(plan, key, "superseded" if file.commit else "no-branch")
-    if again and thread.status and thread.status.ours.approved_commit != file.commit:
-        return plan  # it has been taken back, whatever the commit's date says
-    given = Approval(key=key, by=act.request.by, at=act.at, commit=file.commit, text=file.text)
+    if not _means_the_delivered_version(plan, command, thread):
+        return reply(plan, request.key, "superseded")
+    if delivery.approval:
+        return plan
+    commit = delivery.published.commit
+    if not (commit and file.commit and file.text == delivery.text):
+        return reply(plan, request.key, "no-branch")
+    given = Approval(key=request.key, by=request.by, at=command.at, commit=commit, text=file.text)
     return plan.but(delivery__approval=given)
 
 
-def found_on(thread: Thread) -> tuple[PlanCommand, ...]:
-    """The approval that the status comment names, to be taken up before any later one."""
+def note_ticks(plan: Plan, thread: Thread) -> Plan:
+    """Ticking Approve is a command, and taking that tick off again takes the approval back."""
+    if not (thread.open and plan.delivery):
+        return plan
+    given = plan.delivery.approval
+    for comment in thread.comments:
+        key = f"{comment.id}-approve-tick"
+        is_unticked = APPROVE not in comment.ours.ticks
+        if given and given.key.startswith(key) and is_unticked and comment.updated_at > given.at:
+            return plan.but(delivery=plan.delivery.unapproved())
+        if (tick := comment.approve_tick) and (
+            key := f"{key}-{tick.at.timestamp():.0f}"
+        ) not in plan.inbox.obeyed:
+            request = Request(key=key, by=tick.by, text="", comment=comment.id)
+            command = PlanCommand(verb="approve", request=request, at=tick.at)
+            return plan.but(
+                inbox__obeyed=plan.inbox.obeyed | {key}, inbox__acts=(*plan.inbox.acts, command)
+            )
+    return plan
+
+
+def found_on(thread: Thread, announcement: Comment) -> Approval | None:
+    """The approval that the status comment names. Its text is read with the plan's file."""
     ours = thread.status.ours if thread.status else None
-    if not (ours and ours.approved_commit and ours.approved_by and thread.approved_at):
-        return ()
-    request = Request(key="0-approved-earlier", by=ours.approved_by, text="")
-    return (PlanCommand(verb="approve", request=request, at=thread.approved_at),)
+    if not (ours and ours.approved_commit and ours.approved_by):
+        return None
+    if announcement.ours.commit not in (None, ours.approved_commit):
+        return None
+    # Dated so that the label is set only if it never was for this version.
+    at = announcement.created_at
+    if thread.approved_at and APPROVED_LABEL in thread.marks:
+        at = min(at, thread.approved_at)
+    key = ours.approval_key or "0-approved-earlier"
+    return Approval(key=key, by=ours.approved_by, at=at, commit=ours.approved_commit, text="")
 
 
 def was_given(asked: PlanCommand | Approval, thread: Thread) -> bool:
     """Whether we have set the label since, even if under a database that is lost."""
     return thread.approved_at is not None and thread.approved_at >= asked.at
-
-
-def still_standing(plan: Plan, file: PlanFile) -> Plan:
-    delivery = plan.delivery
-    edited = delivery and delivery.approval and file.text != delivery.approval.text
-    return plan.but(delivery=delivery.unapproved()) if delivery and edited else plan
 
 
 def next_write(plan: Plan, thread: Thread) -> writes.Write | None:
@@ -72,16 +97,12 @@ def next_write(plan: Plan, thread: Thread) -> writes.Write | None:
     return next((each for each in owed if each.key not in plan.outbox.sent), None)
 
 
-def _stood(plan: Plan, act: PlanCommand, file: PlanFile, thread: Thread) -> bool:
-    """Whether the file is as it was when the approval was given."""
-    summaries = [each for each in thread.comments if each.ours.state == State.DONE]
-    if summaries and act.request.comment and summaries[-1].id > act.request.comment:
+def _means_the_delivered_version(plan: Plan, command: PlanCommand, thread: Thread) -> bool:
+    assert plan.delivery
+    if not (announced := plan.outbox.sent.get(plan.delivery.announcement_key)):
         return False
-    if act.saw is not None and act.saw != file.text:
-        return False
-    is_announced = bool(
-        summaries and plan.delivery and plan.delivery.published.commit == file.commit
-    )
-    if is_announced and summaries[-1].created_at <= act.at:
-        return True
-    return file.changed_at is not None and file.changed_at < act.at
+    if command.saw is None:  # a tick in the announcement itself, or a comment after it
+        return announced.id <= (command.request.comment or 0)
+    # GitHub can move a review to a later commit, so its text alone proves nothing.
+    comment = thread.comment(announced.id)
+    return bool(comment and comment.created_at < command.at and command.saw == plan.delivery.text)

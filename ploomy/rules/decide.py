@@ -23,7 +23,16 @@ from ploomy.model.steps import (
 )
 from ploomy.model.thread import STATUS_KEY, Thread
 from ploomy.model.writes import Write
-from ploomy.rules import acting, alternatives, approval, lifecycle, questions, sending, status
+from ploomy.rules import (
+    acting,
+    alternatives,
+    approval,
+    lifecycle,
+    questions,
+    sending,
+    status,
+    versions,
+)
 from ploomy.rules.admission import admit, catch_up
 from ploomy.rules.commands import command_precedes_label, correct, obey
 from ploomy.rules.conversation import hear
@@ -140,6 +149,8 @@ def _changes(plan: Plan, seen: Snapshot, now: datetime) -> Iterator[Plan]:
     yield lifecycle.start_again(plan, so_far, now)
     yield alternatives.take(plan, thread, seen.at)
     yield obey(plan, thread, now)
+    yield approval.note_ticks(plan, thread)
+    yield versions.note_request(plan, thread)
     yield lifecycle.withdraw(plan, thread, now)
     yield questions.note_ticks(plan, thread, now)
     if plan.state in AWAITING:

@@ -13,8 +13,10 @@ from ploomy.model.outbox import Outbox
 from ploomy.model.plan import Failure, Plan
 from ploomy.model.states import FINISHED, UNDER_WAY, State
 from ploomy.model.thread import STATUS_KEY, Role, Thread
+from ploomy.model.values import digest
 from ploomy.model.work import Given, Order, Tries, Work
-from ploomy.rules.conversation import as_it_reads_now, freeze
+from ploomy.rules.conversation import MAX_ISSUE_CHARS, as_it_reads_now, freeze
+from ploomy.text.clipping import clip
 from ploomy.text.contents import contents
 from ploomy.text.manuscript import from_file
 from ploomy.text.review import not_seen
@@ -182,6 +184,10 @@ def request_of(plan: Plan, thread: Thread) -> str:
     return thread.body if repeats_title else f"{thread.title}\n\n{thread.body}".strip()
 
 
+def request_digest(title: str, body: str) -> str:
+    return digest(f"{title}\n{clip(body, MAX_ISSUE_CHARS)}")
+
+
 def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
     work = plan.work
     if plan.state is State.QUESTIONING and plan.answer_key in plan.outbox.sent:
@@ -202,6 +208,8 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
         earlier=was.texts,
         draft=work.final.draft,
         request=request_of(plan, thread),
+        request_digest=request_digest(*plan.inbox.frozen.issue or (thread.title, thread.body)),
+        branch_head=work.published.commit,
         reviews=(*was.reviews, work.review.but(not_seen=not_seen(work.given))),
         files=planned_files(work.final.draft, work.final.check.verified),
         pulls=tuple(pull for pull in was.pulls if not pull.merged),

@@ -7,8 +7,9 @@ from ploomy.model.inbox import PlanCommand
 from ploomy.model.jobs import Request
 from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
-from ploomy.model.pulls import PlanReview, Pulls
+from ploomy.model.pulls import PlanReview, Reviews
 from ploomy.model.writes import ReplyInThread
+from ploomy.rules.commands import reply
 from ploomy.text.clipping import clip
 
 # GitHub makes each single comment a review of its own.
@@ -18,13 +19,20 @@ LAG = timedelta(seconds=30)
 MAX_COMMENT_CHARS = 10_000
 
 
-def hear(plan: Plan, pulls: Pulls, now: datetime) -> Plan:
+def hear(plan: Plan, reviews: Reviews, now: datetime) -> Plan:
     """All that has been said becomes one revision, once the last burst is over."""
-    if burst_ends(pulls, now):
+    assert plan.delivery
+    if (given := plan.delivery.approval) and given.key in reviews.dismissed:
+        return plan.but(delivery=plan.delivery.unapproved())
+    if burst_ends(reviews, now):
         return plan
     inbox = plan.inbox
-    reviews = [each for each in pulls.reviews if each.key not in inbox.obeyed]
-    revisions = (request for each in reviews if _revises(each) for request in _requests(each))
+    # One that says nothing yet may be waiting for its comments to be listed.
+    new = [each for each in reviews.new if each.key not in inbox.obeyed and _says_something(each)]
+    plan = plan.but(inbox__obeyed=inbox.obeyed.union(each.key for each in new))
+    if reviews.holds_code:
+        return reply(plan, "holds-code", "holds-code") if new else plan
+    revisions = (request for each in new if _revises(each) for request in _requests(each))
     approvals = (
         PlanCommand(
             verb="approve",
@@ -32,19 +40,17 @@ def hear(plan: Plan, pulls: Pulls, now: datetime) -> Plan:
             at=each.at,
             saw=each.approves,
         )
-        for each in reviews
+        for each in new
         if each.approves is not None and each.can_write and not _revises(each)
     )
     return plan.but(
-        inbox__obeyed=inbox.obeyed.union(each.key for each in reviews),
-        inbox__revisions=(*inbox.revisions, *revisions),
-        inbox__acts=(*inbox.acts, *approvals),
+        inbox__revisions=(*inbox.revisions, *revisions), inbox__acts=(*inbox.acts, *approvals)
     )
 
 
-def burst_ends(pulls: Pulls, now: datetime) -> datetime | None:
-    ends = [after(each.at, LAG, now) for each in pulls.reviews if not each.comments]
-    last = max(filter(_revises, pulls.reviews), key=lambda each: each.at, default=None)
+def burst_ends(reviews: Reviews, now: datetime) -> datetime | None:
+    ends = [after(each.at, LAG, now) for each in reviews.new if not each.comments]
+    last = max(filter(_revises, reviews.new), key=lambda each: each.at, default=None)
     if last and len(last.comments) == 1 and not last.body and last.approves is None:
         ends.append(after(last.at, BURST, now))
     return max((end for end in ends if end > now), default=None)
@@ -63,13 +69,16 @@ def next_reply(plan: Plan) -> ReplyInThread | None:
     return None
 
 
+def _says_something(review: PlanReview) -> bool:
+    return bool(review.comments or review.requests_changes) or review.approves is not None
+
+
 def _revises(review: PlanReview) -> bool:
-    opens_a_thread = any(each.id == each.thread for each in review.comments)
-    return opens_a_thread or (bool(review.body) and review.approves is None)
+    return review.requests_changes or any(each.id == each.thread for each in review.comments)
 
 
 def _requests(review: PlanReview) -> Iterator[Request]:
-    if review.body:
+    if review.body or not review.comments:
         yield Request(key=review.key, by=review.by, text=clip(review.body, MAX_COMMENT_CHARS))
     for each in review.comments:
         quoted = "".join(f"> {line}\n" for line in each.lines.splitlines())

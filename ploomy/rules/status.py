@@ -36,12 +36,8 @@ def acknowledgement(plan: Plan, thread: Thread) -> writes.Write | None:
     if _only_waits_its_turn(plan):
         return None if "seen" in plan.outbox.sent else writes.React(key="seen", comment=None)
     it = plan.delivery
-    has_news = (
-        plan.followed
-        and it
-        and (it.drift or it.pulls or it.checkups or it.approval or it.sub_issues)
-    )
-    is_wanted = plan.state in UNDER_WAY or has_news
+    news = it and (it.drift, it.pulls, it.checkups, it.approval, it.sub_issues, it.request_changed)
+    is_wanted = plan.state in UNDER_WAY or (plan.followed and any(news or ()))
     return writes.PostStatus() if is_wanted and is_missing(plan, STATUS_KEY, thread) else None
 
 

@@ -48,6 +48,7 @@ def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: str | N
         published=delivery.published,
         approval=approval,
         request=delivery.request,
+        request_changed=delivery.request_changed,
         text=text and file.text.rstrip("\n"),
         is_plain=bool(file.text) and not file.is_old,
         comments=[plan.outbox.sent[key].id for key in part_keys],

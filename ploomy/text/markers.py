@@ -5,7 +5,7 @@ Every released format must go on being understood here.
 
 import re
 
-from ploomy.model.answers import GO_AHEAD, OPTION_LETTERS
+from ploomy.model.answers import APPROVE, GO_AHEAD, OPTION_LETTERS
 from ploomy.model.thread import Ours
 
 _MARKER = re.compile(r"^<!-- (\w+): (\S+) -->", re.MULTILINE)
@@ -15,6 +15,7 @@ _PLAN_FILE = re.compile(r"\.plans/(\d{1,15})\.plan\.md")
 _TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d)([A-H])|Go ahead)\*\*", re.MULTILINE)
 _FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\dA\*\*", re.MULTILINE)
 _ALTERNATIVE = re.compile(r"^ +[-*] \[[ xX]\] \*\*(\d)B\*\* ([^\r\n]*)", re.MULTILINE)
+_APPROVE_TICK = re.compile(r"[-*] \[[xX]\] \*\*Approve\*\*")
 
 
 def read_ours(body: str) -> Ours:
@@ -31,17 +32,28 @@ def read_ours(body: str) -> Ours:
         is_reply=(key or "").startswith("reply-"),
         gave_up=bool(of_version and of_version["gave_up"]),
         cancelled_version=int(cancelled[:6]) if cancelled.isdecimal() else None,
+        commit=markers.get("PLOOMY_VERSION"),
+        approval_key=markers.get("PLOOMY_APPROVAL"),
         approved_commit=markers.get("PLOOMY_APPROVED"),
         approved_by=approver[1] if approver else None,
         plan_of=frozenset(map(int, _PLAN_FILE.findall(body))),
         question_count=len(_FIRST_OPTION.findall(body)),
         ticks=ticks_in(body),
-        alternatives={int(number): text for number, text in _ALTERNATIVE.findall(body)},
+        alternatives={
+            int(number): text for number, text in _ALTERNATIVE.findall(_before_folds(body))
+        },
     )
 
 
 def ticks_in(body: str) -> tuple[tuple[int, int], ...]:
-    return tuple(
+    """A model's words can look like a ticked box, but never stand where our boxes do."""
+    options = tuple(
         (int(question), OPTION_LETTERS.index(letter) + 1) if question else GO_AHEAD
-        for question, letter in _TICK.findall(body)
+        for question, letter in _TICK.findall(_before_folds(body))
     )
+    last_line = body.rstrip().rpartition("\n")[2]
+    return (*options, APPROVE) if _APPROVE_TICK.match(last_line) else options
+
+
+def _before_folds(body: str) -> str:
+    return body.partition("\n<details>")[0]

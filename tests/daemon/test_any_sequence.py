@@ -9,6 +9,7 @@ import math
 import os
 import re
 from collections import Counter
+from datetime import timedelta
 from itertools import count, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,7 +43,7 @@ NEXT = {
     "AWAITING_USER_FINAL": {"FINALIZING", "CANCELLED"},
     "DONE": {"DRAFTING", "PENDING"},
     "FAILED": {"PENDING", "CANCELLED"},
-    "CANCELLED": {"PENDING"},
+    "CANCELLED": {"PENDING", "DONE"},
 }
 SHOWN = {"DONE": "Plan ready", "CANCELLED": "Stopped", "FAILED": "Failed"}
 KEY = re.compile(r"<!-- PLOOMY_KEY: (\S+) -->")
@@ -60,6 +61,8 @@ FAULTS = st.tuples(
 )
 DEEDS = [f"/ploomy {verb}" for verb in ("approve", "review", "review", "split", "check")]
 DEEDS += ["check there", "line comment", "line comment", "approving review"]
+DEEDS += ["push", "forced push", "late push", "tick approve", "dismiss", "reword"]
+PATH, BRANCH = ".plans/1.plan.md", "ploomy/issue-1"
 DEATHS = st.tuples(st.integers(0, 4), st.booleans())
 
 
@@ -80,13 +83,15 @@ class AnySequence(RuleBasedStateMachine):
         self.errors = Errors()
         logging.getLogger("ploomy").addHandler(self.errors)
         self.sim = Simulation(Path(self.folder.name))
-        self.sim.hub.after = self.check_summary
+        self.sim.hub.after = lambda request: (self.check_summary(request), self.check_approval())
         self.issues = [self.sim.repo.issue(by="reporter") for _ in range(2)]
         self.words = (f"word{number}" for number in count())
         self.answers = []  # comments that must be heard
         self.unheard = {}  # a stranger's word, to the version that must not hear it
         self.faults = []
         self.lost_answers = []
+        self.approvals = []  # for each that a person gave, the texts that had been announced
+        self.unseen_approvals = []
         self.forgot = self.ended = False
         self.loop.run(self.sim.start())
 
@@ -166,20 +171,62 @@ class AnySequence(RuleBasedStateMachine):
         pause=PAUSES,
     )
     def act_on_the_plan(self, deeds, fault, death, pause):
-        issue, repo, word = self.issues[0], self.sim.repo, next(self.words)
-        self.sim.death = death
+        word, self.sim.death = next(self.words), death
         if fault:
             self.github_will_fail(fault)
         for deed in deeds:
-            own = [each for each in repo.pulls if each.is_on("ploomy/issue-1")]
-            if deed.startswith("/"):
-                issue.say(deed)
-            elif deed == "check there":
-                repo.pull("Closes #1", {"app.py": word}).say("/ploomy check")
-            elif own and own[0].changes():
-                comments = [(1, word)] * (deed == "line comment")
-                own[0].review(state="COMMENTED" if comments else "APPROVED", comments=comments)
+            self.do(deed, word)
             self.wait(pause)
+
+    def do(self, deed, word):
+        issue, repo = self.issues[0], self.sim.repo
+        own = [each for each in repo.pulls if each.is_on(BRANCH)]
+        versions = [each for each in self.ours(issue) if "**Approve**" in each.body]
+        if "approv" in deed:
+            self.approvals.append({self.text_named(each.body, "VERSION") for each in versions})
+        if deed.startswith("/"):
+            issue.say(deed)
+        elif deed.endswith("push"):
+            self.push(deed, own)
+        elif deed == "tick approve":
+            for each in versions[-1:]:
+                each.edit(each.body.replace("[ ] **Approve**", "[x] **Approve**"))
+        elif deed == "reword":
+            issue.edit(body="Reworded.", by="maintainer")
+        elif deed == "dismiss":
+            for each in (it for pull in own for it in pull.reviews if it.state == "APPROVED"):
+                each.dismiss()
+        elif deed == "check there":
+            repo.pull("Closes #1", {"app.py": word}).say("/ploomy check")
+        elif own and own[0].changes():
+            comments = [(1, word)] * (deed == "line comment")
+            own[0].review(state="COMMENTED" if comments else "APPROVED", comments=comments)
+
+    def push(self, how, pulls):
+        """A late one was committed an hour ago. A forced one takes the reviews along."""
+        repo = self.sim.repo
+        if not (text := repo.file(PATH, BRANCH)):
+            return
+        head, edited = repo.head(BRANCH), {PATH: f"{text}\nEdit {len(repo.pushes)}.\n"}
+        if how == "late push":
+            then = self.sim.hub.now() - timedelta(hours=1)
+            made = repo.git.commit(head, edited, parents=[head], message=how, author="a", time=then)
+            repo.move(f"refs/heads/{BRANCH}", made)
+        else:
+            repo.push(edited, BRANCH, force=how == "forced push", message=how)
+        for review in (review for pull in pulls for review in pull.reviews):
+            review.commit = repo.head(BRANCH) if how == "forced push" else review.commit
+
+    def text_named(self, body, marker):
+        git, found = self.sim.repo.git, re.search(rf"<!-- PLOOMY_{marker}: (\w+) -->", body)
+        return found and git.read(git.find(found[1], PATH))
+
+    def check_approval(self):
+        """The text at the approved commit was announced before somebody's approval was given."""
+        for comment in self.ours(self.issues[0]):
+            text = self.text_named(comment.body, "APPROVED")
+            if text and not any(text in announced for announced in self.approvals):
+                self.unseen_approvals.append(text)
 
     @rule(n=ISSUES, box=st.sampled_from(["1A", "1B", "Go ahead"]), pause=PAUSES)
     def tick(self, n, box, pause):
@@ -256,7 +303,7 @@ class AnySequence(RuleBasedStateMachine):
             return
         summary = self.ours(issue)[-1].body
         plan = self.sim.repo.file(f".plans/{issue.number}.plan.md", f"ploomy/issue-{issue.number}")
-        if "STATE: DONE" in summary and KEY.search(summary)[1] in str(request.body):
+        if "is ready" in summary and KEY.search(summary)[1] in str(request.body):
             # An author's reply from before pick-up is frozen, but only maintainers edit here.
             said = " ".join(each.body for each in self.answers if each in issue.comments)
             if plan is None:
@@ -266,7 +313,7 @@ class AnySequence(RuleBasedStateMachine):
 
     @invariant()
     def nothing_is_lost_or_unexpected(self):
-        assert self.lost_answers == []
+        assert self.lost_answers == self.unseen_approvals == []
         assert self.errors.lines == []
 
     @invariant()
@@ -276,7 +323,7 @@ class AnySequence(RuleBasedStateMachine):
             assert set(keys.values()) <= {1}, keys
             branch = f"ploomy/issue-{issue.number}"
             if branch in self.sim.repo.branches() and not self.forgot:
-                versions = [message for _, message in self.sim.repo.commits(branch)]
+                versions = [it for _, it in self.sim.repo.commits(branch) if "push" not in it]
                 assert len(versions) == len(set(versions))
 
     @invariant()
@@ -288,9 +335,7 @@ class AnySequence(RuleBasedStateMachine):
         for pull in repo.pulls:
             assert len(self.ours(pull)) <= 1
             assert all(len(thread.replies) <= 1 for thread in pull.threads)
-        approvals = sum(each.body.startswith("/ploomy approve") for each in issue.comments)
-        approvals += sum(each.state == "APPROVED" for pull in repo.pulls for each in pull.reviews)
-        assert len(issue.labellers("plan-approved")) <= approvals
+        assert len(issue.labellers("plan-approved")) <= len(self.approvals)
 
     @invariant()
     def no_finished_run_is_paid_for_again(self):

@@ -247,7 +247,7 @@ async def test_a_refused_branch_puts_the_whole_plan_in_comments(world, obstacle)
     *parts, summary = world.posts(issue)
     assert len(parts) == 2
     assert all(paragraph in parts[0].body + parts[1].body for paragraph in paragraphs)
-    assert "GitHub refused the branch" in summary.body
+    assert "could not go on the branch" in summary.body
     blamed = [each for each in ("ruleset", "permission", "branch `ploomy`") if each in summary.body]
     assert blamed == [obstacle]
     assert "ploomy/issue-1" not in world.repo.branches()

@@ -111,7 +111,7 @@ async def test_an_older_app_is_told_what_it_lacks_and_works_once_it_has_it(world
 
 
 @pytest.mark.parametrize("how", ["review", "command"])
-async def test_an_edit_a_merge_and_an_approval_in_one_sweep_approve_the_edit(
+async def test_an_edit_a_merge_and_an_approval_in_one_sweep_approve_nothing_unannounced(
     world, issue, pull, how
 ):
     async with world.daemon() as daemon:
@@ -121,6 +121,9 @@ async def test_an_edit_a_merge_and_an_approval_in_one_sweep_approve_the_edit(
         pull.review(state="APPROVED") if how == "review" else issue.say("/ploomy approve")
         pull.merge(delete_branch=True)
         await world.run(daemon, 200, beat=20)
+        assert issue.labellers("plan-approved") == []
+        issue.say("/ploomy approve")
+        await world.run(daemon, 20, beat=10)
     assert f"PLOOMY_APPROVED: {edit}" in world.status(issue).body
     assert "plan-approved" in issue.label_names
 
@@ -173,3 +176,64 @@ async def test_a_cancelled_review_is_not_taken_up_again_by_a_lost_database(world
     async with world.daemon() as daemon:
         await world.run(daemon, 200, beat=20)
     assert len(world.calls) == runs
+
+
+@pytest.mark.parametrize(
+    ("state", "body", "revisions", "label"),
+    [
+        ("COMMENTED", "Thanks!", 0, "plan-ready"),
+        ("COMMENTED", "/ploomy approve", 0, "plan-approved"),
+        ("COMMENTED", "/ploomy revise Shorter.", 1, "plan-ready"),
+        ("CHANGES_REQUESTED", "Shorter.", 1, "plan-ready"),
+    ],
+)
+async def test_a_review_revises_only_where_it_asks_for_it(
+    world, issue, pull, state, body, revisions, label
+):
+    pull.review(state=state, body=body)
+    await world.once()
+    assert (world.phases.count("revise"), issue.label_names[-1]) == (revisions, label)
+    assert not revisions or world.material("revise")["requested_changes"] == ["Shorter."]
+
+
+@pytest.mark.parametrize("forget", [False, True])
+async def test_a_dismissed_review_no_longer_approves(world, issue, pull, forget):
+    review = pull.review(state="APPROVED")
+    await world.once()
+    assert "plan-approved" in issue.label_names
+    review.dismiss()
+    pull.updated_at = world.hub.now()
+    if forget:
+        world.lose_database()
+    async with world.daemon() as daemon:
+        await world.run(daemon, 140, beat=20)
+    assert issue.label_names == ["plan-request", "plan-ready"]
+
+
+async def test_a_review_that_github_moved_to_a_forced_push_approves_nothing(world, issue, pull):
+    review = pull.review(state="APPROVED")
+    review.commit = world.repo.push({".plans/1.plan.md": "Mine."}, "ploomy/issue-1", force=True)
+    await world.once()
+    assert issue.labellers("plan-approved") == []
+
+
+async def test_the_label_does_not_fire_over_an_earlier_line_comment(world, issue, pull):
+    world.repo.roles["second"] = "write"
+    pull.comment(5, "No: this would drop the table.")
+    issue.say("/ploomy approve", by="second")
+    await world.once()
+    assert (world.phases.count("revise"), issue.labellers("plan-approved")) == (1, [])
+
+
+async def test_a_pull_request_that_holds_code_is_not_heard_or_pushed_to(world, issue, pull):
+    pull.update({"app.py": "def greet(name): ...\n"})
+    head = pull.head
+    pull.review(state="APPROVED")
+    pull.review(comments=[(5, "Reword this.")], path=".plans/1.plan.md", body="Nearly.")
+    await world.once()
+    assert (world.phases.count("revise"), issue.labellers("plan-approved")) == (0, [])
+    assert "holds other changes" in world.posts(issue)[-1].body
+    issue.say("/ploomy revise Less.")
+    await world.once()
+    assert (pull.head, pull.state) == (head, "open")
+    assert "a branch of their own" in world.posts(issue, "DONE")[-1].body

@@ -28,9 +28,10 @@ class _Head:
 class _Seen:
     heads: dict[str, _Head]
     pulls: list[ListedPull]
-    # Each of these is polled only while some plan there is approved, or split.
-    plan_branches: dict[str, str] | None
-    sub_issues: list[SubIssue] | None
+    plan_branches: dict[str, str]
+    pushed_at: str  # when the repository was last pushed to, as of that list
+    any_approved: bool
+    sub_issues: list[SubIssue] | None  # polled only while some plan there is split
     generation: int
 
 
@@ -55,7 +56,7 @@ class Follower:
     def cost(self, repo_id: int) -> int:
         """The requests of one sweep: each branch, the pull requests and the comments, and more."""
         seen = self._seen.get(repo_id)
-        more = (seen.plan_branches is not None) + (seen.sub_issues is not None) if seen else 0
+        more = seen.any_approved + (seen.sub_issues is not None) if seen else 0
         return len(self.branches[repo_id]) + 2 + more if repo_id in self.branches else 0
 
     async def follow(self, repo: Repo) -> None:
@@ -88,7 +89,7 @@ class Follower:
 
     async def _look(self, repo: Repo, last: _Seen | None, generation: int) -> _Seen:
         if last:
-            approved, split = last.plan_branches is not None, last.sub_issues is not None
+            approved, split = last.any_approved, last.sub_issues is not None
         else:
             approved, split = self._store.any_approved_or_split(repo.id)
         # Heads first: a merge that shows in a head then shows in its pull request too.
@@ -96,10 +97,14 @@ class Follower:
             branch: await self._head(repo, branch) for branch in self.branches.get(repo.id, ())
         }
         since = last.pulls[0].updated_at if last and last.pulls else _EVER
+        # The list of repositories tells of a push minutes late, which is too late for an approval.
+        known = last if last and last.pushed_at == repo.pushed_at and not approved else None
         return _Seen(
             heads,
             await self._lists.pulls(repo, since),
-            await self._lists.plan_branches(repo) if approved else None,
+            known.plan_branches if known else await self._lists.plan_branches(repo),
+            repo.pushed_at,
+            approved,
             await self._sub_issues.ours(repo) if split else None,
             generation,
         )
@@ -112,8 +117,8 @@ class Follower:
             pulls=await self._closing(repo, {origin.number or 0}, was, was.pulls, seen.pulls),
             step_pulls=await self._closing(repo, set(steps), was, was.step_pulls, seen.pulls),
         )
-        if was.approval and seen.plan_branches is not None:
-            now = now.but(approval__branch_head=seen.plan_branches.get(origin.branch))
+        if (head := seen.plan_branches.get(origin.branch)) != was.branch_head:
+            now = now.but(branch_head=head, unread_push=True)
         own = [
             each
             for each in seen.pulls
@@ -124,10 +129,10 @@ class Follower:
         if latest is None or (was.plan_pull and latest.number < was.plan_pull.number):
             return now
         is_open = latest.state == "open"
-        if was.is_in_merge(latest.merged_at):
+        if was.is_in_merge(latest.merged_at, latest.head):
             # Its branch is likely to be deleted.
-            url = f"{repo.url}/blob/{latest.head}/{origin.path}"
-            now = now.but(published__url=url, published__commit=latest.head)
+            commit = was.published.commit or latest.head
+            now = now.but(published__url=f"{repo.url}/blob/{commit}/{origin.path}")
         return now.but(
             plan_pull=PlanPull(number=latest.number, open=is_open, updated_at=latest.updated_at)
         )

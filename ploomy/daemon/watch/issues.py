@@ -110,8 +110,9 @@ class Watcher:
         before = self._comments.get(repo.id, [])
         since = before[0].updated_at if before else self._last_awake
         self._comments[repo.id] = now = await self._lists.latest_comments(repo, since)
+        ticked = {each.id for each in (*before, *now) if each.ticks}
         for comment in set(now) - set(before):
-            if comment.ticks and comment.updated_at >= since:
+            if comment.id in ticked and comment.updated_at >= since:
                 self._expect_comment(repo, comment)
                 self._wake(issue_key(repo.id, comment.issue), Urgency.SOON)
 
@@ -154,11 +155,10 @@ class Watcher:
             asked = thread.comment(plan.outbox.sent[plan.open_round.key].id)
             return Watch((asked.created_at if asked else thread.updated_at) - margin, plan.since)
         # An edit shows in no list of issues. People edit after our reply, and tick in a summary.
-        offers = plan.delivery and plan.delivery.draft and any(plan.delivery.draft.alternatives)
         replies = [
             each
             for each in thread.comments
-            if each.ours.is_reply or (offers and each.ours.key == plan.summary_key)
+            if each.ours.is_reply or each.ours.key == plan.summary_key
         ]
         at = replies[-1].created_at if replies and thread.open else None
         if at and self._clock.now() < at + CORRECTION:

@@ -20,6 +20,7 @@ from ploomy.settings import Settings
 MANY_REPOS = 100
 SLOW_DISCOVERY = 300
 SHARE_OUT_EVERY = 30
+MAX_PASSING_WATCHES = 3
 
 log = logging.getLogger(__name__)
 
@@ -157,7 +158,10 @@ class Polling:
         self._discover_at = (self._clock.now() + wait).timestamp()
 
     def _share_out(self, now: float) -> None:
-        talks = self._watcher.conversations.items()
+        talks = sorted(self._watcher.conversations.items(), key=lambda each: each[1].active_at)
+        # Many plans delivered at once must not crowd out the repositories. Sweeps see the rest.
+        passing = [each for each in talks if each[1].until][-MAX_PASSING_WATCHES:]
+        talks = [*(each for each in talks if not each[1].until), *passing]
         self._intervals = fast_intervals(
             {target: talk.active_at.timestamp() for target, talk in talks},
             {repo_id: self._watcher.cost(repo_id) for repo_id in self._by_recency()[:50]},
