@@ -7,7 +7,9 @@ No heading of ours starts with "Plan:" now, and the author of an issue cannot ta
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
+from functools import cache
+from itertools import chain, count, pairwise
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from ploomy.text.markdown import blocks, code_and_comments, normalise
@@ -23,7 +25,7 @@ _BLANK = " \t\xa0\u2007\u200b\u202f\u3000\x0c\x1a"
 _FENCE_MARK = re.compile(rf"(?m)^([ >]*+(?:`{{3,}}+|~{{3,}}+))[{_BLANK}]++$")
 _HEADING_MARK = re.compile(rf"[{_BLANK}]{{0,3}}(#{{2,6}}+|#(?=[{_BLANK}]))[{_BLANK}]*+(?=\S)")
 _PROVENANCE = re.compile(
-    r"^(?:For\s++[\[<]\S++\s++(?:[Vv]ersion\s++\d++\.\s++)?|Version\s++\d++\.\s++)?"
+    r"^ {0,3}(?:For\s++[\[<]\S++\s++(?:[Vv]ersion\s++\d++\.\s++)?|Version\s++\d++\.\s++)?"
     r"Written\s++against\s[\s\S]{1,600}?\.$",
     re.MULTILINE,
 )
@@ -67,7 +69,7 @@ class PlanDocument:
         return set(_NEW_PATH.findall(self.text))
 
     def step(self, label: str) -> PlanStep | None:
-        wanted = _label_and_title(label.strip())[0]
+        wanted = _label_and_title(label.strip().lower())[0]
         return next((each for each in self.steps if each.label == wanted), None)
 
 
@@ -165,9 +167,9 @@ def _title(headings: Sequence[_Heading], provenance_at: int) -> _Heading | None:
 
 def _outline(headings: Sequence[_Heading]) -> tuple[list[_Heading], list[_Heading]]:
     """The headings of the sections, and those of the steps."""
-    openers = [each for each in headings if each.name == "steps"] or [
+    openers = {each for each in headings if each.name == "steps"} or {
         each for each in headings if "steps" in each.name.split()
-    ]
+    }
     level = min((each.level for each in openers), default=2)
     sections: list[_Heading] = []
     runs: list[list[_Heading]] = []
@@ -182,7 +184,7 @@ def _outline(headings: Sequence[_Heading]) -> tuple[list[_Heading], list[_Headin
         elif each.level <= level:
             sections.append(each)
     steps = [step for run in runs for step in _steps_among(run, level)]
-    others = (each for run in runs for each in run if each.level <= level and each not in steps)
+    others = {each for run in runs for each in run if each.level <= level}.difference(steps)
     return sorted([*sections, *others]), steps
 
 
@@ -225,19 +227,16 @@ def _unique(written: Sequence[str]) -> list[str]:
     if len(written) > 1 and len(set(written)) == 1:
         return [str(number) for number in range(1, len(written) + 1)]
     labels: dict[str, None] = {}
-    taken, last = set(written), ""
+    taken, last, spares = set(written), "", cache(_lettered)
     for label in written:
         if not label or label in labels:
-            stem = label or last.rstrip("abcdefghijklmnopqrstuvwxyz") or "0"
-            first = [] if label else [_successor(last), stem]
-            label = next(each for each in _spare_labels(first, stem) if each not in taken)
+            stem = (label or last).rstrip(ascii_lowercase) or "0"
+            choices = chain([] if label else [_successor(last), stem], spares(stem))
+            label = next(each for each in choices if each not in taken)
         taken.add(last := label)
         labels[label] = None
     return list(labels)
 
 
-def _spare_labels(first: list[str], stem: str) -> Iterator[str]:
-    stem = stem.rstrip("abcdefghijklmnopqrstuvwxyz")
-    yield from first
-    yield from (stem + letter for letter in "bcdefghijklmnopqrstuvwxyz")
-    yield from (f"{stem}.{number}" for number in count(1))
+def _lettered(stem: str) -> Iterator[str]:
+    return chain((stem + x for x in ascii_lowercase[1:]), (f"{stem}.{n}" for n in count(1)))

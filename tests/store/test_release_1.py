@@ -87,6 +87,14 @@ def test_the_terminals_plan_is_handed_off(world, issues):
     assert "### 1. Add the parameter" in world.command("handoff", card.key).stdout
 
 
+async def test_its_plan_is_split_without_its_title_and_review(world, issues):
+    issues[0].say("/ploomy split")
+    await world.once()
+    [step] = issues[0].children
+    assert step.title == "Add the parameter"
+    assert "Reviewed by" not in step.body and issues[0].title not in step.body
+
+
 def test_it_is_not_migrated_under_a_daemon_of_that_release(world, issues):
     with daemon_lock(world.settings.db_path), pytest.raises(PloomyError, match="older Ploomy"):
         world.store()
