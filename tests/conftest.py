@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from ploomy.clock import Clock
 from tests.support.checkout import git
 from tests.support.clock import ManualClock
-from tests.support.github import StandInGitHub
+from tests.support.github import StandInGitHub, conformance
 from tests.support.world import FILES, World
 
 settings.register_profile(
@@ -50,6 +50,19 @@ def home(tmp_path_factory, monkeypatch, inert_tools):
         if name.startswith(USERS_OWN) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     return scratch
+
+
+@pytest.fixture(autouse=True)
+def mismatches(monkeypatch):
+    """Fails a test in which the stand-in GitHub gave a reply that githubkit's models refuse."""
+    found = set()
+
+    def audit(_hub, request, response):
+        found.update(conformance.mismatches(request, response))
+
+    monkeypatch.setattr(StandInGitHub, "audit", audit)
+    yield found
+    assert not found, "\n".join(sorted(found))
 
 
 @pytest.fixture

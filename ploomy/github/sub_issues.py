@@ -56,7 +56,7 @@ class SubIssues:
     async def make(self, repo: Repo, parent: Origin, key: str, title: str, body: str) -> int:
         assert parent.number, "only an issue's plan is split"
         client = self._directory.client(repo)
-        issues, number = client.rest.issues, parent.number or 0
+        issues, number = client.rest.issues, parent.number
         linked = partial(issues.async_list_sub_issues, *repo.names, number)
         known = await self.ours(repo)
         with suppress(Rejected):  # not every server has sub-issues

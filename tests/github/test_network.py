@@ -1,20 +1,28 @@
 """Proxies, portals, slow answers and odd headers, between the client and the stand-in."""
 
 import asyncio
+import json
+import logging
+import socket
+import ssl
 from contextlib import asynccontextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import httpx
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 
 from ploomy.github import connection
 from ploomy.github.app import App
 from ploomy.github.attachments import fetch_images
-from ploomy.github.errors import RateLimited, Rejected, Unavailable
+from ploomy.github.client import Client
+from ploomy.github.errors import Offline, RateLimited, Rejected, Unavailable
 from ploomy.github.proxy import proxy_for
 from ploomy.github.repos import Repo
 from ploomy.settings import Credentials
+from tests.support.github.shapes import repos as repo_shapes
 
 WIDGETS = ("acme", "widgets")
 JSON = {"content-type": "application/json"}
@@ -201,3 +209,116 @@ async def test_a_screenshot_on_ghe_com_comes_from_its_own_signed_host(world, tmp
     async with signed_in(world, httpx.MockTransport(answer)) as app:
         found = await fetch_images(app.client(1), repo, 1, {url: None}, tmp_path)
     assert (tmp_path / found[url]).read_bytes() == png
+
+
+def self_signed(pem, file):
+    key = serialization.load_pem_private_key(pem.encode(), None)
+    name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
+    valid = [datetime(year, 1, 1, tzinfo=UTC) for year in (2020, 2100)]
+    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
+    signed = certificate.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+    file.write_text(pem + signed.decode())
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(file)
+    return context
+
+
+async def test_an_untrusted_certificate_is_named_with_its_remedy(world, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "ploomy")
+    tls = self_signed(world.hub.private_key, tmp_path / "server.pem")
+    async with (
+        await asyncio.start_server(lambda *_: None, "127.0.0.1", 0, ssl=tls) as server,
+        signed_in(world) as app,
+    ):
+        app.connection.api_url = f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        with pytest.raises(Offline, match="certificate is not trusted") as failure:
+            await app.client(1).rest.repos.async_get(*WIDGETS)
+    assert "SSL_CERT_FILE" in failure.value.remedy
+    assert "CERTIFICATE_VERIFY_FAILED" in caplog.text
+
+
+async def test_a_failed_name_lookup_is_named_and_the_log_has_only_the_systems_words(world, caplog):
+    caplog.set_level(logging.INFO, "ploomy")
+
+    def fail(request):
+        lookup = socket.gaierror(-2, "Name or service not known")
+        raise httpx.ConnectError(request.headers["authorization"]) from lookup
+
+    async with signed_in(world, httpx.MockTransport(fail)) as app:
+        with pytest.raises(Offline, match="DNS"):
+            await app.identity()
+    assert caplog.messages == [
+        "A request to GitHub failed: ConnectError: [Errno -2] Name or service not known"
+    ]
+
+
+def githubs(**fields):
+    return json.dumps(fields | {"documentation_url": "https://docs.github.com/rest"}), JSON
+
+
+@pytest.mark.parametrize("error", [{"code": "abuse"}, {"message": "was submitted too quickly"}])
+async def test_too_quickly_is_a_rate_limit(world, error):
+    world.labelled()
+    refusal = githubs(message="Validation Failed", errors=[error])
+    world.hub.intercept(422, *refusal, path_regex="/comments")
+    async with signed_in(world, world.hub.transport()) as app:
+        issues = app.client(world.repo.installation.id).rest.issues
+        with pytest.raises(RateLimited) as limited:
+            await issues.async_create_comment(*WIDGETS, 1, body="Hello")
+    assert limited.value.retry_at == world.clock.now() + timedelta(minutes=1)
+
+
+@pytest.mark.parametrize("status", [200, 403])
+async def test_a_limit_on_graphql_holds_up_only_graphql(world, status):
+    limit = githubs(errors=[{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}])
+    world.hub.intercept(status, *limit, path_regex="/graphql").times = 1
+    async with signed_in(world, world.hub.transport()) as app:
+        client = app.client(world.repo.installation.id)
+        for _ in range(2):
+            with pytest.raises(RateLimited):
+                await client.query("{ viewer { login } }", {}, dict)
+        assert (await client.rest.repos.async_get(*WIDGETS)).parsed_data.name == "widgets"
+
+
+async def test_graphql_is_not_asked_without_a_token(world):
+    async with signed_in(world, world.hub.transport()) as app:
+        with pytest.raises(Rejected):
+            await Client(app.connection, world.clock, "").query("{ viewer { login } }", {}, dict)
+    assert not world.hub.requests
+
+
+async def test_a_server_that_lacks_our_api_version_is_asked_in_its_own(world):
+    refusal = githubs(message="Bad request", errors="2026-03-10 is not a supported version.")
+    world.hub.intercept(400, *refusal).times = 1
+    async with signed_in(world, world.hub.transport()) as app:
+        await app.identity()
+        await app.installations()
+    versions = [each.headers.get("x-github-api-version") for each in world.hub.requests]
+    assert versions == ["2026-03-10", None, None]
+
+
+@pytest.mark.parametrize("label", ["plan%3F", "%23plan", "installation"])
+async def test_no_name_is_taken_for_part_of_the_address(world, label):
+    async with signed_in(world, world.hub.transport()) as app:
+        issues = app.client(world.repo.installation.id).rest.issues
+        with pytest.raises(Rejected, match="404"):
+            await issues.async_get_label(*WIDGETS, label)
+
+
+async def test_calls_at_once_share_one_new_token(world):
+    async with signed_in(world) as app:
+        repos = app.client(world.repo.installation.id).rest.repos
+        await asyncio.gather(*(repos.async_get(*WIDGETS) for _ in range(8)))
+    assert len(world.hub.tokens) == 1
+
+
+async def test_a_reply_of_the_stand_in_that_githubkit_would_refuse_is_caught(
+    world, monkeypatch, mismatches
+):
+    wrong = repo_shapes.full_repository(world.repo) | {"id": "one"}
+    del wrong["clone_url"]
+    monkeypatch.setattr(repo_shapes, "full_repository", lambda _: wrong)
+    async with signed_in(world, world.hub.transport()) as app:
+        await app.client(world.repo.installation.id).rest.repos.async_get(*WIDGETS)
+    assert {each.split(": ")[1] for each in mismatches} == {"id", "clone_url"}
+    mismatches.clear()

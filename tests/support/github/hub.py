@@ -39,6 +39,7 @@ class StandInGitHub:
 
     app_id = 424242
     client_id = "Iv23liStandInClient0"
+    audit = None  # called with each request and its route's reply; the tests set it, for all
 
     def __init__(self, root, clock):
         self.root, self.clock = root, clock
@@ -151,6 +152,8 @@ class StandInGitHub:
             self.before(request)
         fault = self._take_fault(request)
         response = routes.dispatch(self, request) if not fault or fault.applied else None
+        if response and self.audit:
+            self.audit(request, response)
         self._log(request, fault.status if fault else response.status)
         if response and self.after:
             self.after(request)

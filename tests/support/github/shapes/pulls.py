@@ -87,17 +87,20 @@ def listed_commit(repo, sha):
     outer = {name: details.pop(name) for name in ("sha", "node_id", "html_url", "parents")}
     return outer | {
         "url": f"{repo.url}/commits/{sha}",
-        "commit": details | {"author": person, "committer": person},
+        "comments_url": f"{repo.url}/commits/{sha}/comments",
+        "commit": details | {"author": person, "committer": person, "comment_count": 0},
         **dict.fromkeys(("author", "committer"), user(repo.hub, login)),
     }
 
 
 def review(it):
+    page = f"{html_url(it.pull)}#pullrequestreview-{it.id}"
     return {
         **ids("PRR", it.id),
         **_said(it),
         "state": it.state,
-        "html_url": f"{html_url(it.pull)}#pullrequestreview-{it.id}",
+        "html_url": page,
+        "_links": _links(it.pull, html=page),
         "submitted_at": stamp(it.submitted_at),
         "commit_id": it.commit,
     }
@@ -107,11 +110,14 @@ def line_comment(it):
     (first, last), (start, end) = it.lines_at(it.commit), it.lines_at(it.pull.head)
     text = it.text_at(it.commit)
     hunk = [f"@@ -0,0 +1,{len(text)} @@", *(f"+{line}" for line in text[:last])] if last else []
+    url = f"{it.pull.repo.url}/pulls/comments/{it.id}"
+    page = f"{html_url(it.pull)}#discussion_r{it.id}"
     return {
         **ids("PRRC", it.id),
         **_said(it),
-        "url": f"{it.pull.repo.url}/pulls/comments/{it.id}",
-        "html_url": f"{html_url(it.pull)}#discussion_r{it.id}",
+        "url": url,
+        "html_url": page,
+        "_links": _links(it.pull, html=page, self=url),
         "pull_request_review_id": it.review.id,
         "diff_hunk": "\n".join(hunk),
         "path": it.path,
@@ -127,6 +133,11 @@ def line_comment(it):
         "subject_type": "line" if last else "file",
         **({"in_reply_to_id": it.first.id} if it.first else {}),
     }
+
+
+def _links(pull, **urls):
+    urls["pull_request"] = pull_links(pull)["url"]
+    return {name: {"href": url} for name, url in urls.items()}
 
 
 def _said(it):
