@@ -11,7 +11,7 @@ from ploomy.agents import claude, codex
 from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
 from ploomy.clock import Clock
-from ploomy.model.answers import Draft, Explanation, Final, Questions, Review
+from ploomy.model.answers import Draft, Explanation, Final, FirstDraft, Questions, Review
 from ploomy.model.outcomes import Answered, Interrupted
 from tests.support.models import CLAUDE_KEY, CODEX_KEY, Refused, Tool, Unfinished, shell
 from tests.support.phases import DEFAULT_ANSWERS, DRAFT, edits
@@ -22,7 +22,7 @@ FINDING |= {"evidence": "e", "suggestion": "s"}
 VERDICT = {"finding_id": "1", "decision": "accept", "reason": "True."}
 ANSWERS = {
     "questions": (Questions, DEFAULT_ANSWERS["questions"] | {"questions": [QUESTION]}),
-    "draft": (Draft, DRAFT),
+    "draft": (FirstDraft, DRAFT),
     "review": (Review, DEFAULT_ANSWERS["review"] | {"findings": [FINDING]}),
     "final": (Final, DEFAULT_ANSWERS["final"] | {"triage": [VERDICT]} | edits(("This.", "That."))),
     "explain": (Explanation, {"answer": "Because."}),
