@@ -2,7 +2,7 @@
 
 endurance: One daemon process makes 500 plans in two repositories, each with three agent runs that
 answer at once. Six issues are open at a time, and each is closed when its plan is delivered. The
-pacer allows 450 writes an hour, so the daemon and GitHub share a clock that runs 200 times as
+pacer allows 500 comments an hour, so the daemon and GitHub share a clock that runs 200 times as
 fast, and GitHub answers with no delay. The daily caps are lifted. Resident memory is read with
 `ps` after every hundredth plan. Flat means that it grows by less than 5% from the 100th plan, by
 when everything has been imported, to the 500th.

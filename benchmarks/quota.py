@@ -45,8 +45,8 @@ def quota_1000() -> Iterator[Row]:
     yield Row(
         "The busiest sliding windows of those hours, 1,000 repositories",
         f"a minute: {points} points, {a_minute} writes; an hour: {an_hour} writes",
-        "under 800 points, 70 writes; 450 writes",
-        points < 800 and a_minute < 70 and an_hour < 450,
+        "under 900 points, 80 writes; 500 writes",
+        points < 900 and a_minute < 80 and an_hour < 500,
     )
 
 

@@ -22,7 +22,8 @@ class Urgency(float, Enum):
 
     BACKLOG = 0.78  # more than polling alone ever takes
     ROUTINE = 0.86
-    SOON = 0.97
+    SOON = 0.93
+    BY_HAND = 0.98  # a label or a tick that a person has just set
     NOW = float("inf")
 
 

@@ -206,13 +206,6 @@ def reply_as(shape: type[T], response: Response[Any, Any]) -> T:
     return parse(shape, json_of(response.raw_response))
 
 
-def model_of(response: Response[T, Any]) -> T:
-    try:
-        return response.parsed_data
-    except ValidationError as error:
-        raise unexpected_form(error) from None
-
-
 def _with_iso_times(params: dict[str, Any] | None) -> dict[str, Any] | None:
     """githubkit would send a time as `str` writes it, which is not the documented form."""
     return params and {

@@ -18,15 +18,20 @@ class Labels:
         self._made: set[tuple[int, str]] = set()
 
     async def add(self, repo: Repo, number: int, name: str) -> None:
+        client = self._directory.client(repo)
+        async with client.one_at_a_time((repo.id, name)):
+            await self._make(repo, name)
+        await client.rest.issues.async_add_labels(*repo.names, number, labels=[name])
+
+    async def _make(self, repo: Repo, name: str) -> None:
         issues = self._directory.client(repo).rest.issues
         if (repo.id, name) not in self._made:
             color, description = _COLOR_AND_DESCRIPTION[name]
-            self._made.add((repo.id, name))  # if this fails, GitHub makes a plain one below
             with suppress(Rejected):  # it is there already
                 await issues.async_create_label(
                     *repo.names, name=name, color=color, description=description
                 )
-        await issues.async_add_labels(*repo.names, number, labels=[name])
+            self._made.add((repo.id, name))
 
     async def remove(self, repo: Repo, number: int, name: str) -> None:
         issues = self._directory.client(repo).rest.issues

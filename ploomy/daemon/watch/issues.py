@@ -25,7 +25,7 @@ from ploomy.store.store import Store
 CORRECTION = timedelta(hours=1)
 CLOCK_MARGIN = timedelta(hours=6)
 # A person changes an issue or two at a time. Any more in one look are a backlog.
-BY_HAND = 3
+FEW = 3
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Watch:
 @dataclass
 class _RepoView:
     labelled: dict[int, str]  # stamps
-    comments: dict[int, int] = field(default_factory=dict)  # how many each had
+    comments: dict[int, int] = field(default_factory=dict)  # how many we know of, ours included
     strays: set[int] = field(default_factory=set)  # open plans whose issues lack the label
     latest: list[Listed] | None = None
 
@@ -80,6 +80,7 @@ class Watcher:
             if not known or known.since != talk.since:
                 self.conversations[target] = talk
         if (view := self._views.get(target.repo_id)) and plan.origin.number:
+            view.comments[plan.origin.number] = len(thread.comments)
             if not thread.labelled and thread.open and (plan.followed or plan.state in UNDER_WAY):
                 view.strays.add(plan.origin.number)
             else:
@@ -101,7 +102,7 @@ class Watcher:
         if stamps != view.labelled:
             self._wake_changed(repo, view, labelled)
         view.labelled = stamps
-        view.comments = {number: each.comments for number, each in labelled.items()}
+        view.comments = {n: max(it.comments, view.comments.get(n, 0)) for n, it in labelled.items()}
         if view.strays:
             await self._look_at_strays(repo, view)
 
@@ -114,7 +115,7 @@ class Watcher:
         for comment in set(now) - set(before):
             if comment.id in ticked and comment.updated_at >= since:
                 self._expect_comment(repo, comment)
-                self._wake(issue_key(repo.id, comment.issue), Urgency.SOON)
+                self._wake(issue_key(repo.id, comment.issue), Urgency.BY_HAND)
 
     async def look_at_conversation(self, repo: Repo, target: Target) -> None:
         if not (target.number and (talk := self.conversations.get(target))):
@@ -186,8 +187,8 @@ class Watcher:
             is_known = number in before.labelled
             if listed and listed.comments > before.comments.get(number, listed.comments):
                 self._wake(key, Urgency.NOW)
-            elif place < BY_HAND:
-                self._wake(key, Urgency.SOON)
+            elif place < FEW:
+                self._wake(key, Urgency.SOON if is_known else Urgency.BY_HAND)
             else:
                 self._wake(key, Urgency.ROUTINE if is_known else Urgency.BACKLOG)
 
