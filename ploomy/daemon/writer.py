@@ -87,14 +87,17 @@ class Writer:
 
     async def _with_review_screened(self) -> Plan:
         """A review quotes the code, and push protection does not look at comments."""
-        review = self.plan.work.review
-        if not (review and (review.findings or review.unverified)):
-            return self.plan
-        text = await asyncio.to_thread(whole_review, review, self.clean)
-        if not await self.github.branch.holds_secret(self.repo, text):
+        review, text = self.plan.work.review, await self._review_text()
+        if not (review and text and await self.github.branch.holds_secret(self.repo, text)):
             return self.plan
         why = "Withheld, since push protection found a secret in the review."
         return self.plan.but(work__review=review.withheld(why))
+
+    async def _review_text(self) -> str:
+        review = self.plan.work.review
+        if not (review and (review.findings or review.unverified)):
+            return ""
+        return await asyncio.to_thread(whole_review, review, self.clean)
 
     async def _edit_status(self) -> Delivered:
         shown = self.thread.comment(self.plan.outbox.sent[STATUS_KEY].id)
@@ -106,7 +109,9 @@ class Writer:
     async def _commit(self, text: str) -> FileOutcome:
         files = PlanFiles(self.settings.plans_dir)
         files.keep_copy(f"{self.repo.name}/{self.number}.plan.md", text)
-        result = await self.github.branch.publish(self.repo, self.plan, text)
+        result = await self.github.branch.publish(
+            self.repo, self.plan, text, await self._review_text()
+        )
         if isinstance(result, Published) and result.refusal:
             parts = await asyncio.to_thread(
                 lambda: split(parse(text).text, rendering.MAX_TEXT_CHARS)

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -61,6 +62,7 @@ class PlanBranch:
         self._code = code
         self._pulls = PlanPulls(directory, code)
         self._absent = LRUCache[str, bool](1000)  # by plan: whether it had no branch when last read
+        self._screened = LRUCache[tuple[int, str], bool](3000)
         self._made = LRUCache[tuple[int, str], str](3000)  # git objects, by what they are made of
 
     async def read(self, repo: Repo, plan: Plan) -> PlanFile:
@@ -91,9 +93,10 @@ class PlanBranch:
         pull = await client.get(read, _Pull)
         return pull.head if delivery.is_in_merge(pull.merged_at, pull.head) else None
 
-    async def publish(self, repo: Repo, plan: Plan, text: str) -> FileOutcome:
+    async def publish(self, repo: Repo, plan: Plan, text: str, review: str) -> FileOutcome:
+        """`review` is not committed. It is screened with the plan, which saves a write later."""
         try:
-            commit = await self._commit(repo, plan, text.encode())
+            commit = await self._commit(repo, plan, text, review)
         except Rejected as error:
             if error.secrets:
                 return SecretFound(", ".join(error.secrets))
@@ -109,18 +112,24 @@ class PlanBranch:
             url=f"{repo.url}/blob/{plan.origin.branch}/{plan.origin.path}", commit=commit
         )
 
+    async def screen(self, repo: Repo, *texts: str) -> None:
+        """Has push protection look at these, in one blob that no commit will ever refer to."""
+        if unseen := [each for each in texts if (repo.id, digest(each)) not in self._screened]:
+            git, content = self._directory.client(repo).rest.git, "\n".join(unseen).encode()
+            encoded = base64.b64encode(content).decode()
+            await git.async_create_blob(*repo.names, content=encoded, encoding="base64")
+            self._screened.update({(repo.id, digest(each)): True for each in unseen})
+
     async def holds_secret(self, repo: Repo, text: str) -> bool:
-        """Asks push protection, with a blob that no commit will ever refer to."""
-        git, encoded = self._directory.client(repo).rest.git, base64.b64encode(text.encode())
         try:
-            await git.async_create_blob(*repo.names, content=encoded.decode(), encoding="base64")
+            await self.screen(repo, text)
         except Rejected as error:  # any other refusal has also kept the plan itself from it
             return bool(error.secrets)
         return False
 
-    async def _commit(self, repo: Repo, plan: Plan, content: bytes) -> str | FileOutcome:
+    async def _commit(self, repo: Repo, plan: Plan, text: str, review: str) -> str | FileOutcome:
         """One push. The commit names no author, so GitHub signs it."""
-        client, origin = self._directory.client(repo), plan.origin
+        client, origin, content = self._directory.client(repo), plan.origin, text.encode()
         # If the branch has been made since, creating it fails, and the next try looks for it.
         is_absent = self._absent.pop(plan.key, False)
         head = None if is_absent else await self._code.head(repo, origin.branch)
@@ -137,7 +146,7 @@ class PlanBranch:
                 remedy="move those changes to a branch of their own",
             )
         if base:
-            commit = commit if is_there else await self._commit_on(base, repo, plan, content)
+            commit = commit if is_there else await self._commit_on(base, repo, plan, text, review)
             ref = f"refs/heads/{origin.branch}"
             await client.rest.git.async_create_ref(*repo.names, ref=ref, sha=commit)
         elif not is_there:
@@ -165,9 +174,15 @@ class PlanBranch:
         await self._directory.refresh()
         raise Unavailable("The default branch has been renamed or deleted.")
 
-    async def _commit_on(self, parent: _Base, repo: Repo, plan: Plan, content: bytes) -> str:
-        """A commit on no branch yet. The blob goes by itself, for push protection to see it."""
-        git, encoded = self._directory.client(repo).rest.git, base64.b64encode(content).decode()
+    async def _commit_on(
+        self, parent: _Base, repo: Repo, plan: Plan, text: str, review: str
+    ) -> str:
+        """A commit on no branch yet. Push protection is documented for blobs, but not for trees."""
+        git = self._directory.client(repo).rest.git
+        if review:
+            with suppress(Rejected):  # then the plan is asked about by itself
+                await self.screen(repo, text, review)
+        await self.screen(repo, text)
 
         async def make(create: partial[Coroutine[Any, Any, Response[Any, Any]]]) -> str:
             """What an earlier try has made is not made again."""
@@ -176,15 +191,12 @@ class PlanBranch:
             return self._made[key]
 
         names, path = repo.names, plan.origin.path
-        blob = await make(
-            partial(git.async_create_blob, *names, content=encoded, encoding="base64")
-        )
         tree = await make(
             partial(
                 git.async_create_tree,
                 *names,
                 base_tree=parent.tree,  # without it, the commit would delete every other file
-                tree=[{"path": path, "mode": "100644", "type": "blob", "sha": blob}],
+                tree=[{"path": path, "mode": "100644", "type": "blob", "content": text}],
             )
         )
         commit = partial(git.async_create_commit, *names, message=_message(plan))

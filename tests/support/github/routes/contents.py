@@ -49,10 +49,15 @@ def create_tree(repo, request):
     git, fields = _git(repo), request.json()
     if "base_tree" in fields and git.kind(fields["base_tree"]) != "tree":
         raise Refusal(422, "base_tree is not a valid tree oid")
+    files = {}
     for entry in fields["tree"]:
-        if (git.kind(entry["sha"]), entry["type"], entry["mode"]) != ("blob", "blob", "100644"):
-            raise Refusal(422, f"tree.sha {entry['sha']} is not a valid blob")
-    files = {entry["path"]: git.objects[entry["sha"]].data for entry in fields["tree"]}
+        kind = "blob" if "content" in entry else git.kind(entry["sha"])
+        if (kind, entry["type"], entry["mode"]) != ("blob", "blob", "100644"):
+            raise Refusal(422, f"tree.sha {entry.get('sha')} is not a valid blob")
+        inline = "content" in entry
+        files[entry["path"]] = (
+            entry["content"].encode() if inline else git.objects[entry["sha"]].data
+        )
     return reply(shapes.tree(repo, git.tree(fields.get("base_tree"), files), False), 201)
 
 
