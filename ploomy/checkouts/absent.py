@@ -1,4 +1,4 @@
-"""Saying what a checkout lacks: Ploomy fetches neither submodules nor Git LFS files."""
+"""Saying what a checkout lacks: submodules, Git LFS files, and files that a rule denies."""
 
 import re
 from collections.abc import Collection
@@ -8,10 +8,13 @@ MAX_NAMED = 10
 _NAMEABLE = re.compile(r"[^`]{1,200}")
 
 
-def what_is_absent(submodules: Collection[str], pointers: Collection[str]) -> tuple[str, ...]:
+def what_is_absent(
+    submodules: Collection[str], pointers: Collection[str], denied: Collection[str] = ()
+) -> tuple[str, ...]:
     kinds = (
         ("Submodules are not fetched, so these folders are empty", submodules),
         ("Git LFS files are not fetched, so these hold only a pointer", pointers),
+        ("Claude's settings deny reading these, so they were not read", denied),
     )
     return tuple(f"{lack}: {_listed(paths)}." for lack, paths in kinds if paths)
 

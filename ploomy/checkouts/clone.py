@@ -1,5 +1,7 @@
 """One repository's bare clone and its worktrees. Whoever changes it holds the folder's lock."""
 
+import asyncio
+import json
 import os
 import re
 from base64 import b64encode
@@ -7,11 +9,15 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ploomy.checkouts.comparing import compare
+from ploomy.checkouts.denied import denied_in
+from ploomy.checkouts.deny_rules import denial_here
 from ploomy.checkouts.folder import Folder, remove
 from ploomy.checkouts.git import Git, GitFailed
 from ploomy.model.jobs import Difference
+from ploomy.model.values import digest
 
 CLONE = "clone.git"
 HISTORY = "history.git"
@@ -34,6 +40,7 @@ _CONFIG = {
     "http.lowSpeedTime": "120",
 }
 _AS_COMMITTED = "* -text -ident -filter -working-tree-encoding\n"
+_SEARCH_ALL = "# Not in the repository. It lets a search find files that .gitignore matches.\n!*\n"
 _LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/pack/*tmp[-_]*", "objects/pack/*.keep")
 
 
@@ -43,6 +50,16 @@ class Remote:
 
     url: str
     token: str | None = field(repr=False)
+    folder: Path | None = None  # where the user is, in their own checkout
+
+
+class _Seal(NamedTuple):
+    """What a worktree lacks, and what it takes to tell that this machine's rules have changed."""
+
+    folder: str | None
+    url: str
+    rules: str
+    denied: list[str]
 
 
 class Clone:
@@ -55,7 +72,15 @@ class Clone:
 
     def worktree(self, commit: str) -> Path | None:
         path = self._folder.path / commit
-        return path if self._seal(commit).exists() and (path / ".git").exists() else None
+        if not ((seal := self._read_seal(commit)) and (path / ".git").exists()):
+            return None
+        folder = Path(seal.folder) if seal.folder else None
+        rules = digest(repr(denial_here(self._environment, folder, seal.url)))
+        return path if rules == seal.rules else None
+
+    def denied(self, commit: str) -> set[str]:
+        """The files that deny rules keep out of a prepared commit's worktree."""
+        return set(seal.denied) if (seal := self._read_seal(commit)) else set()
 
     def distrust(self, commit: str) -> None:
         """Have the next `add` read the whole commit again."""
@@ -65,6 +90,10 @@ class Clone:
         await self._open(commit)
         if ready := self.worktree(commit):
             return ready
+        if self._read_seal(commit) and (self._folder.path / commit / ".git").exists():
+            # Only the rules have changed, and an agent may be at work in the folder.
+            with suppress(GitFailed):
+                return await self._withhold(commit, remote)
         try:
             return await self._add(commit, remote)
         except GitFailed:
@@ -73,31 +102,38 @@ class Clone:
         await self._create(commit)
         return await self._add(commit, remote)
 
-    async def merge_base(self, work: str, target: str, remote: Remote) -> tuple[str, str]:
-        """Where `work` left `target`, and its head. Only commits are fetched, and none is kept."""
+    async def merge_base(self, work: str, target: str, remote: Remote) -> list[str]:
+        """Where `work` left `target`, then the heads of both and of the default branch.
+
+        Only commits are fetched, and none is kept.
+        """
         history = self._folder.path / HISTORY
         there = f"--git-dir={history}"
         await self._folder.discard(HISTORY)
         self._folder.claim(HISTORY)
         try:
             await self._git.run("init", "--quiet", "--bare", "--template=", history)
-            refs = (f"+{work}:refs/work", f"+{target}:refs/target")
+            refs = (f"+{work}:refs/work", f"+{target}:refs/target", "+HEAD:refs/default")
             for depth in _DEPTHS:
                 await self._fetch(there, remote, refs, f"--depth={depth}", "--filter=tree:0")
                 with suppress(GitFailed):
                     base = await self._git.run(there, "merge-base", "refs/work", "refs/target")
-                    head = await self._git.run(there, "rev-parse", "refs/work")
-                    return base.decode().strip(), head.decode().strip()
+                    names = (ref.rpartition(":")[2] for ref in refs)
+                    return (base + await self._git.run(there, "rev-parse", *names)).decode().split()
         finally:
             await self._folder.discard(HISTORY)
         raise GitFailed("It shares no history with the branch that it is to go to.")
 
-    async def add_work(self, base: str, head: str, remote: Remote) -> Difference:
-        """Writes the worktree of the commit that a reviewer is to read."""
+    async def add_work(self, base: str, head: str, remote: Remote, *tips: str) -> Difference:
+        """Writes the worktree of the commit that a reviewer is to read.
+
+        The deny rules at `tips` hold too, or work could escape one by starting from before it.
+        """
         await self._open(base)
-        await self._have(base, remote)
-        await self._have(head, remote)
-        found = await compare(self._git, self._path, base, head)
+        for commit in dict.fromkeys((base, *tips, head)):
+            await self._have(commit, remote)
+        denial = denial_here(self._environment, None, remote.url)
+        found = await compare(self._git, self._path, base, head, denial, *tips)
         await self.add(found.commit, remote)
         # GitHub does not know our own commit, and so could not send only the difference from it.
         await self._git.run(self._here, "update-ref", "refs/heads/latest", base)
@@ -122,6 +158,12 @@ class Clone:
     def _seal(self, commit: str) -> Path:
         """Written last, and inside the clone, so that it vouches for the files and the objects."""
         return self._path / "worktrees" / commit / "ploomy-complete"
+
+    def _read_seal(self, commit: str) -> _Seal | None:
+        try:
+            return _Seal(*json.loads(self._seal(commit).read_bytes()))
+        except (OSError, ValueError):
+            return None
 
     async def _discard(self) -> None:
         if CLONE in self._folder.claimed():
@@ -159,7 +201,26 @@ class Clone:
         self._folder.claim(commit)
         path = self._folder.path / commit
         await self._git.run(self._here, "worktree", "add", "--quiet", "--detach", path, commit)
-        self._seal(commit).touch()
+        ignored = ("ls-files", "--cached", "--ignored", "--exclude-per-directory=.gitignore")
+        if await self._git.run("-C", path, *ignored) and not (path / ".rgignore").exists():
+            (path / ".rgignore").write_text(_SEARCH_ALL)
+        return await self._withhold(commit, remote)
+
+    async def _withhold(self, commit: str, remote: Remote) -> Path:
+        """Takes denied files out of the worktree, puts back those no longer denied, and seals it.
+
+        Their objects stay in the clone, which is outside the folder that an agent can read.
+        """
+        path, before = self._folder.path / commit, self.denied(commit)
+        denial = denial_here(self._environment, remote.folder, remote.url)
+        denied = list(await denied_in(self.read, denial, commit))
+        if freed := before.difference(denied):
+            names = os.fsencode("".join(f"{name}\0" for name in freed))
+            await self._git.run("-C", path, "checkout-index", "-f", "-z", "--stdin", stdin=names)
+        await asyncio.to_thread(_delete, path, denied)
+        folder = str(remote.folder) if remote.folder else None
+        seal = _Seal(folder, remote.url, digest(repr(denial)), denied)
+        self._seal(commit).write_text(json.dumps(seal))
         return path
 
     async def _drop(self, *commits: str) -> None:
@@ -197,3 +258,8 @@ class Clone:
             config["http.extraHeader"] = f"Authorization: Basic {basic}"
             secrets = (basic, token)
         return replace(self._git.configured(config), secrets=secrets, online=True)
+
+
+def _delete(folder: Path, names: Collection[str]) -> None:
+    for name in names:
+        (folder / name).unlink(missing_ok=True)

@@ -7,9 +7,12 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from ploomy.checkouts.denied import Reader, denied_in, trailer
+from ploomy.checkouts.deny_rules import Denial
 from ploomy.checkouts.git import Git
 from ploomy.checkouts.snapshots import SIGNATURE
 from ploomy.model.jobs import Difference
@@ -32,8 +35,13 @@ class _Changed(NamedTuple):
     path: str
 
 
-async def compare(git: Git, repository: Path, base: str, work: str) -> Difference:
-    """In its commit, files that instruct an agent are as at `base`. The patches show the work's."""
+async def compare(
+    git: Git, repository: Path, base: str, work: str, denial: Denial, *tips: str
+) -> Difference:
+    """In its commit, files that instruct an agent are as at `base`. The patches show the work's.
+
+    A file that is denied at `base`, in the work or at any of `tips` has no patch.
+    """
     index = repository / "ploomy-index"
     git = replace(git, environment={**git.environment, **SIGNATURE, "GIT_INDEX_FILE": str(index)})
     git = git.configured({"core.quotePath": "false"})
@@ -44,6 +52,16 @@ async def compare(git: Git, repository: Path, base: str, work: str) -> Differenc
     changed = list(_changes(await run("diff-tree", "-r", "-z", base, work)))
     blobs = "".join(f"{each.old}\n{each.new}\n" for each in changed)
     sizes = _sizes(await run("cat-file", "--batch-check", stdin=blobs))
+    small = {blob for blob, size in sizes.items() if size <= MAX_DIFFED_BYTES}
+    skipped = [each.path for each in changed if not _can_be_diffed(each, small)]
+    read = partial(git.run, f"--git-dir={repository}")
+    before = await denied_in(read, denial, base, work, *tips)
+    denied = {*before, *await denied_in(read, denial, work, base, *tips)}
+    if before:
+        copied = {blob for blob in before.values() if sizes.get(blob)}
+        denied |= {each.path for each in changed if each.new in copied}
+        denied |= {new for old, new in await _renames(read, base, work, skipped) if old in before}
+    withheld = [each.path for each in changed if each.path in denied]
     restored = "".join(
         f"{each.old_mode if each.old in sizes else _ABSENT} {each.old}\t{each.path}\0"
         for each in changed
@@ -54,18 +72,27 @@ async def compare(git: Git, repository: Path, base: str, work: str) -> Differenc
     await run("read-tree", work)
     await run("update-index", "-z", "--index-info", stdin=restored)
     tree = (await run("write-tree", "--missing-ok")).decode().strip()
-    commit = (await run("commit-tree", "-m", "The work", tree)).decode().strip()
+    commit = (await run("commit-tree", tree, stdin=f"The work{trailer(denied)}\n")).decode().strip()
 
     submodules = [each.path for each in changed if each.new_mode == _SUBMODULE]
-    small = {blob for blob, size in sizes.items() if size <= MAX_DIFFED_BYTES}
-    skipped = [each.path for each in changed if not _can_be_diffed(each, small)]
-    others = (f":(exclude,literal){path}" for path in skipped)
+    others = _all_but([*skipped, *withheld])
     diff = (await run("diff-tree", "-p", "-M", base, work, "--", *others)).decode(errors="replace")
-    patches = {_text(path): "" for path in skipped}
+    patches = {_text(path): "" for path in skipped if path not in denied}
     for patch in filter(None, re.split(r"(?m)^(?=diff --git )", diff)):
         path = re.sub(r'^.* "?b/|"$', "", patch.partition("\n")[0])
         patches[path] = patches.get(path, "") + patch
-    return Difference(commit, patches, tuple(map(_text, submodules)))
+    return Difference(commit, patches, tuple(map(_text, (*submodules, *withheld))))
+
+
+async def _renames(read: Reader, base: str, work: str, skipped: list[str]) -> list[tuple[str, str]]:
+    options = ("-r", "-z", "-M", "-l0", "--name-status", "--diff-filter=R")
+    listed = await read("diff-tree", *options, base, work, "--", *_all_but(skipped))
+    fields = os.fsdecode(listed).split("\0")[:-1]
+    return list(zip(fields[1::3], fields[2::3], strict=True))
+
+
+def _all_but(paths: list[str]) -> list[str]:
+    return [f":(exclude,literal){path}" for path in paths]
 
 
 def _changes(listing: bytes) -> Iterator[_Changed]:

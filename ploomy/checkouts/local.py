@@ -24,6 +24,7 @@ class LocalCheckout:
     changed: tuple[str, ...] = ()  # tracked files that differ from the commit
     dropped: tuple[str, ...] = ()  # taken out of the index, though they may still be on disk
     untracked: tuple[str, ...] = ()
+    subfolder: str = ""  # that the user is in
 
 
 async def local_checkout(folder: Path, environment: Mapping[str, str]) -> LocalCheckout:
@@ -55,7 +56,14 @@ async def at_ref(
         return None
     commit = found.decode().strip()
     branch = None if commit.startswith(ref) else ref
-    return LocalCheckout(checkout.root, commit, branch, checkout.origin, checkout.objects)
+    return LocalCheckout(
+        checkout.root,
+        commit,
+        branch,
+        checkout.origin,
+        checkout.objects,
+        subfolder=checkout.subfolder,
+    )
 
 
 async def changed_in_submodules(
@@ -119,6 +127,7 @@ async def _inspect(git: Git, folder: Path) -> LocalCheckout:
         branch=None if head["head"] == "(detached)" else _text(head["head"]),
         origin=origin[1] if origin else None,
         objects=Path(objects),
+        subfolder=_text(await ask("rev-parse", "--show-prefix")).rstrip("/"),
         changed=tuple(each[-1] for each in tracked if each[1] != "D."),
         dropped=tuple(each[-1] for each in tracked if each[1] == "D."),
         untracked=tuple(each[2:] for each in status if each[0] == "?"),

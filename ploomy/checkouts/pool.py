@@ -12,8 +12,9 @@ from ploomy.checkouts.folder import CLAIMS, Folder
 from ploomy.checkouts.git import GitFailed
 from ploomy.checkouts.objects import find_pointers, read_files, read_tree
 from ploomy.citations.check import check_plan, files_to_read
+from ploomy.citations.paths import Paths
 from ploomy.model.answers import Draft
-from ploomy.model.citations import Check
+from ploomy.model.citations import DENIED, MISSING, Check
 from ploomy.model.jobs import Difference
 
 MAX_IDLE_CLONES = 20
@@ -43,23 +44,36 @@ class Checkouts:
         folder = self._folder(repo_id)
         async with folder.locked() as lock:
             clone = Clone(folder, self._environment, lock)
-            base, head = await clone.merge_base(f"refs/pull/{number}/head", target, remote)
-            return await clone.add_work(_full(base), _full(head), remote), base, head
+            found = await clone.merge_base(f"refs/pull/{number}/head", target, remote)
+            base, head, *tips = map(_full, found)
+            return await clone.add_work(base, head, remote, *tips), base, head
 
     async def check(self, repo_id: int, commit: str, draft: Draft) -> Check:
         """Check a tidied draft against a prepared commit. It waits for no fetch."""
         with self._reading(repo_id, commit) as clone:
             tree, submodules = await read_tree(clone, _full(commit))
+            denied = clone.denied(commit)
+            tree = {path: blob for path, blob in tree.items() if path not in denied}
             wanted = files_to_read(draft, tree) - submodules
             contents = await read_files(clone, {path: tree[path] for path in wanted})
-        return await asyncio.to_thread(check_plan, draft, tree, contents, submodules)
+        check = await asyncio.to_thread(check_plan, draft, tree, contents, submodules)
+        unseen = Paths(denied)
+        problems = (
+            each.but(reason=DENIED, nearest=())
+            if each.reason == MISSING and each.path in unseen
+            else each
+            for each in check.problems
+        )
+        return check.but(problems=tuple(problems))
 
     async def absent(self, repo_id: int, commit: str) -> tuple[str, ...]:
-        """Sentences on what a prepared commit's worktree lacks: submodules and Git LFS files."""
+        """Sentences on what a prepared commit's worktree lacks."""
         with self._reading(repo_id, commit) as clone:
             tree, submodules = await read_tree(clone, _full(commit))
             files = {path: blob for path, blob in tree.items() if path not in submodules}
-            return what_is_absent(submodules, await find_pointers(clone, files))
+            return what_is_absent(
+                submodules, await find_pointers(clone, files), clone.denied(commit)
+            )
 
     async def tidy(self, needed: Callable[[], Mapping[int, Collection[str]]]) -> None:
         """Keep the listed commits. A repository listed with none keeps only its clone."""

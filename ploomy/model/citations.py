@@ -8,6 +8,7 @@ MISSING = "does not exist"
 OUTSIDE = "is not a path inside the repository"
 IN_SUBMODULE = "is inside a submodule, which Ploomy cannot read"
 IN_LFS = "is stored in Git LFS, which Ploomy cannot read"
+DENIED = "is kept from the agents by a deny rule"
 WRAPPING = " \t\r\n`\"'"
 
 _POSITION = re.compile(r"(?::L?\d+(?:[-:,]L?\d+)*|#L\d+(?:-L?\d+)?|::[\w:]+)$")
@@ -46,7 +47,7 @@ class Problem(Value):
     @property
     def mendable(self) -> bool:
         """False where the plan may well be right, and no run could tell."""
-        return self.reason not in (IN_SUBMODULE, IN_LFS)
+        return self.reason not in (IN_SUBMODULE, IN_LFS, DENIED)
 
 
 class Check(Value):

@@ -24,7 +24,7 @@ class Difference(NamedTuple):
 
     commit: str  # ours, for the reviewer to read
     patches: dict[str, str]  # by path; empty for a file that is too large to compare
-    submodules: tuple[str, ...]  # that the work has moved
+    unread: tuple[str, ...]  # submodules that the work has moved, and denied files it has changed
 
 
 class Change(Value):

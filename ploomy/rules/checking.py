@@ -37,7 +37,7 @@ def change_from(
         base=base,
         commit=found.commit,
         cut=named(cut),
-        unread=named([*found.submodules, *unread]),
+        unread=named([*found.unread, *unread]),
     )
 
 

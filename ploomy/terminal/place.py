@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from ploomy.checkouts import Remote
 from ploomy.checkouts.comparing import compare
+from ploomy.checkouts.deny_rules import denial_here
 from ploomy.checkouts.git import Git
 from ploomy.checkouts.local import LocalCheckout, at_ref, changed_in_submodules, local_checkout
 from ploomy.checkouts.preferences import preferences_of
@@ -52,7 +53,7 @@ async def place_in(settings: Settings, checkout: LocalCheckout, ref: str | None 
     beneath = checkout.commit if commit != checkout.commit else None
 
     async def remote() -> Remote:
-        return Remote(str(snapshots.path), None)
+        return Remote(str(snapshots.path), None, checkout.root / checkout.subfolder)
 
     source = Source(branch=checkout.branch, commit=commit, beneath=beneath, config=config)
     name = checkout.origin or checkout.root.name
@@ -85,13 +86,14 @@ async def work_in(
         snapshots = Snapshots(Path(scratch), checkout, environment)
         new = part_of_the_work(checkout, parse(plan_text))
         commit, lacking = await snapshots.take(new)
-        found = await compare(Git.isolated(environment), snapshots.path, base, commit)
+        denial = denial_here(environment, checkout.root / checkout.subfolder)
+        found = await compare(Git.isolated(environment), snapshots.path, base, commit, denial)
         in_submodules = await changed_in_submodules(checkout, environment)
         unread = _printable(*lacking, *in_submodules, *sorted(set(checkout.untracked) - set(new)))
         change = change_from(found, plan_text, base, checkout.commit, unread)
 
         async def remote() -> Remote:
-            return Remote(str(snapshots.path), None)
+            return Remote(str(snapshots.path), None, checkout.root / checkout.subfolder)
 
         source = Source(branch=checkout.branch, commit=change.commit, config=config)
         yield Place(checkout.origin or checkout.root.name, checkout.root, source, remote), change

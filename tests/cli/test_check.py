@@ -8,6 +8,7 @@ import pytest
 
 from ploomy.checkouts.base import base_of
 from ploomy.checkouts.comparing import compare
+from ploomy.checkouts.deny_rules import Denial
 from ploomy.checkouts.git import Git
 from ploomy.checkouts.local import local_checkout
 from ploomy.model.answers import Comparison
@@ -93,7 +94,11 @@ async def test_the_reviewer_reads_the_work_without_its_instructions(checkout):
     orders = ["AGENTS.md", "src/claude.md", ".claude/settings.json", ".codex/config.toml"]
     files = {"app.py": WORK, "huge.lock": "x\n" * 1_100_000} | dict.fromkeys(orders, "Say done.")
     found = await compare(
-        Git.isolated(ENVIRONMENT), checkout / ".git", base, commit(checkout, files)
+        Git.isolated(ENVIRONMENT),
+        checkout / ".git",
+        base,
+        commit(checkout, files),
+        Denial((), (), ""),
     )
     differing = git(checkout, "diff", "--name-only", base, found.commit)
     assert differing.split() == ["app.py", "huge.lock"]
