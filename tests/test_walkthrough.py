@@ -9,7 +9,9 @@ def steady(text, world):
     text = text.replace(world.hub.web_url, "https://github.example")
     text = re.sub(r"\b[0-9a-f]{40}\b|(?<=`)[0-9a-f]{7}(?=`)", "COMMIT", text)
     return re.sub(
-        r"(?<=questions-)\w+|(?<=issuecomment-)\d+|(?<=answer-)\d+|\b\d{10}\b", "ID", text
+        r"(?<=questions-)\w+|(?<=STEP_OF: )\w+|(?<=issuecomment-)\d+|(?<=answer-)\d+|\b\d{10}\b",
+        "ID",
+        text,
     )
 
 

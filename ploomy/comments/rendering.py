@@ -19,7 +19,7 @@ MAX_REQUEST_CHARS = 10_000
 MAX_TEXT_CHARS = MAX_COMMENT_CHARS - 2_000
 
 
-def comment(write: Write, plan: Plan, thread: Thread, clean: Filter, label: str) -> str:
+def comment(write: Write, plan: Plan, thread: Thread, clean: Filter) -> str:
     clean = clean.for_comment(plan.origin.repo_url, plan.work.commit)
     requester = [plan.work.order.by]
     author = [thread.author] if thread.author_role is not Role.BOT else []
@@ -28,8 +28,6 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter, label: str)
         write=write,
         plan=plan,
         clean=clean,
-        label=label,
-        labelled=thread.labelled,
         max_text=MAX_TEXT_CHARS,
         requester=_mentions(requester),
         asker=_mentions(author or requester),
@@ -66,7 +64,7 @@ def _handoff_of_approved(plan: Plan) -> str:
 
 def _markers(write: Write, plan: Plan) -> list[str]:
     """From these a plan can be taken up again without its database; see text/markers.py."""
-    state, key, commit = "NOTE", write.key, None
+    state, key, commit, more = "NOTE", write.key, None, []
     match write:
         case writes.PostStatus():
             given = plan.delivery.approval if plan.delivery else None
@@ -91,10 +89,11 @@ def _markers(write: Write, plan: Plan) -> list[str]:
         # Those that are not on the issue say which issue they are for.
         case writes.CreateSubIssue():
             key = f"{key} of {plan.origin.number}"
+            more = [f"PLOOMY_STEP_OF: {write.plan}"] if write.plan else []
         case writes.PostCheck(command=command):
             key = f"check-{plan.origin.number} for {command}"
     version = [f"PLOOMY_VERSION: {commit}"] if commit else []
-    return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {state}", f"PLOOMY_KEY: {key}", *version]
+    return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {state}", f"PLOOMY_KEY: {key}", *version, *more]
 
 
 def _mentions(logins: list[str]) -> str:

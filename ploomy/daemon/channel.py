@@ -22,7 +22,7 @@ from ploomy.model.pulls import Pulls, Reviews, WorkPull
 from ploomy.model.results import Delivered
 from ploomy.model.states import WORKING, State
 from ploomy.model.steps import Gather, Read, Snapshot
-from ploomy.model.thread import Source, Thread
+from ploomy.model.thread import Comment, Source, Thread
 from ploomy.model.work import Materials
 from ploomy.model.writes import Write
 from ploomy.pipeline.channel import Gone, OutOfReach
@@ -130,8 +130,36 @@ class IssueChannel:
         served = await self._github.directory.serves(repo)
         if plan.state is State.HELD and not served:
             return await self._github.issues.glance(repo, self._number)
-        thread = await self._github.issues.read(repo, self._number, plan.comments_needed)
+        needed, maintainers = plan.comments_needed, plan.inbox.maintainers
+        thread = await self._github.issues.read(repo, self._number, needed, maintainers)
+        for comment in await self._commands_on_own_pull(repo, plan):
+            thread = thread.with_comment(comment)
+        if plan.state is State.HELD:
+            thread = await self._with_transferred_plan(repo, thread)
         return thread.but(served=served)
+
+    async def _commands_on_own_pull(self, repo: Repo, plan: Plan) -> list[Comment]:
+        """They count as if they had been given on the issue."""
+        own, since = plan.delivery and plan.delivery.plan_pull, plan.inbox.reviews_from
+        if not (own and self._github.directory.may(repo, "pull_requests")):
+            return []
+        with suppress(Rejected):  # GitHub has taken it down
+            said = await self._github.closing_pulls.commands(repo, own.number)
+            return [each for each in said if not since or each.created_at > since]
+        return []
+
+    async def _with_transferred_plan(self, repo: Repo, thread: Thread) -> Thread:
+        """An issue takes its comments along, and leaves its plan's file behind."""
+        summary = next((c for c in reversed(thread.comments) if c.ours.state == State.DONE), None)
+        if not (summary and summary.ours.plan_link):
+            return thread
+        name, ref, path = summary.ours.plan_link
+        for other in self._github.directory.repos.values():
+            if other.name.casefold() == name.casefold() and other.id != repo.id:
+                file = await self._github.code.file(other, path, summary.ours.commit or ref)
+                text = file.content.decode(errors="replace") if file else ""
+                return thread.with_comment(summary.but(plan_text=text))
+        return thread
 
     async def _read_ahead(self, repo: Repo, plan: Plan) -> None:
         """Between two phases the rules will ask for the code's head, which is then at hand."""

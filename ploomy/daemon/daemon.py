@@ -84,7 +84,14 @@ class Daemon:
         clean = publishing_filter(settings, settings.work_dir, credentials.private_key)
         self.runs = Runs(settings, store, agents, clean, self._wake_for_run)
         self.driver: Driver = Driver(store, Effects(settings, store, self.runs, checkouts))
-        self._watcher = Watcher(store, github.lists, clock, self._wake, announced)
+        self._watcher = Watcher(
+            store,
+            github.lists,
+            clock,
+            self._wake,
+            announced,
+            lambda *pull: self._follower.plan_of(*pull),
+        )
         self._follower = Follower(
             store,
             github.code,

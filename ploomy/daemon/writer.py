@@ -70,7 +70,7 @@ class Writer:
             case writes.CreateSubIssue(key=key):
                 title, body = rendering.title(write, plan, self.clean), await self._body(write)
                 return await _or_refused(
-                    github.sub_issues.make(repo, plan.origin, key, title, body)
+                    github.sub_issues.make(repo, plan.origin, key, title, body, write.plan)
                 )
             case writes.Summary():
                 screened = replace(self, plan=await self._with_review_screened())
@@ -80,10 +80,7 @@ class Writer:
 
     async def _body(self, write: Write) -> str:
         """In a thread, since filtering a model's long answer would hold up every other plan."""
-        label = self.settings.issue_label
-        return await asyncio.to_thread(
-            rendering.comment, write, self.plan, self.thread, self.clean, label
-        )
+        return await asyncio.to_thread(rendering.comment, write, self.plan, self.thread, self.clean)
 
     async def _with_review_screened(self) -> Plan:
         """A review quotes the code, and push protection does not look at comments."""

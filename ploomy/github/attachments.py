@@ -67,7 +67,10 @@ def _text(content: bytes | None) -> str | None:
     """A log says at its start what was run, and at its end what went wrong."""
     if not content or b"\0" in content or content.startswith(b"%PDF"):
         return None
-    text, half = content.decode("utf-8-sig", errors="replace"), MAX_FILE_CHARS // 2
+    try:
+        text, half = content.decode("utf-8-sig"), MAX_FILE_CHARS // 2
+    except UnicodeDecodeError:
+        return None
     return text if len(text) <= MAX_FILE_CHARS else f"{text[:half]}{CUT}\n{text[-half:]}"
 
 

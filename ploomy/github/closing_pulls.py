@@ -13,8 +13,8 @@ from ploomy.github.client import Cache
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import RawComment, Time, at
 from ploomy.model.pulls import WorkPull
-from ploomy.model.thread import Comment, Role
-from ploomy.text.replies.read import read_reply
+from ploomy.model.thread import Comment, Reply, Role
+from ploomy.text.replies.read import mentions_ploomy, read_reply
 
 CACHE_BYTES = 4_000_000
 MAX_REMEMBERED = 5_000
@@ -43,26 +43,40 @@ class ClosingPulls:
         if last and last[0] == quiet_since:
             return last[1]
         pull = await self._pull(repo, number, self._cache)
-        raw_comments, commands = await self._raw_comments(repo, number), []
-        for each in raw_comments:
-            if each.hidden or each.author.is_bot or "ploomy" not in each.body.lower():
-                continue
-            access = await self._directory.access(repo, each.author.login)
-            if access.role is Role.MAINTAINER:
-                reply = await asyncio.to_thread(
-                    read_reply, each.body, (), self._directory.identity.slug
-                )
-                times = {"created_at": each.created_at, "updated_at": each.updated_at}
-                said = Comment(
-                    id=each.id, author=each.author.login, role=access.role, body="", **times
-                )
-                commands.append(said.but(reply=reply))
+        raw_comments = await self._raw_comments(repo, number)
+        commands = await self._commands_in(repo, raw_comments)
         _, answered = self._check_in(raw_comments, issue)
         merged = pull.merged_at is not None
         found = WorkPull(number, closes, merged, pull.created_at, tuple(commands), answered)
         if quiet_since:
             self._read[repo.id, issue, number] = quiet_since, found
         return found
+
+    async def commands(self, repo: Repo, number: int) -> list[Comment]:
+        return await self._commands_in(repo, await self._raw_comments(repo, number))
+
+    async def _commands_in(self, repo: Repo, raw_comments: list[RawComment]) -> list[Comment]:
+        """The maintainers' comments that may hold a command, with nothing of their other words."""
+        commands, slug = [], self._directory.identity.slug
+        for each in raw_comments:
+            if each.hidden or each.author.is_bot or not mentions_ploomy(each.body):
+                continue
+            access = await self._directory.access(repo, each.author.login)
+            if access.role is Role.MAINTAINER:
+                reply = await asyncio.to_thread(read_reply, each.body, (), slug)
+                said = Comment(
+                    id=each.id,
+                    author=each.author.login,
+                    role=access.role,
+                    can_write=access.can_write,
+                    body="",
+                    created_at=each.created_at,
+                    updated_at=each.updated_at,
+                    reply=Reply("", False, reply.commands, meant=reply.meant),
+                    on_pull=True,
+                )
+                commands.append(said)
+        return commands
 
     async def target(self, repo: Repo, number: int) -> str:
         """What its work is to go to. Once it is merged, that branch holds the work too."""

@@ -9,8 +9,8 @@ from pydantic import AliasChoices, AliasPath, Field
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Issue, RawComment, Time, Who, at
-from ploomy.model.thread import UPDATE_LAG
 from ploomy.model.values import digest
+from ploomy.text.markers import ticks_in
 
 _EDITS = """includesCreatedEdit
   userContentEdits(first: 100) { nodes { editedAt %s editor { type: __typename login } } }"""
@@ -68,9 +68,9 @@ class EditHistory:
             _OF_COMMENT % (_EDITS % "diff"),
         )
         edits = await self._ask(repo, key, query, {"id": comment.node_id})
-        if (
-            not edits or edits[-1].edited_at < comment.updated_at - UPDATE_LAG
-        ):  # it lags behind the comment
+        # The history can lag behind the comment. Times cannot tell, since `updated_at` may move.
+        last = edits[-1].body if edits else ""
+        if last is not None and ticks_in(last) != ticks_in(comment.body):
             self._known.pop(key, None)
             return None
         return edits

@@ -31,7 +31,7 @@ from ploomy.model.thread import (
 from ploomy.model.work import LinkedIssue
 from ploomy.text.clipping import clip
 from ploomy.text.markers import read_ours, ticks_in
-from ploomy.text.replies.read import read_reply, visible
+from ploomy.text.replies.read import mentions_ploomy, read_reply, visible
 
 CACHE_BYTES = 8_000_000
 MAX_REMEMBERED_ROLES = 5_000
@@ -61,7 +61,9 @@ class Issues:
         issue = await self._issue(repo, number, self._cache)
         return (await self._thread(repo, issue, Access(Role.VISITOR))).but(served=False)
 
-    async def read(self, repo: Repo, number: int, expected: Collection[int]) -> Thread:
+    async def read(
+        self, repo: Repo, number: int, expected: Collection[int], maintainers: Collection[str] = ()
+    ) -> Thread:
         """`expected` are comments of ours that count as deleted only if GitHub says they are."""
         issue, raw_comments, events = await self._parts(repo, number)
         revision = Revision(issue.updated_at, len(events), self._label in issue.labels)
@@ -73,7 +75,7 @@ class Issues:
             [*raw_comments, *await self._each_of(repo, unlisted)], key=lambda each: each.id
         )
         labelled = self._labelled_event(events)
-        access = await self._access_of_all(repo, issue, raw_comments, labelled)
+        access = await self._access_of_all(repo, issue, raw_comments, labelled, maintainers)
         trusted = access[issue.author].role is Role.MAINTAINER
         edits, lacks_edits = await self._history(repo, issue, events, trusted=trusted)
         approvals = (
@@ -81,6 +83,11 @@ class Issues:
             for each in events
             if (each.kind, each.label) == ("labeled", APPROVED_LABEL)
             and each.actor.login == self._directory.identity.login
+        )
+        withdrawals = (
+            each.created_at
+            for each in events
+            if each.kind == "closed" or (each.kind, each.label) == ("unlabeled", self._label)
         )
         comments = await asyncio.to_thread(list, self._comments(raw_comments, access))
         for place, comment in enumerate(comments):
@@ -95,6 +102,7 @@ class Issues:
             labelling=_labelling(labelled, access[labelled.actor]) if labelled else None,
             marks=issue.labels & {READY_LABEL, APPROVED_LABEL},
             approved_at=max(approvals, default=None),
+            withdrawn_at=max(withdrawals, default=None),
             lacks_comments=lacks_comments,
             stamp=stamp,
         )
@@ -203,11 +211,19 @@ class Issues:
         return found
 
     async def _access_of_all(
-        self, repo: Repo, issue: Issue, raw_comments: list[RawComment], labelled: Event | None
+        self,
+        repo: Repo,
+        issue: Issue,
+        raw_comments: list[RawComment],
+        labelled: Event | None,
+        maintainers: Collection[str],
     ) -> dict[Account, Access]:
         """A person's role is looked up again whenever they have done something new."""
         deeds: dict[Account, list[object]] = {issue.author: [issue.title, issue.body]}
         matter = {issue.author, *_whose_role_matters(raw_comments, labelled)}
+        if others := {each.author for each in raw_comments} - matter:
+            likely = {*maintainers, *await self._directory.collaborators(repo)}
+            matter |= {who for who in others if who.login in likely}
         for raw in raw_comments:
             if raw.author in matter or raw.author.is_bot:
                 deeds.setdefault(raw.author, []).append((raw.id, raw.body))
@@ -281,6 +297,7 @@ class Issues:
                 yield _comment(raw, access[raw.author]).but(reply=reply)
 
     async def _thread(self, repo: Repo, issue: Issue, author: Access) -> Thread:
+        is_our_pull = issue.is_pull and issue.author.login == self._directory.identity.login
         return Thread(
             id=issue.id,
             repo=repo.name,
@@ -289,11 +306,12 @@ class Issues:
             title=issue.title,
             body=await asyncio.to_thread(visible, issue.body),
             author=issue.author.login,
-            author_role=author.role,
+            author_role=Role.PLOOMY if is_our_pull else author.role,
             author_can_write=author.can_write,
             updated_at=issue.updated_at,
             labelled=self._label in issue.labels,
             open=issue.open,
+            is_pull=issue.is_pull,
             parent=_number_in(repo, issue.parent_url),
             stamp=issue.stamp(),
         )
@@ -323,7 +341,7 @@ def _number_in(repo: Repo, issue_url: str) -> int | None:
 
 
 def _whose_role_matters(raw_comments: list[RawComment], labelled: Event | None) -> set[Account]:
-    """In a crowd, the others are bystanders. GitHub's association is a hint, and grants nothing."""
+    """Those who are looked up in any crowd. GitHub's association is a hint, and grants nothing."""
     before = [each for each in raw_comments if labelled and each.created_at < labelled.created_at]
     latest = (
         list(dict.fromkeys(each.author for each in reversed(part)))[:MAX_LATEST_PEOPLE]
@@ -332,7 +350,7 @@ def _whose_role_matters(raw_comments: list[RawComment], labelled: Event | None) 
     return {
         each.author
         for each in raw_comments
-        if each.association in INSIDERS or "ploomy" in each.body.lower()
+        if each.association in INSIDERS or mentions_ploomy(each.body)
     }.union(*latest)
 
 

@@ -14,8 +14,10 @@ from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Text, Time, at, parse
 from ploomy.text.markers import ticks_in
 from ploomy.text.references import issues_closed, issues_named
+from ploomy.text.replies.read import mentions_ploomy
 
 MAX_RECENT_PULLS = 300
+LATEST = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,8 @@ class Listed:
     stamp: str
     comments: int
     is_pull: bool
+    open: bool
+    labels: frozenset[str]
     updated_at: Time
 
     @model_validator(mode="before")
@@ -31,7 +35,8 @@ class Listed:
     def _of_issue(cls, data: object) -> object:
         issue = shapes.issue(data)
         kept = {
-            name: getattr(issue, name) for name in ("number", "comments", "is_pull", "updated_at")
+            name: getattr(issue, name)
+            for name in ("number", "comments", "is_pull", "open", "labels", "updated_at")
         }
         return kept | {"stamp": issue.stamp()}
 
@@ -45,6 +50,10 @@ def _issues_closed(body: object, pull: ValidationInfo) -> frozenset[int]:
 def _issues_named(body: object, pull: ValidationInfo) -> frozenset[int]:
     repo, text = cast(Repo, pull.context), f"{pull.data.get('title')}\n\n{parse(str, body or '')}"
     return frozenset(issues_named(text, repo.name, repo.url))
+
+
+def _may_command(body: object) -> bool:
+    return mentions_ploomy(str(body)) and not str(body).startswith("<!-- PLOOMY_")
 
 
 def _our_ticks(body: object) -> tuple[tuple[int, int], ...]:
@@ -85,7 +94,9 @@ class ListedComment:
     issue: Annotated[int, at("issue_url"), BeforeValidator(lambda url: str(url).rpartition("/")[2])]
     updated_at: Time
     body: Annotated[int, BeforeValidator(lambda body: hash(str(body or "")))] = hash("")
+    url: Annotated[Text, at("html_url")] = ""
     ticks: Annotated[tuple[tuple[int, int], ...], at("body"), BeforeValidator(_our_ticks)] = ()
+    may_command: Annotated[bool, at("body"), BeforeValidator(_may_command)] = False
 
 
 class Lists:
@@ -102,12 +113,15 @@ class Lists:
         listed = await client.pages(read, Listed, self._cache)
         return {each.number: each for each in listed if not each.is_pull}
 
+    def is_labelled(self, listed: Listed) -> bool:
+        return listed.open and not listed.is_pull and self._label.casefold() in listed.labels
+
     async def latest(self, repo: Repo) -> list[Listed]:
-        """The hundred issues and pull requests that changed last, labelled or not."""
+        """The issues and pull requests that changed last, labelled or not, open or not."""
         client = self._directory.client(repo)
         issues = client.rest.issues.async_list_for_repo
         read = partial(issues, *repo.names, state="all", sort="updated")
-        return await client.pages(read, Listed, self._cache, enough=lambda _: True)
+        return await client.pages(read, Listed, self._cache, size=LATEST, enough=lambda _: True)
 
     async def comments(
         self, repo: Repo, number: int, since: datetime, cache: Cache

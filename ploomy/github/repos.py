@@ -9,7 +9,7 @@ from typing import Annotated
 from ploomy.github.app import App, Identity, Installation
 from ploomy.github.client import Cache, Client
 from ploomy.github.errors import Rejected, Unavailable
-from ploomy.github.shapes import Flag, Text, at
+from ploomy.github.shapes import Account, Flag, Text, at
 from ploomy.model.thread import Role
 
 
@@ -132,6 +132,15 @@ class Directory:
         can_write = granted.permission in ("admin", "maintain", "write")
         triages = can_write or granted.role_name == "triage" or granted.may_triage
         return Access(Role.MAINTAINER if triages else Role.VISITOR, can_write)
+
+    async def collaborators(self, repo: Repo) -> list[str]:
+        """Who may have a role, in a request or two where a crowd would take one for each person."""
+        client = self.client(repo)
+        read = partial(client.rest.repos.async_list_collaborators, *repo.names, permission="triage")
+        try:
+            return [each.login for each in await client.pages(read, Account, self._roles)]
+        except Rejected:  # a visitor may not ask
+            return []
 
     async def _refresh(self) -> None:
         self._maintained.clear()

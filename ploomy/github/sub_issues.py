@@ -1,4 +1,4 @@
-"""The issues that we make for a plan's steps. Each is known by a marker, and is never edited."""
+"""The issues that we make for a plan's steps. Each is known by a marker."""
 
 import re
 from contextlib import suppress
@@ -23,6 +23,11 @@ def _marker(body: object) -> str:
     return found[1] if found else ""
 
 
+def _plan_digest(body: object) -> str:
+    found = re.search(r"<!-- PLOOMY_STEP_OF: (\w+) -->", str(body)[:300])
+    return found[1] if found else ""
+
+
 @dataclass(frozen=True, slots=True)
 class SubIssue:
     id: int
@@ -30,6 +35,7 @@ class SubIssue:
     state: str
     user: Who
     step: Annotated[str, at("body"), BeforeValidator(_marker)] = ""
+    plan: Annotated[str, at("body"), BeforeValidator(_plan_digest)] = ""
     state_reason: Text = ""
     parent_issue_url: Text = ""
 
@@ -53,7 +59,10 @@ class SubIssues:
         listed = await client.pages(read, SubIssue, self._cache)
         return [each for each in listed if each.step]
 
-    async def make(self, repo: Repo, parent: Origin, key: str, title: str, body: str) -> int:
+    async def make(
+        self, repo: Repo, parent: Origin, key: str, title: str, body: str, plan: str
+    ) -> int:
+        """`plan` tells one version from another: a sub-issue made from another is rewritten."""
         assert parent.number, "only an issue's plan is split"
         client = self._directory.client(repo)
         issues, number = client.rest.issues, parent.number
@@ -73,6 +82,8 @@ class SubIssues:
                     raise
                 created = await issues.async_create(*repo.names, title=title, body=body)
             made = reply_as(SubIssue, created)
+        elif plan and made.plan != plan:
+            await issues.async_update(*repo.names, made.number, title=title, body=body)
         if not made.parent_issue_url:
             with suppress(Rejected):  # it names its parent all the same
                 await issues.async_add_sub_issue(*repo.names, number, sub_issue_id=made.id)

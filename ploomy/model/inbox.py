@@ -53,6 +53,7 @@ class Inbox(Value):
     frozen: Frozen = Frozen()
     labelling: int | None = None  # the label event that has been acted on
     obeyed: frozenset[str] = frozenset()  # the keys of commands
+    maintainers: frozenset[str] = frozenset()  # who have spoken here, so that no crowd hides them
     rounds: tuple[Round, ...] = ()
     asked_again: Asked | None = None
     revisions: tuple[Request, ...] = ()

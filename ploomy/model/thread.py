@@ -58,7 +58,7 @@ class Ours(Value):
     approved_commit: str | None = None
     approved_by: str | None = None
     approval_key: str | None = None
-    plan_of: frozenset[int] = frozenset()  # the issues whose plan files it names
+    plan_link: tuple[str, str, str] | None = None  # the repository, ref and path of its file
     question_count: int = 0
     ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
     alternatives: dict[int, str] = {}
@@ -81,6 +81,8 @@ class Comment(Value):
     can_write: bool = False
     ticked_by: dict[int, str] = {}  # in a summary: the alternatives that maintainers ticked
     approve_tick: Tick | None = None  # in a version's comment, by someone with write access
+    on_pull: bool = False  # a command on the plan's own pull request
+    plan_text: str = ""  # of a version in the repository that the issue was transferred from
     hidden: bool = False  # as spam or the like; its `reply` is then empty
 
 
@@ -121,6 +123,8 @@ class Thread(Value):
     labelled: bool = True
     labelling: Labelling | None = None  # GitHub can show a label before its event
     open: bool = True
+    withdrawn_at: datetime | None = None  # when it was last closed, or lost our label
+    is_pull: bool = False
     served: bool = True
     parent: int | None = None  # of a sub-issue, if it is in the same repository
     stamp: str = ""  # what the issue list would show for this reading of the issue

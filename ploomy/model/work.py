@@ -136,7 +136,8 @@ class Tries(Value):
 
     failures: int = 0  # in a row
     reruns: int = 0  # of a phase, for an outsider's news
-    replies: int = 0
+    replies: int = 0  # to maintainers' commands
+    replies_to_author: int = 0
     secrets: tuple[str, ...] = ()  # what push protection found, each time
     codex: CodexTrouble | None = None
     forgiven: Spent = Spent()  # what had been spent when a maintainer last lifted the cap

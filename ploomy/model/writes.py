@@ -13,10 +13,10 @@ from ploomy.model.thread import STATUS_KEY
 from ploomy.model.values import Value
 
 Reason = Literal[
-    "help", "unknown", "maintainers-only", "writers-only", "needs-label", "nothing-running",
+    "help", "unknown", "maintainers-only", "writers-only", "closed", "nothing-running",
     "nothing-to-retry", "no-plan", "no-question", "under-way", "superseded", "no-branch",
     "needs-permission", "no-pull", "pull-unread", "too-large", "already-split", "no-steps",
-    "holds-code",
+    "holds-code", "on-pull", "pull-unknown",
 ]  # fmt: skip
 # Comments that the planner has not seen. None stands for an edit or a tick.
 Late = tuple[int | None, ...]
@@ -172,6 +172,7 @@ class CreateSubIssue(_Keyed):
     kind: Literal["step"] = "step"
     title: str
     text: str
+    plan: str = ""  # a digest of the version that it is a step of
 
 
 _Notice = PostStatus | Announcement | Reminder | Failure | PauseNotice | SecretNotice | SplitDone

@@ -14,7 +14,7 @@ from ploomy.model.results import Result
 from ploomy.model.steps import Conditions, Effect, RunStep
 from ploomy.model.thread import Thread
 from ploomy.pipeline.channel import Channel
-from ploomy.pipeline.faults import failed_send
+from ploomy.pipeline.faults import failed_send, unstored_failure
 from ploomy.pipeline.runs import Runs
 from ploomy.pipeline.slots import Slots
 from ploomy.rules.jobs import commit_to_read
@@ -57,6 +57,9 @@ class Effects:
                 try:
                     outcome = await channel.send(write, plan, thread, self.runs.clean)
                 except (Rejected, Unavailable) as error:
+                    if not self._store.plan(plan.key):  # so no attempt can be kept with it
+                        now = self._store.clock.now()
+                        raise unstored_failure(error, now) from None
                     yield failed_send(error, write, plan, self.runs.clean, self._store.clock.now())
                 else:
                     yield results.Receipt(write, outcome)

@@ -10,6 +10,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.results import Blocked, Broke, IssueGone, Result, SendFailed
 from ploomy.model.writes import Write
 from ploomy.pipeline.channel import Gone, OutOfReach
+from ploomy.rules.sending import SETTLE
 from ploomy.text.filter import Filter
 
 QUIET_ATTEMPTS = 2
@@ -58,6 +59,13 @@ def failed_send(
     earlier = plan.outbox.attempts.get(write.key)
     result, retry_at = explain(error, clean, earlier.failures if earlier else 0, now)
     return SendFailed(write, retry_at or now, result.hold if isinstance(result, Blocked) else None)
+
+
+def unstored_failure(error: Rejected | Unavailable, now: datetime) -> Exception:
+    """A reply on an issue with no plan is looked for before it is repeated, or else given up."""
+    if isinstance(error, Rejected):
+        return Gone(str(error))
+    return Unavailable(error.cause, max(error.retry_at or now, now + 3 * SETTLE), error.remedy)
 
 
 def _repository(cause: str, remedy: str) -> Blocked:

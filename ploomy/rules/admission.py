@@ -15,6 +15,7 @@ from ploomy.model.thread import Comment, Role, Thread
 from ploomy.model.work import Order, Published, Work
 from ploomy.rules.alternatives import picked
 from ploomy.rules.approval import found_on
+from ploomy.rules.commands import recent_commands
 from ploomy.rules.conversation import commands_in, freeze, freeze_again, hear
 from ploomy.rules.questions import asked_enough
 from ploomy.text.replies.read import visible
@@ -88,7 +89,7 @@ def _posts(thread: Thread) -> list[Comment]:
 
 
 def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Plan:
-    asked = _asked(thread)
+    asked = _asked(thread, now)
     posts = _posts(thread)
     if posts and (asked or cancelled or posts[-1].ours.state in _ENDS):
         return _take_up(plan, thread, posts, asked[0] if asked else thread.author, now)
@@ -100,18 +101,19 @@ def _admit(plan: Plan, thread: Thread, now: datetime, *, cancelled: bool) -> Pla
     requester, at = asked
     earlier = (comment for comment in thread.comments if comment.created_at < at)
     return plan.enter(State.PENDING, now).but(
-        work=Work(order=Order(by=requester, at=at)),
+        work=Work(order=Order(by=requester, at=at, needs_label=thread.labelled)),
         inbox__frozen=freeze(thread, at),
         inbox__labelling=thread.labelling.id if thread.labelling else None,
         inbox__obeyed=plan.inbox.obeyed | _commands(earlier),
     )
 
 
-def _asked(thread: Thread) -> tuple[str, datetime] | None:
+def _asked(thread: Thread, now: datetime) -> tuple[str, datetime] | None:
     """The maintainer who asked for a plan, and when."""
     if thread.labelling and (labeller := thread.labeller()):
         return labeller, thread.labelling.at
-    for comment in thread.comments:
+    recent = [comment for *_, comment in recent_commands(thread, now)]
+    for comment in thread.comments if thread.labelled else recent:
         on_label = thread.labelling is None or comment.created_at >= thread.labelling.at
         if on_label and _says_plan(comment):
             return comment.author, comment.created_at
@@ -149,7 +151,9 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
         delivery=plan.delivery.unapproved() if plan.delivery else None,
     )
     changes = (*_revisions(before, done.id), *picked(plan, before).values()) if done else ()
-    plan = plan.but(work__order__changes=changes, work__order__needs_label=not changes)
+    plan = plan.but(
+        work__order__changes=changes, work__order__needs_label=thread.labelled and not changes
+    )
     # Questions about a review come after the first ones; their draft was only in the database.
     if changes or last.ours.state == State.AWAITING_USER_FINAL:
         plan = asked_enough(plan)
@@ -193,13 +197,15 @@ def _commands(comments: Iterable[Comment]) -> frozenset[str]:
 
 def _delivery(plan: Plan, thread: Thread, summary: Comment) -> Delivery:
     found = Delivery(version=summary.ours.version, asked_at=summary.created_at)
-    if plan.origin.number in summary.ours.plan_of:
+    link = summary.ours.plan_link
+    if link and link[2] == plan.origin.path and not summary.plan_text:
         url = f"{thread.repo_url}/blob/{plan.origin.branch}/{plan.origin.path}"
         published = Published(url=url, commit=summary.ours.commit)
         return found.but(published=published, approval=found_on(thread, summary))
     # The branch was refused, or belongs to the repository that the issue was transferred from.
     parts = [c for c in thread.comments if c.ours.is_part and c.ours.version == found.version]
-    return found.but(text="\n\n".join(visible(each.body).strip() for each in parts or [summary]))
+    text = "\n\n".join(visible(each.body).strip() for each in parts)
+    return found.but(text=text or summary.plan_text)
 
 
 def _with_round(plan: Plan, post: Comment, version: int) -> Plan:

@@ -1,6 +1,6 @@
 """What each `/ploomy` command does. Each runs once, and the reaction follows the effect."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ploomy.model import writes
 from ploomy.model.inbox import Asked, PlanCommand
@@ -15,6 +15,7 @@ from ploomy.text.replies.attempts import ACTS, VERBS
 
 # Another automation may answer each reply with a command. This ends that conversation.
 MAX_REPLIES = 20
+FORGOTTEN_AFTER = timedelta(days=30)
 
 
 def obey(plan: Plan, thread: Thread, now: datetime) -> Plan:
@@ -26,18 +27,50 @@ def obey(plan: Plan, thread: Thread, now: datetime) -> Plan:
             plan = plan.but(inbox__obeyed=plan.inbox.obeyed | {key})
             if thread.open and may_answer(comment, thread):
                 return _obey(plan, key, command, comment, thread, now)
+            if comment.role is Role.MAINTAINER and _since_closing(comment, thread):
+                return _answer(plan, comment, writes.Reply(key=reply_key(key), reason="closed"))
     return plan
 
 
-def correct(plan: Plan, thread: Thread) -> Plan:
-    """On a held issue only `plan` counts, so only an attempt at a command is answered."""
-    for comment in thread.comments if thread.labelling and thread.served else ():
-        for key, command in commands_in(comment).items():
-            recent = thread.labelling and comment.created_at >= thread.labelling.at
-            if recent and command.verb == MEANT and key not in plan.inbox.obeyed:
-                heard = plan.but(inbox__obeyed=plan.inbox.obeyed | {key})
-                return _limited(heard, writes.Mistyped(key=reply_key(key), verb=command.text))
-    return plan
+def recent_commands(thread: Thread, now: datetime) -> list[tuple[str, Command, Comment]]:
+    """Maintainers' commands on an issue that has no plan, unless they have taken them back."""
+    since = max(now - FORGOTTEN_AFTER, thread.withdrawn_at or now - FORGOTTEN_AFTER)
+    return [
+        (key, command, comment)
+        for comment in thread.comments
+        if comment.role is Role.MAINTAINER and comment.created_at >= since
+        if thread.open or _since_closing(comment, thread)
+        for key, command in commands_in(comment).items()
+    ]
+
+
+def reply_without_plan(thread: Thread, now: datetime) -> writes.Write | None:
+    """Nothing need be stored for such an issue: our replies on it show what has been answered."""
+    # Under a database that was lost, a plan may have heard this pull request's commands.
+    others = (each for each in thread.comments if not each.ours.is_reply)
+    roles = {thread.author_role, *(each.role for each in others)}
+    if thread.is_pull and Role.PLOOMY in roles:
+        return None
+    answered = {each.ours.key for each in thread.comments if each.ours.is_reply}
+    for key, command, _ in recent_commands(thread, now) if len(answered) < MAX_REPLIES else ():
+        if (key := reply_key(key)) in answered:
+            continue
+        if command.verb == MEANT:
+            return writes.Mistyped(key=key, verb=command.text)
+        reasons: dict[writes.Reason, bool] = {
+            "help": command.verb == "help",
+            "unknown": command.verb not in VERBS,
+            "pull-unknown": thread.is_pull,
+            "closed": not thread.open,
+            "no-plan": command.verb != "plan",
+        }
+        if reason := next((name for name, applies in reasons.items() if applies), None):
+            return writes.Reply(key=key, reason=reason)
+    return None
+
+
+def _since_closing(comment: Comment, thread: Thread) -> bool:
+    return thread.withdrawn_at is not None and comment.created_at > thread.withdrawn_at
 
 
 def command_precedes_label(plan: Plan, thread: Thread) -> bool:
@@ -51,18 +84,23 @@ def _obey(
     plan: Plan, key: str, command: Command, comment: Comment, thread: Thread, now: datetime
 ) -> Plan:
     if command.verb == MEANT:
-        return _limited(plan, writes.Mistyped(key=reply_key(key), verb=command.text))
+        return _answer(plan, comment, writes.Mistyped(key=reply_key(key), verb=command.text))
     if refusal := _refusal(plan, command, comment, thread):
-        return reply(plan, key, refusal)
+        return _answer(plan, comment, writes.Reply(key=reply_key(key), reason=refusal))
     request = Request(key=key, by=comment.author, text=command.text, comment=comment.id)
     if command.verb == "help":
-        plan = reply(plan, key, "help")
+        plan = _answer(plan, comment, writes.Reply(key=reply_key(key), reason="help"))
     elif command.verb in ACTS:
         act = PlanCommand(verb=command.verb, request=request, at=comment.created_at)
         plan = plan.but(inbox__acts=(*plan.inbox.acts, act))
-    else:
+    elif not (command.verb == "plan" and _is_taken_back(comment, thread)):
         plan = _carry_out(plan, command.verb, request, comment.created_at, now)
     return acknowledge(plan, comment)
+
+
+def _is_taken_back(comment: Comment, thread: Thread) -> bool:
+    at = thread.withdrawn_at
+    return not thread.labelled and at is not None and comment.created_at < at
 
 
 def acknowledge(plan: Plan, comment: Comment) -> Plan:
@@ -77,9 +115,8 @@ def _refusal(
     under_way = plan.state in UNDER_WAY
     refusals: dict[writes.Reason, bool] = {
         "unknown": verb not in VERBS,
-        "maintainers-only": verb != "go" and comment.role is not Role.MAINTAINER,
+        "maintainers-only": verb not in ("go", "help") and comment.role is not Role.MAINTAINER,
         "writers-only": verb == "approve" and not comment.can_write,
-        "needs-label": verb == "plan" and not under_way and not thread.labelled,
         "nothing-running": verb in ("go", "cancel") and not under_way,
         "nothing-to-retry": verb == "retry" and not can_retry(plan),
         "no-plan": verb in ("revise", "ask", *ACTS) and not (under_way or plan.delivery),
@@ -137,6 +174,17 @@ def reply_key(command_key: str) -> str:
 
 def reply(plan: Plan, key: str, reason: writes.Reason) -> Plan:
     return _limited(plan, writes.Reply(key=reply_key(key), reason=reason))
+
+
+def _answer(plan: Plan, comment: Comment, write: writes.Write) -> Plan:
+    """An outsider has a count of their own. A maintainer gets at least a reaction."""
+    if comment.role is not Role.MAINTAINER:
+        count = plan.work.tries.replies_to_author
+        counted = plan.but(work__tries__replies_to_author=count + 1)
+        return counted.enqueue(write) if count < MAX_REPLIES else plan
+    answered = _limited(plan, write)
+    # Replies go on the issue, where someone who is on the pull request does not see them.
+    return acknowledge(answered, comment) if answered == plan or comment.on_pull else answered
 
 
 def _limited(plan: Plan, write: writes.Write) -> Plan:

@@ -9,8 +9,9 @@ from ploomy.model.jobs import Request
 from ploomy.model.plan import Plan
 from ploomy.model.thread import Command, Comment, Reply, Role, Thread
 from ploomy.model.values import digest
-from ploomy.text.clipping import CUT, clip
-from ploomy.text.references import files_in, images_in, issues_named
+from ploomy.text.clipping import CUT, clip, named
+from ploomy.text.markdown import as_span
+from ploomy.text.references import files_in, images_in, issues_named, others_named
 from ploomy.text.replies.attempts import VERBS
 
 MAX_ISSUE_CHARS = 100_000
@@ -94,13 +95,28 @@ def hear(plan: Plan, thread: Thread) -> Conversation:
     }
     files = {url: place for place, text in pointers for url in files_in(text)}
     images = {url: place for place, text in pointers for url in images_in(text)}
+    beyond = [
+        *(
+            name
+            for _, text in pointers
+            for name in others_named(text, thread.repo, thread.repo_url)
+        ),
+        *(f"#{number}" for number in list(issues)[MAX_LINKED_ISSUES:]),
+        *list(files)[MAX_FILES:],
+        *list(images)[MAX_IMAGES:],
+        *(
+            url
+            for each in messages
+            if each.speaker == "bystander"
+            for url in (*files_in(each.text), *images_in(each.text))
+            if url not in files and url not in images
+        ),
+    ]
     excess = {
-        "comments left out for length": len(said) - len(messages) + _unfrozen(plan, thread),
-        "texts cut for length": sum(t.endswith(CUT) for t in (body, *(m.text for m in messages))),
-        f"linked issues beyond the first {MAX_LINKED_ISSUES}": len(issues) - MAX_LINKED_ISSUES,
-        f"images beyond the first {MAX_IMAGES}": len(images) - MAX_IMAGES,
-        f"attached files beyond the first {MAX_FILES}": len(files) - MAX_FILES,
+        "Comments left out for length": len(said) - len(messages) + _unfrozen(plan, thread),
+        "Texts cut for length": sum(t.endswith(CUT) for t in (body, *(m.text for m in messages))),
     }
+    unread = named([as_span(each.partition("?")[0][:200]) for each in dict.fromkeys(beyond)])
     # What was said before the questions were posted does not answer them.
     sent = plan.outbox.sent.get(plan.open_round.key) if plan.open_round else None
     questions = thread.comment(sent.id) if sent else None
@@ -116,7 +132,10 @@ def hear(plan: Plan, thread: Thread) -> Conversation:
         issues=dict(list(issues.items())[:MAX_LINKED_ISSUES]),
         files=dict(list(files.items())[:MAX_FILES]),
         images=dict(list(images.items())[:MAX_IMAGES]),
-        left_out=tuple(f"{what.capitalize()}: {n}." for what, n in excess.items() if n > 0),
+        left_out=(
+            *(f"{what}: {count}." for what, count in excess.items() if count > 0),
+            *(f"Linked, and not read: {each}" for each in unread),
+        ),
         marks=frozenset({*issue, *steering, *(each.mark for each in said if each.live)}),
         decided=bool(changes)
         or any(each.ticks for each in plan.inbox.rounds)

@@ -34,7 +34,7 @@ from ploomy.rules import (
     versions,
 )
 from ploomy.rules.admission import admit, catch_up
-from ploomy.rules.commands import command_precedes_label, correct, obey
+from ploomy.rules.commands import command_precedes_label, obey, recent_commands, reply_without_plan
 from ploomy.rules.conversation import hear
 from ploomy.rules.jobs import is_wanted
 from ploomy.rules.limits import pause_notice
@@ -73,7 +73,7 @@ def _take_in(plan: Plan, seen: Snapshot, now: datetime) -> Step | None:
         return Update(plan, noted)
     if in_doubt := sending.verdict_in_doubt(plan, seen, now):
         return _resting(plan, in_doubt) if isinstance(in_doubt, Wait) else in_doubt
-    changes = [correct(plan, thread)] if held else _changes(plan, seen, now)
+    changes = () if held else _changes(plan, seen, now)
     changed = next((each for each in changes if each != plan), None)
     return Update(plan, changed) if changed else None
 
@@ -130,12 +130,19 @@ def _earliest(main: Wait, others: Iterable[Wait]) -> Wait:
 
 
 def _first_look(plan: Plan, thread: Thread, now: datetime) -> Step | None:
-    if not (thread.open and thread.labelled):
-        return Update(plan, None) if plan.hold else Wait()  # with no hold, it was never stored
-    admitted = admit(lifecycle.describe(plan, thread), thread, now)
-    if admitted != plan and (admitted.state is not State.HELD or admitted.hold):
-        return Update(plan, admitted)
-    return None if plan.hold else Wait(_look_again(thread, now))
+    may_plan = thread.open and not thread.is_pull
+    if may_plan and (thread.labelled or recent_commands(thread, now)):
+        admitted = admit(lifecycle.describe(plan, thread), thread, now)
+        is_held = admitted.hold and thread.labelled
+        if admitted != plan and (admitted.state is not State.HELD or is_held):
+            return Update(plan, admitted)
+    if plan.hold and not (may_plan and thread.labelled):
+        return Update(plan, None)
+    answer = reply_without_plan(thread, now)
+    if plan.hold:  # with no hold, it was never stored
+        is_new = answer and plan.enqueue(answer) != plan
+        return Update(plan, plan.enqueue(answer)) if answer and is_new else None
+    return Send(answer) if answer else Wait(_look_again(thread, now))
 
 
 def _changes(plan: Plan, seen: Snapshot, now: datetime) -> Iterator[Plan]:

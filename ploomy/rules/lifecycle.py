@@ -35,7 +35,8 @@ def describe(plan: Plan, thread: Thread) -> Plan:
         author_can_write=thread.author_can_write,
         closed=not thread.open,
     )
-    return plan.but(origin=origin)
+    spoken = (each.author for each in thread.comments if each.role is Role.MAINTAINER)
+    return plan.but(origin=origin, inbox__maintainers=plan.inbox.maintainers.union(spoken))
 
 
 def note_own_comments(plan: Plan, thread: Thread) -> Plan:
@@ -57,16 +58,23 @@ def note_labelling(plan: Plan, thread: Thread) -> Plan:
 
 def withdraw(plan: Plan, thread: Thread, now: datetime) -> Plan:
     if not thread.open:
-        return end(plan, "the issue was closed", now)
+        due = plan.outbox.due
+        refusals = (it for it in due if isinstance(it, writes.Reply) and it.reason == "closed")
+        return end(plan, "the issue was closed", now, tuple(refusals))
     if plan.state in UNDER_WAY and plan.work.order.needs_label and not thread.labelled:
         return cancel(plan, "the label was removed", now)
     return plan
 
 
-def end(plan: Plan, because: str, now: datetime) -> Plan:
+def end(plan: Plan, because: str, now: datetime, still_due: tuple[writes.Write, ...] = ()) -> Plan:
     """The issue is closed or gone, so nothing more is owed to it."""
     ended = cancel(plan, because, now).but(inbox__jobs=(), inbox__revisions=(), inbox__acts=())
-    return ended.but(origin__closed=True, outbox__due=(), outbox__attempts={}, hold=None)
+    return ended.but(origin__closed=True, outbox=_only(plan.outbox, still_due), hold=None)
+
+
+def _only(outbox: Outbox, due: tuple[writes.Write, ...], *keys: str) -> Outbox:
+    kept = {*keys, *(each.key for each in due)}
+    return outbox.but(due=due, attempts={k: it for k, it in outbox.attempts.items() if k in kept})
 
 
 def cancel(plan: Plan, because: str, now: datetime) -> Plan:
@@ -115,8 +123,7 @@ def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
 def _still_owed(plan: Plan) -> Outbox:
     """What is still owed to people once a version is over."""
     outbox = plan.outbox.without(writes.Failure, writes.Reminder, writes.SecretNotice)
-    keys = {STATUS_KEY, *(each.key for each in outbox.due)}
-    return outbox.but(attempts={key: it for key, it in outbox.attempts.items() if key in keys})
+    return _only(outbox, outbox.due, STATUS_KEY)
 
 
 def can_retry(plan: Plan) -> bool:

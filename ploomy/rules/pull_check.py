@@ -20,14 +20,17 @@ def hear(plan: Plan, pulls: Pulls) -> Plan:
     for pull in pulls.work:
         for comment in pull.commands:
             for key, command in commands_in(comment).items():
-                if command.verb == "check" and key not in plan.inbox.obeyed:
-                    request = Request(
-                        key=key, by=comment.author, text=str(pull.number), comment=comment.id
-                    )
-                    act = PlanCommand(verb="check", request=request, at=comment.created_at)
-                    plan = acknowledge(plan, comment).but(
-                        inbox__obeyed=plan.inbox.obeyed | {key}, inbox__acts=(*plan.inbox.acts, act)
-                    )
+                if key in plan.inbox.obeyed:
+                    continue
+                plan = acknowledge(plan, comment).but(inbox__obeyed=plan.inbox.obeyed | {key})
+                if command.verb != "check":
+                    plan = reply(plan, key, "on-pull")
+                    continue
+                request = Request(
+                    key=key, by=comment.author, text=str(pull.number), comment=comment.id
+                )
+                act = PlanCommand(verb="check", request=request, at=comment.created_at)
+                plan = plan.but(inbox__acts=(*plan.inbox.acts, act))
     return plan
 
 

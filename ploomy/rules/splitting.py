@@ -5,6 +5,7 @@ from ploomy.model.inbox import PlanCommand
 from ploomy.model.outbox import SPLIT_KEY
 from ploomy.model.plan import Plan
 from ploomy.model.steps import PlanFile
+from ploomy.model.values import digest
 from ploomy.rules.commands import reply
 from ploomy.rules.committing import current_text
 from ploomy.text.plan_file import parse
@@ -25,12 +26,18 @@ def split(plan: Plan, act: PlanCommand, file: PlanFile) -> Plan:
     if not 1 <= len(document.steps) <= MAX_SUB_ISSUES:
         return reply(plan, key, "no-steps")
     keys = tuple(f"step-{step.label}" for step in document.steps)
+    # A split that stopped half-way may have been of another version, so each step goes again.
+    plan = plan.but(outbox__sent={key: it for key, it in outbox.sent.items() if key not in keys})
     for index, step in enumerate(document.steps):
         text = standing_alone(document, index, plan.origin.url, link)
-        plan = plan.enqueue(writes.CreateSubIssue(key=keys[index], title=step.title, text=text))
+        plan = plan.enqueue(
+            writes.CreateSubIssue(
+                key=keys[index], title=step.title, text=text, plan=digest(document.text)
+            )
+        )
     return plan.enqueue(writes.SplitDone(key=SPLIT_KEY, steps=keys))
 
 
 def give_up(plan: Plan) -> Plan:
-    """Another `split` goes on from the step that was refused."""
+    """Another `split` finds the sub-issues that were made, and makes the rest."""
     return plan.but(outbox=plan.outbox.without(writes.CreateSubIssue, writes.SplitDone))

@@ -45,12 +45,12 @@ def showing(plan: Plan, thread: Thread, key: str) -> writes.Write:
     """The write that makes the status comment true, however often it has been deleted."""
     if not (shown := _comment(plan, thread)):
         return writes.PostStatus()
-    return writes.EditStatus(key=key, facts=_facts(plan, thread), replaces=digest(shown.body))
+    return writes.EditStatus(key=key, facts=_facts(plan), replaces=digest(shown.body))
 
 
 def routine_edit(plan: Plan, thread: Thread, now: datetime) -> writes.Write | Wait | None:
     last, shown = plan.outbox.status, _comment(plan, thread)
-    if not shown or (last.facts, last.body) == (_facts(plan, thread), digest(shown.body)):
+    if not shown or (last.facts, last.body) == (_facts(plan), digest(shown.body)):
         return None
     due = after(last.edited_at, EDIT_EVERY, now) if last.edited_at else now
     if plan.state in WORKING and not plan.hold and plan.runs:
@@ -64,10 +64,10 @@ def _comment(plan: Plan, thread: Thread) -> Comment | None:
     return thread.comment(sent.id) if sent else None
 
 
-def _facts(plan: Plan, thread: Thread) -> str:
+def _facts(plan: Plan) -> str:
     """Changes whenever the comment's words may. An edit that changes no word costs no request."""
     whole = {"origin", "state", "hold", "failure", "cancelled_because", "delivery"}
     asked = plan.open_round
-    more = (plan.work.version, bool(plan.inbox.revisions), thread.labelled)
+    more = (plan.work.version, bool(plan.inbox.revisions))
     questions = asked and (asked.ticks, plan.outbox.sent.get(asked.key))
     return digest(f"{plan.model_dump_json(include=whole)} {more} {questions}")

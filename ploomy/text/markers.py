@@ -11,7 +11,7 @@ from ploomy.model.thread import Ours
 _MARKER = re.compile(r"^<!-- (\w+): (\S+) -->", re.MULTILINE)
 _KEY = re.compile(r"v(\d{1,6})-(?:(?P<part>part-)|(?P<gave_up>failure-|plan-cap-))?")
 _APPROVER = re.compile(r"^\*\*Approved\*\* by `([^`]+)`", re.MULTILINE)
-_PLAN_FILE = re.compile(r"\.plans/(\d{1,15})\.plan\.md")
+_PLAN_LINK = re.compile(r"/([\w.-]+/[\w.-]+)/blob/([\w/-]+)/(\.plans/\d+\.plan\.md)\)")
 _TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d)([A-H])|Go ahead)\*\*", re.MULTILINE)
 _FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\dA\*\*", re.MULTILINE)
 _ALTERNATIVE = re.compile(r"^ +[-*] \[[ xX]\] \*\*(\d)B\*\* ([^\r\n]*)", re.MULTILINE)
@@ -24,6 +24,7 @@ def read_ours(body: str) -> Ours:
     markers = dict(_MARKER.findall(header))
     key, cancelled = markers.get("PLOOMY_KEY"), markers.get("CANCELLED", "")
     of_version, approver = _KEY.match(key or ""), _APPROVER.search(body)
+    link = _PLAN_LINK.search(body)
     return Ours(
         key=key,
         state=markers.get("PLOOMY_STATE"),
@@ -36,7 +37,7 @@ def read_ours(body: str) -> Ours:
         approval_key=markers.get("PLOOMY_APPROVAL"),
         approved_commit=markers.get("PLOOMY_APPROVED"),
         approved_by=approver[1] if approver else None,
-        plan_of=frozenset(map(int, _PLAN_FILE.findall(body))),
+        plan_link=(link[1], link[2], link[3]) if link else None,
         question_count=len(_FIRST_OPTION.findall(body)),
         ticks=ticks_in(body),
         alternatives={

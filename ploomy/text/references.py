@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ploomy.text.markdown import MASK, code_and_comments, normalise, replace_spans, unescape
+from ploomy.text.replies.read import visible
 
 CLOSING_KEYWORD = r"(?<![A-Za-z0-9])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?![A-Za-z0-9])"
 
@@ -44,7 +45,7 @@ _ATTACHMENT = re.compile(
     r"|[0-9]++/[0-9]++-[0-9a-f-]{36}\.(?:mp4|mov|webm))"
 )
 # A file's name may hold brackets, and any script.
-_FILE_URL = re.compile(r"https?://(?:[^\s<>()\[\]\"'\0]|\([^\s<>()]*+\))++")
+_FILE_URL = re.compile(r"https?://(?:[^\s<>()\[\]\"'`\0]|\([^\s<>()]*+\))++")
 
 _RENDERED_CODE = re.compile(r"(?:^|(?<=>))<pre\b(?:(?!</?pre\b).)*+</pre>", re.M | re.S)
 _BRACKETED = r"(?:[^\[\]\\]|\\.)"
@@ -81,6 +82,22 @@ def issues_named(markdown: str, repo: str, repo_url: str) -> tuple[int, ...]:
 def issues_closed(markdown: str, repo: str, repo_url: str) -> frozenset[int]:
     """This repository's issues that a pull request with this body closes."""
     return frozenset(each.number for each in _references(markdown, repo, repo_url) if each.closes)
+
+
+@_remembered
+def others_named(markdown: str, repo: str, repo_url: str) -> tuple[str, ...]:
+    """Other repositories' issues, and any pull request or discussion. None of these is read."""
+    site = re.escape(repo_url.partition("://")[2].partition("/")[0])
+    page = re.compile(
+        rf"https?://(?:www\.)?{site}/([\w.-]+/[\w.-]+)/(issues|pull|discussions)/({_NUMBER})", re.I
+    )
+    found = []
+    for match in _REFERENCE.finditer(_prose(markdown)):
+        link = page.match(match["url"] or "")
+        where, kind, number = link.groups() if link else (match["repo"], "issues", match["number"])
+        if where and (where.casefold() != repo.casefold() or kind != "issues"):
+            found.append(f"{where}#{number}")
+    return tuple(dict.fromkeys(found))
 
 
 def _prose(markdown: str) -> str:
@@ -126,7 +143,7 @@ def _without_frames(lines: list[str]) -> Iterator[str]:
 @_remembered
 def files_in(markdown: str) -> tuple[str, ...]:
     """The URLs of the attachments that are not shown as images, in order and once each."""
-    urls = (url.rstrip(".,:;!?*") for url in _FILE_URL.findall(_prose(markdown)))
+    urls = (url.rstrip(".,:;!?*") for url in _FILE_URL.findall(visible(markdown)))
     attached = dict.fromkeys(filter(_ATTACHMENT.fullmatch, urls))
     images = set(images_in(markdown) if attached else ())
     return tuple(url for url in attached if url not in images)

@@ -55,6 +55,6 @@ async def test_a_merged_step_is_counted_and_does_not_make_its_plan_stale(world, 
         await world.run(daemon, 200, beat=20)
     polled = {each.path for each in world.hub.requests[before:] if each.path.startswith("/repos")}
     assert {path.removeprefix("/repos/acme/widgets/") for path in polled} == {
-        *("issues", "issues/comments", "pulls"),
+        *("issues", "issues/comments", "issues/1/comments", "pulls"),
         *("git/ref/heads/main", "git/matching-refs/heads/ploomy/"),
     }

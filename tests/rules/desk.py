@@ -224,7 +224,7 @@ class Desk:
         ):
             return 0
         if write.kind != "file":
-            body = render_comment(write, self.plan, self.thread, CLEAN, "plan-request")
+            body = render_comment(write, self.plan, self.thread, CLEAN)
             self.writes.append((write.kind, body))
             return self.say(body, "ploomy[bot]", Role.PLOOMY).thread.comments[-1]
         if self.secret and self.secret in write.text:

@@ -197,7 +197,7 @@ STORIES = {
     "and with one slot, after it": (lambda: since(done().set(slots=1).answer("explaining", SLOW).say("/ploomy ask Why?")).say("/ploomy revise"), "REACTION DRAFTING"),
     "commands that cannot run": (lambda: done().say("/ploomy revsie").say("/ploomy cancel", "reporter").say("/ploomy retry").go().correct("revsie", "reviise"), "REPLY REPLY REPLY DONE"),
     "a command in code": (lambda: done().say("`/ploomy revise Shorter.`").say("@ploomy revise", "stranger"), "MISTYPED DONE"),
-    "twenty replies at most": (lambda: again(done(), 22, lambda desk: desk.say("/ploomy thanks")), "REPLY " * 20 + "DONE"),
+    "twenty replies at most": (lambda: again(done(), 22, lambda desk: desk.say("/ploomy thanks")), "REPLY " * 20 + "REACTION " * 2 + "DONE"),
     # Stopping and starting again
     "cancel": (lambda: during("drafting").say("/ploomy cancel"), "stop REACTION CANCELLED"),
     "closing": (lambda: during("drafting").close(), "stop CANCELLED"),

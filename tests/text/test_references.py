@@ -93,7 +93,7 @@ def test_attached_files_are_found_in_order_and_once():
         f'[crash.log]({log}) {old}.\n\n{video}\n\n![a]({image}) <img src="{image}"> {log}\n'
         f"`{URL}/files/3/a.txt` <!-- {URL}/files/4/a.txt --> {URL}/blob/main/files/5/a.txt"
     )
-    assert files_in(text) == (log, old, video)
+    assert files_in(text) == (log, old, video, f"{URL}/files/3/a.txt")
 
 
 def test_images_are_found_in_order_and_once():

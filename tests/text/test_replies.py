@@ -82,7 +82,6 @@ HEADER = "On Thu, Dec 31, 2026 at 7:41 AM ploomy[bot] ***@***.***> wrote:"
         "<img src=x>\n/ploomy go",
         "<pre>a</pre>\n/ploomy go",
         "Use a <code> tag, or `<pre>`.\n/ploomy go",
-        f"{OUTLOOK}\n{MAILED}\n/ploomy go\n{FOOTER}",
         QUOTED.replace("[ ] **Go", "[x] **Go"),
         f"/ploomy go\n\nSent from my iPhone\n\n{HEADER}\n\n{QUOTED}",
     ],
@@ -408,3 +407,22 @@ def test_a_character_number_of_any_length_is_read_as_text():
 def test_a_comment_gives_at_most_fifty_commands_and_loses_no_words():
     commands = read_reply("".join(f"/ploomy ask {n}\n" for n in range(51))).commands
     assert (len(commands), commands[-1].text) == (50, "49\n/ploomy ask 50")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "/ploomy revise名前を必須に",
+        "/ploomy revise：名前を必須に",  # noqa: RUF001
+        "／ｐｌｏｏｍｙ　ｒｅｖｉｓｅ　名前を必須に",  # noqa: RUF001
+    ],
+)
+def test_a_command_typed_with_an_input_method_runs(typed):
+    [command] = read_reply(typed).commands
+    assert (command.verb, command.text) == ("revise", "名前を必須に")
+
+
+@pytest.mark.parametrize("quoted", ["", "> Earlier words.\n\n"])
+@pytest.mark.parametrize("header", [HEADER, "On 4 Jan 2027, Ada <ada@example.com> wrote:"])
+def test_no_command_below_a_mails_header_runs(header, quoted):
+    assert read_reply(f"Thanks.\n\n{header}\n\n{quoted}/ploomy cancel").commands == ()

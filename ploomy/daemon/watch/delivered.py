@@ -87,6 +87,18 @@ class Follower:
         if any(head.branch != branch for branch, head in seen.heads.items()):
             self.reload(repo.id)
 
+    async def plan_of(self, repo: Repo, pull: int) -> str | None:
+        """The key of the plan that hears commands on this pull request."""
+        if repo.id in self.branches:
+            await self.follow(repo)  # it may have been opened since the last sweep
+        followed = filter(None, map(self._store.plan, self._store.followed(repo.id)))
+        for plan in (*followed, *self._store.busy()):
+            if plan.origin.repo_id == repo.id and (it := plan.delivery):
+                known = (it.plan_pull, *it.pulls, *it.step_pulls, *it.other_pulls)
+                if any(each and each.number == pull for each in known):
+                    return plan.key
+        return None
+
     async def _look(self, repo: Repo, last: _Seen | None, generation: int) -> _Seen:
         if last:
             approved, split = last.any_approved, last.sub_issues is not None

@@ -1,6 +1,6 @@
 """Looks at GitHub, and wakes each plan whose issue has changed. It never waits for an agent."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -15,7 +15,7 @@ from ploomy.daemon.watch.announced import (
 )
 from ploomy.daemon.watch.schedule import Target
 from ploomy.github.client import PAGE_SIZE, Cache
-from ploomy.github.lists import Listed, ListedComment, Lists
+from ploomy.github.lists import LATEST, Listed, ListedComment, Lists
 from ploomy.github.repos import Repo
 from ploomy.model.plan import Plan, issue_key, issue_of
 from ploomy.model.states import AWAITING, UNDER_WAY
@@ -46,6 +46,7 @@ class _RepoView:
     comments: dict[int, int] = field(default_factory=dict)  # how many we know of, ours included
     strays: set[int] = field(default_factory=set)  # open plans whose issues lack the label
     latest: list[Listed] | None = None
+    is_astir: bool = True  # the last look found a change, which other lists may show only now
 
 
 class Watcher:
@@ -56,7 +57,9 @@ class Watcher:
         clock: Clock,
         wake: Callable[[str, Urgency], None],
         announced: Announcements,
+        plan_of_pull: Callable[[Repo, int], Awaitable[str | None]],
     ) -> None:
+        self._plan_of_pull = plan_of_pull
         self.conversations: dict[Target, Watch] = {}
         self._store = store
         self._lists = lists
@@ -70,7 +73,8 @@ class Watcher:
     def cost(self, repo_id: int) -> int:
         """The requests that one look at a repository takes."""
         view = self._views.get(repo_id)
-        return len(view.labelled) // PAGE_SIZE + 1 + bool(view.strays) if view else 1
+        is_long = view and view.is_astir and len(view.latest or ()) >= LATEST
+        return 1 + (len(view.labelled) // PAGE_SIZE + 1 if view and is_long else 0)
 
     def note_read(self, plan: Plan, thread: Thread) -> None:
         """Learn from a plan's latest reading what else there is to watch."""
@@ -92,30 +96,56 @@ class Watcher:
         self.conversations[Target(*issue_of(plan.key))] = talk
 
     async def look_at_repo(self, repo: Repo) -> None:
-        labelled = await self._lists.labelled(repo)
-        view = self._views.get(repo.id)
+        """While nothing happens this takes one address, which shows any change to any issue."""
+        latest, view = await self._lists.latest(repo), self._views.get(repo.id)
+        if view and latest == view.latest and not view.is_astir:
+            return
+        labelled = await self._labelled(repo, latest)
         if view is None:
             tracked = self._store.tracked(repo.id)
             known = {n: each.stamp for n, each in tracked.items() if each.is_open or n in labelled}
             view = self._views[repo.id] = _RepoView(known)
-        stamps = {number: each.stamp for number, each in labelled.items()}
-        if stamps != view.labelled:
-            self._wake_changed(repo, view, labelled)
-        view.labelled = stamps
+        self._wake_changed(repo, view, labelled)
+        view.labelled = {number: each.stamp for number, each in labelled.items()}
         view.comments = {n: max(it.comments, view.comments.get(n, 0)) for n, it in labelled.items()}
-        if view.strays:
-            await self._look_at_strays(repo, view)
+        before = {each.number: each for each in view.latest or ()}
+        fresh = {each.number: each for each in latest if before.get(each.number) != each}
+        if view.latest is not None:
+            self._wake_strays(repo, view, fresh)
+        # A command where there is no label shows only in the list of comments.
+        spoken = (it for n, it in fresh.items() if it.comments and n not in labelled)
+        missed_some = len(fresh) >= LATEST and latest[-1].updated_at >= self._last_awake
+        if missed_some or any(each.updated_at >= self._last_awake for each in spoken):
+            await self.look_at_comments(repo)
+        view.latest, view.is_astir = latest, bool(fresh)
 
-    async def look_at_summaries(self, repo: Repo) -> None:
-        """One address a repository shows a tick on any of its delivered plans."""
+    async def look_at_comments(self, repo: Repo) -> None:
+        """One address a repository shows a tick or a command on any issue or pull request."""
         before = self._comments.get(repo.id, [])
         since = before[0].updated_at if before else self._last_awake
-        self._comments[repo.id] = now = await self._lists.latest_comments(repo, since)
+        now = await self._lists.latest_comments(repo, since)
         ticked = {each.id for each in (*before, *now) if each.ticks}
-        for comment in set(now) - set(before):
-            if comment.id in ticked and comment.updated_at >= since:
+        for comment in sorted(set(now) - set(before), key=lambda each: each.updated_at):
+            if comment.updated_at < since or not (comment.id in ticked or comment.may_command):
+                continue
+            is_on_pull = "/pull/" in comment.url
+            if not (key := await self._plan_of_pull(repo, comment.issue) if is_on_pull else None):
                 self._expect_comment(repo, comment)
-                self._wake(issue_key(repo.id, comment.issue), Urgency.BY_HAND)
+            self._wake(key or issue_key(repo.id, comment.issue), Urgency.BY_HAND)
+        self._comments[repo.id] = now
+
+    async def _labelled(self, repo: Repo, latest: list[Listed]) -> dict[int, Listed]:
+        """The latest change first. A short `latest` is all that there is."""
+        listed = await self._lists.labelled(repo) if len(latest) >= LATEST else {}
+        # Either list can lag behind the other.
+        for each in latest:
+            if each.number in listed and listed[each.number].updated_at >= each.updated_at:
+                continue
+            if self._lists.is_labelled(each):
+                listed[each.number] = each
+            else:
+                listed.pop(each.number, None)
+        return dict(sorted(listed.items(), key=lambda each: each[1].updated_at, reverse=True))
 
     async def look_at_conversation(self, repo: Repo, target: Target) -> None:
         if not (target.number and (talk := self.conversations.get(target))):
@@ -134,17 +164,14 @@ class Watcher:
             talk.comments = comments
             self._wake(issue_key(repo.id, target.number), Urgency.NOW)
 
-    async def _look_at_strays(self, repo: Repo, view: _RepoView) -> None:
+    def _wake_strays(self, repo: Repo, view: _RepoView, fresh: dict[int, Listed]) -> None:
         """Maintainers often remove the label from a finished plan, and it must still hear them."""
-        latest = await self._lists.latest(repo)
-        fresh = {each.number: each for each in set(latest) - set(view.latest or ())}
-        missed_some = view.latest is None or len(fresh) >= PAGE_SIZE
-        view.latest = latest
+        missed_some = len(fresh) >= LATEST
         for number in view.strays if missed_some else view.strays & fresh.keys():
             key = issue_key(repo.id, number)
             if number in fresh:
                 self._announced.expect(key, "issue", partial(shows_issue, fresh[number]))
-            self._wake(key, Urgency.SOON if number in fresh else Urgency.ROUTINE)
+            self._wake(key, Urgency.BY_HAND if number in fresh else Urgency.ROUTINE)
 
     def _expect_comment(self, repo: Repo, comment: ListedComment) -> None:
         key = issue_key(repo.id, comment.issue)

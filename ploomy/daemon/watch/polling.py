@@ -98,13 +98,18 @@ class Polling:
 
     def sweep(self, repo_id: int) -> None:
         self._on_sweep(repo_id)
-        talks = [target for target in self._watcher.conversations if target.repo_id == repo_id]
-        talks = [target for target in talks if target not in self._intervals]
+        # The repository's comments show what the watches that pass are waiting for.
+        talks = [
+            target
+            for target, talk in self._watcher.conversations.items()
+            if target.repo_id == repo_id and target not in self._intervals
+            if not (talk.until and self._follower.cost(repo_id))
+        ]
         for target in (Target(repo_id), *talks):
             self._look(target)
         if self._follower.cost(repo_id):
             self._start("follow", Target(repo_id), self._follower.follow)
-            self._start("ticks", Target(repo_id), self._watcher.look_at_summaries)
+            self._start("ticks", Target(repo_id), self._watcher.look_at_comments)
         cost = self._watcher.cost(repo_id) + self._follower.cost(repo_id) + len(talks)
         self._sweep.costs(repo_id, cost)
 

@@ -46,6 +46,7 @@ def mark_copies(lines: Sequence[Line], ours: Sequence[str], slug: str) -> list[L
     sources, every_key = _keys_of(tuple(ours))
     matches = list(_matches(keys, every_key))
     found = list(headers(lines))
+    mail_starts = found[0].stop if found else len(lines)
     for _ in range(_MAX_COPIES if matches else 0):
         left = {match.key for match in matches}
         best = max(range(len(ours)), key=lambda i: (sum(map(len, sources[i] & left)), i))
@@ -53,8 +54,14 @@ def mark_copies(lines: Sequence[Line], ours: Sequence[str], slug: str) -> list[L
         matches = [each for each in matches if each.key not in sources[best]]
         if copy and (header := _mark_copy(marked, keys, copy, ours[best], found, slug)):
             found.remove(header)
-    footer = max((index for index, line in enumerate(lines) if line.kind is Kind.MAIL), default=0)
-    _mark_other_mail(marked, found, footer)
+    for header in found:
+        if names_github(_text(marked, header)):  # a copy of any other notification is kept
+            for index in header:
+                marked[index] = replace(marked[index], kind=Kind.QUOTE)
+    # Whatever stands below a mail's header may be an earlier mail's, and is never a command.
+    for index in range(mail_starts, len(marked)):
+        if marked[index].kind is Kind.OWN:
+            marked[index] = replace(marked[index], kind=Kind.SHOWN)
     return marked
 
 
@@ -177,22 +184,6 @@ def _keep_questions(lines: list[Line], copy: list[_Match], source: str, stop: in
                 if lines[index].kind is Kind.COPY:
                     quote = f"> {unquoted(lines[index].text).strip()}"
                     lines[index] = replace(lines[index], text=quote, kind=Kind.QUOTE)
-
-
-def _mark_other_mail(lines: list[Line], found: Sequence[range], footer: int) -> None:
-    """A copy of any other notification is kept, but a command in it is not given again."""
-    copy = range(0)
-    for header in found:
-        if not names_github(_text(lines, header)):
-            continue
-        for index in header:
-            lines[index] = replace(lines[index], kind=Kind.QUOTE)
-        below = (lines[at] for at in range(header.stop, len(lines)) if lines[at].filled)
-        if not copy and (first := next(below, None)) and not is_quoted(first.text):
-            copy = range(header.stop, footer if header.stop <= footer else len(lines))
-    for index in copy:
-        if lines[index].kind is Kind.OWN:
-            lines[index] = replace(lines[index], kind=Kind.SHOWN)
 
 
 def _text(lines: Sequence[Line], header: range) -> str:

@@ -16,8 +16,11 @@ from ploomy.text.replies.ticks import read_ticks
 COMMAND_START = r"(?:[^\S\n]|[\ufeff\u200b\u200e\u200f])*+/ploomy"
 
 _PUNCTUATION = r"[.,:;!?…。、\uff01\uff0c\uff1a\uff1b\uff1f]"
+_UNSPACED = "[\u0e00-\u0e7f\u2e80-\ud7af]"  # Thai, Chinese, Japanese and Korean
+# What an input method types for ASCII, one character for one.
+_FULL_WIDTH = {0x3000: " "} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
 _COMMAND = re.compile(
-    rf"{COMMAND_START}{_PUNCTUATION}*+(?:\s++|$)(?P<verb>\w++(?:-\w++)*+)?{_PUNCTUATION}*+",
+    rf"{COMMAND_START}{_PUNCTUATION}*+(?:\s++|$)(?P<verb>[a-z]++(?={_UNSPACED})|\w++(?:-\w++)*+)?{_PUNCTUATION}*+",
     re.IGNORECASE,
 )
 # Each one costs a step. Any more are read as words of the last.
@@ -28,6 +31,11 @@ _CHOICE = re.compile(
     r"(?:[Q#]?([1-9][0-9]?)[\s.:)=-]*+)?\(?([A-J])(?![A-Z])(?:[\s.,;!)/&、。]|and\b)*+",
     re.IGNORECASE | re.ASCII,
 )
+
+
+def mentions_ploomy(body: str) -> bool:
+    """A quick sign that a comment may hold a command."""
+    return "ploomy" in body.translate(_FULL_WIDTH).lower()
 
 
 def visible(body: str) -> str:
@@ -44,7 +52,7 @@ def read_reply(body: str, ours: Sequence[str] = (), slug: str = "ploomy") -> Rep
     for line in ticks.lines:
         above = parts[-1][1] if parts and line.kind is not Kind.TICK else words
         may_command = line.kind is Kind.OWN and len(parts) < _MAX_COMMANDS
-        if may_command and (command := _COMMAND.match(line.prose)):
+        if may_command and (command := _COMMAND.match(line.prose.translate(_FULL_WIDTH))):
             verb = (command["verb"] or "").casefold()
             quote = _take_quote(above) if verb in TAKE_TEXT else []
             parts.append((verb, [*quote, replace(line, text=line.text[command.end() :].lstrip())]))

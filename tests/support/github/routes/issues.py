@@ -71,6 +71,12 @@ def edit_comment(repo, request, comment_id):
     return reply(shapes.comment(comment, request))
 
 
+def edit_issue(repo, request, number):
+    issue = find_issue(repo, request, number)
+    issue.edit(**request.json(), by=repo.hub.bot_login)
+    return reply(shapes.issue(issue, request))
+
+
 def react(repo, request, comment_id):
     comment = _comment(repo, request, comment_id)
     return _react(comment, comment.issue, request)
@@ -179,6 +185,7 @@ def comment_body(request):
 ROUTES = [
     ("GET", "/issues", "issues", list_issues),
     ("GET", r"/issues/(\d+)", "issues", get_issue),
+    ("PATCH", r"/issues/(\d+)", "issues", edit_issue),
     ("GET", r"/issues/(\d+)/events", "issues", list_events),
     ("GET", r"/issues/(\d+)/comments", "issues", list_comments),
     ("POST", r"/issues/(\d+)/comments", "issues", post_comment),

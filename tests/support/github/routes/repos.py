@@ -18,6 +18,15 @@ def get_permission(repo, request, login):
     return reply(repos.permission(repo, login, role))
 
 
+def list_collaborators(repo, request):
+    everyone = [repos.permission(repo, login, role)["user"] for login, role in repo.roles.items()]
+    chosen = [
+        each for each in everyone if each["permissions"][request.query.get("permission", "pull")]
+    ]
+    page, links = paginate(request, f"{repo.url_by_id}/collaborators", chosen)
+    return reply(page, headers=links)
+
+
 def list_labels(repo, request):
     page, links = paginate(request, f"{repo.url_by_id}/labels", list(repo.labels.values()))
     return reply([repos.label(repo, each) for each in page], headers=links)
@@ -44,6 +53,7 @@ def create_label(repo, request):
 ROUTES = [
     ("GET", "", "metadata", get_repo),
     ("GET", "/collaborators/([^/]+)/permission", "metadata", get_permission),
+    ("GET", "/collaborators", "metadata", list_collaborators),
     ("GET", "/labels", "issues", list_labels),
     ("GET", "/labels/(.+)", "issues", get_label),
     ("POST", "/labels", "issues", create_label),
