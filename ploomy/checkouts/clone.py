@@ -51,6 +51,8 @@ class Remote:
     url: str
     token: str | None = field(repr=False)
     folder: Path | None = None  # where the user is, in their own checkout
+    # Where it lacks files of the commit that is asked for: a commit to read in its place.
+    stand_in: str | None = None
 
 
 class _Seal(NamedTuple):
@@ -191,7 +193,8 @@ class Clone:
             if not self._seal(other).exists():
                 await remove(self._seal(other).parent)  # Half an entry can fail any git command.
         if not await self._git.succeeds(self._here, "rev-list", "--objects", "--quiet", commit):
-            await self._fetch(self._here, remote, [commit], "--depth=1")
+            wanted = f"+{remote.stand_in}:refs/replace/{commit}" if remote.stand_in else commit
+            await self._fetch(self._here, remote, [wanted], "--depth=1")
         # The next fetch offers this ref, and so gets only the difference.
         await self._git.run(self._here, "update-ref", "refs/heads/latest", commit)
 

@@ -18,12 +18,17 @@ _PASSED_ON = re.compile(
     r"PATH|TMPDIR|DEVELOPER_DIR|GIT_EXEC_PATH|(?i:(https?|all|no)_proxy)"
     r"|SSL_CERT_(FILE|DIR)|CURL_CA_BUNDLE|GIT_(PROXY_)?SSL_(CAINFO|CAPATH|CERT|KEY)"
 )
-_FINDS_USER_CONFIG = re.compile(r"HOME|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)")
+_FINDS_USER_CONFIG = re.compile(
+    r"HOME|XDG_CONFIG_HOME|SUDO_UID|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|(KEY|VALUE)_\d+)"
+)
+# Ploomy's own secrets, and what would point git at another repository.
+_KEPT_FROM_DOWNLOADS = re.compile(
+    r"PLANNER_.*|GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY)"
+)
 _ALWAYS = {
     "LC_ALL": "C",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_NO_LAZY_FETCH": "1",
 }
 # No home also means no ~/.netrc, and no attributes or ignore file of the user's.
 _ISOLATED = {
@@ -73,6 +78,13 @@ class Git:
     def as_user(cls, environment: Mapping[str, str]) -> Self:
         """A git that reads the user's configuration. For questions only."""
         return cls(_only(_PASSED_ON, environment) | _only(_FINDS_USER_CONFIG, environment))
+
+    @classmethod
+    def downloading(cls, environment: Mapping[str, str]) -> Self:
+        """The user's git with their sign-in, which may fetch what a partial clone lacks."""
+        theirs = {n: v for n, v in environment.items() if not _KEPT_FROM_DOWNLOADS.fullmatch(n)}
+        config = {"gc.auto": "0", "maintenance.auto": "false"}
+        return cls({"GIT_NO_LAZY_FETCH": "0", **theirs}, config)
 
     @property
     def program(self) -> str | None:
@@ -125,8 +137,11 @@ class Git:
     def _variables(self) -> dict[str, str]:
         # Configuration travels in the environment, which other users cannot list as they can argv.
         config = {**_NO_PROGRAMS, **self.config}
-        variables = {**self.environment, **_ALWAYS, "GIT_CONFIG_COUNT": str(len(config))}
-        for number, (name, value) in enumerate(config.items()):
+        theirs = self.environment.get("GIT_CONFIG_COUNT", "")
+        first = int(theirs) if theirs.isdecimal() else 0  # ours come last, and so win
+        variables = {"GIT_NO_LAZY_FETCH": "1", **self.environment, **_ALWAYS}
+        variables["GIT_CONFIG_COUNT"] = str(first + len(config))
+        for number, (name, value) in enumerate(config.items(), first):
             variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
         return variables
 

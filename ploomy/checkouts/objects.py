@@ -11,8 +11,8 @@ from ploomy.citations.pointers import POINTER_BYTES, is_pointer
 SEARCHED_BYTES = range(5_000_000)
 
 
-async def read_tree(clone: Clone, commit: str) -> tuple[dict[str, str], set[str]]:
-    """Each path's object, and the paths that are submodules."""
+async def read_tree(clone: Clone, commit: str) -> tuple[dict[str, str], set[str], set[str]]:
+    """Each path's object, the paths that are submodules, and those that are symbolic links."""
     return await asyncio.to_thread(_parse_tree, await clone.read("ls-tree", "-r", "-z", commit))
 
 
@@ -58,11 +58,13 @@ def _parse_header(header: bytes) -> tuple[str, int]:
     return blob, int(size)
 
 
-def _parse_tree(listing: bytes) -> tuple[dict[str, str], set[str]]:
-    tree, submodules = {}, set()
+def _parse_tree(listing: bytes) -> tuple[dict[str, str], set[str], set[str]]:
+    tree, submodules, links = {}, set(), set()
     for entry in listing.decode(errors="replace").split("\0")[:-1]:
         about, _, path = entry.partition("\t")
-        _, kind, tree[path] = about.split(" ")
+        mode, kind, tree[path] = about.split(" ")
         if kind == "commit":
             submodules.add(path)
-    return tree, submodules
+        elif mode == "120000":
+            links.add(path)
+    return tree, submodules, links

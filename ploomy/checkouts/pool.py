@@ -51,12 +51,12 @@ class Checkouts:
     async def check(self, repo_id: int, commit: str, draft: Draft) -> Check:
         """Check a tidied draft against a prepared commit. It waits for no fetch."""
         with self._reading(repo_id, commit) as clone:
-            tree, submodules = await read_tree(clone, _full(commit))
+            tree, submodules, links = await read_tree(clone, _full(commit))
             denied = clone.denied(commit)
             tree = {path: blob for path, blob in tree.items() if path not in denied}
             wanted = files_to_read(draft, tree) - submodules
             contents = await read_files(clone, {path: tree[path] for path in wanted})
-        check = await asyncio.to_thread(check_plan, draft, tree, contents, submodules)
+        check = await asyncio.to_thread(check_plan, draft, tree, contents, submodules, links)
         unseen = Paths(denied)
         problems = (
             each.but(reason=DENIED, nearest=())
@@ -69,7 +69,7 @@ class Checkouts:
     async def absent(self, repo_id: int, commit: str) -> tuple[str, ...]:
         """Sentences on what a prepared commit's worktree lacks."""
         with self._reading(repo_id, commit) as clone:
-            tree, submodules = await read_tree(clone, _full(commit))
+            tree, submodules, _ = await read_tree(clone, _full(commit))
             files = {path: blob for path, blob in tree.items() if path not in submodules}
             return what_is_absent(
                 submodules, await find_pointers(clone, files), clone.denied(commit)

@@ -3,20 +3,24 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from ploomy.citations.paths import Paths, leaves_the_checkout, parents
-from ploomy.citations.pointers import is_pointer
+from ploomy.citations.pointers import PLACEHOLDER, is_pointer
 from ploomy.citations.prose import missing_paths
 from ploomy.citations.symbols import nearest_symbols, symbol_line
 from ploomy.model.answers import Draft, FileChange
 from ploomy.model.citations import (
     IN_LFS,
+    IN_LINK,
     IN_SUBMODULE,
     MISSING,
+    NOT_DOWNLOADED,
+    NOT_TEXT,
     OUTSIDE,
-    WRAPPING,
+    TOO_LARGE,
     Check,
     Citation,
     Problem,
     tidy_path,
+    unwrapped,
 )
 
 # A plan with more problems than this is beyond hints, and they are what takes time.
@@ -26,7 +30,7 @@ _MAX_HINTED = 100
 def tidy(draft: Draft) -> Draft:
     """The draft with its paths spelt as git spells them, and its steps and files in agreement."""
     files = [
-        file.but(path=tidy_path(file.path), symbol=(file.symbol or "").strip(WRAPPING) or None)
+        file.but(path=tidy_path(file.path), symbol=unwrapped(file.symbol or "") or None)
         for file in draft.files
     ]
     paths = [[tidy_path(path) for path in step.paths if path.strip()] for step in draft.steps]
@@ -57,9 +61,10 @@ def check_plan(
     tree: Mapping[str, str],
     contents: Mapping[str, str],
     submodules: Collection[str] = (),
+    links: Collection[str] = (),
 ) -> Check:
     """Check a tidied draft. `tree` gives the blob of each path in the commit."""
-    real = Paths(tree, submodules)
+    real = Paths(tree, submodules, links)
     results = [_check_file(file, tree, contents, real) for file in draft.files]
     problems = [result for result in results if isinstance(result, Problem)]
 
@@ -85,14 +90,29 @@ def _check_file(
     if reason := _wrong_with_path(file, real):
         return _problem(path, reason, symbol)
     if symbol and file.action != "create":
-        if path not in contents:
-            return _problem(path, "is not a file that can be searched for the symbol", symbol)
-        if is_pointer(contents[path]):
-            return _problem(path, IN_LFS, symbol)
-        line = symbol_line(symbol, contents[path])
+        if reason := _why_not_searched(path, contents, real):
+            return _problem(path, reason, symbol)
+        text = contents[path]
+        line = symbol_line(symbol, text)
         if line is None:
-            return _problem(path, "does not contain the symbol", symbol)
+            # Other encodings, read as UTF-8, leave NULs between letters or lose the accented ones.
+            is_garbled = "\0" in text or ("\ufffd" in text and not symbol.isascii())
+            return _problem(path, NOT_TEXT if is_garbled else "does not contain the symbol", symbol)
     return Citation(path=path, symbol=symbol, line=line, blob=tree.get(path))
+
+
+def _why_not_searched(path: str, contents: Mapping[str, str], real: Paths) -> str | None:
+    if path in real.links:
+        return IN_LINK
+    if path in real.submodules:
+        return IN_SUBMODULE
+    if path not in real.files:
+        return "is not a file that can be searched for the symbol"
+    if path not in contents:
+        return TOO_LARGE
+    if contents[path] == PLACEHOLDER:
+        return NOT_DOWNLOADED
+    return IN_LFS if is_pointer(contents[path]) else None
 
 
 def _wrong_with_path(file: FileChange, real: Paths) -> str | None:
@@ -100,12 +120,14 @@ def _wrong_with_path(file: FileChange, real: Paths) -> str | None:
         return OUTSIDE
     if real.in_submodule(file.path):
         return IN_SUBMODULE
+    if real.behind_link(file.path):
+        return IN_LINK
     if file.action != "create":
         return None if file.path in real else MISSING
     if file.path in real:
         return "is to be created, but already exists"
     if any(parent in real.files for parent in parents(file.path)):
-        return "cannot be created under a file or a link"
+        return "cannot be created under a file"
     return None
 
 
@@ -114,6 +136,8 @@ def _unlisted(path: str, real: Paths) -> Problem:
         return _problem(path, OUTSIDE)
     if real.in_submodule(path):
         return _problem(path, IN_SUBMODULE)
+    if real.behind_link(path):
+        return _problem(path, IN_LINK)
     return _problem(path, "is in a step, but not among the files" if path in real else MISSING)
 
 

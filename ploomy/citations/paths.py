@@ -23,9 +23,12 @@ def extension(path: str) -> str:
 
 
 class Paths:
-    def __init__(self, files: Collection[str], submodules: Collection[str] = ()) -> None:
+    def __init__(
+        self, files: Collection[str], submodules: Collection[str] = (), links: Collection[str] = ()
+    ) -> None:
         self.files = files
-        self._submodules = submodules
+        self.submodules = submodules
+        self.links = links
         self.folders = {"."}
         for file in files:
             for folder in parents(file):
@@ -37,7 +40,10 @@ class Paths:
         return path in self.files or path in self.folders
 
     def in_submodule(self, path: str) -> bool:
-        return any(parent in self._submodules for parent in parents(path))
+        return any(parent in self.submodules for parent in parents(path))
+
+    def behind_link(self, path: str) -> bool:
+        return any(parent in self.links for parent in parents(path))
 
     def nearest(self, path: str) -> tuple[str, ...]:
         """Up to three real paths like this one, the likeliest first.

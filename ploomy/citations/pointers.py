@@ -1,7 +1,8 @@
-"""Telling a Git LFS pointer from the file that it stands for."""
+"""Telling a Git LFS pointer, or our own placeholder, from the file that it stands for."""
 
 import re
 
+PLACEHOLDER = "This file exists, but is outside a sparse checkout and has not been downloaded.\n"
 # Three short lines, or a few more where LFS extensions are in use.
 POINTER_BYTES = range(120, 400)
 _POINTER = re.compile(

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from ploomy.checkouts.local import local_checkout
+from ploomy.checkouts.local import LocalCheckout, at_ref, local_checkout
 from ploomy.cli.common import warn
 from ploomy.cli.finding import find
 from ploomy.clock import Clock
@@ -16,6 +16,7 @@ from ploomy.model.results import Result
 from ploomy.settings import Settings
 from ploomy.store.reader import Card, Reader
 from ploomy.store.store import Store
+from ploomy.terminal.channel import terminal_folder
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,28 @@ class Chosen:
             warn("The plan's branch could not be read, so this is the plan as it was delivered.")
         return self.delivery.text
 
+    async def checkout(self, folder: Path | None = None) -> LocalCheckout:
+        """The plan's own checkout or, once that is moved or removed, the one that we are in."""
+        own, environment = self.card.folder, self.settings.environment
+        folder = folder or (Path(own) if own and Path(own).is_dir() else Path.cwd())
+        found = await local_checkout(folder, environment)
+        # Unrelated code would be sent and paid for. A fork has the same name.
+        name = (found.origin or "").rpartition("/")[2].casefold()
+        is_named = str(found.root) == own or name == self.card.repo.rpartition("/")[2].casefold()
+        commit = self.delivery.beneath or self.delivery.commit
+        if commit and not (is_named or await at_ref(found, commit, environment)):
+            cause = f"{found.root} is not a checkout of {self.card.repo}."
+            raise PloomyError(cause, "Run this in one, after `git fetch`.")
+        return found
+
+    def unstored_edit(self) -> Path | None:
+        """A file that the user's editor has saved, and that is no version of the plan."""
+        stored = {"", *(text.strip() for text in self.delivery.texts.values())}
+        files = sorted(terminal_folder(self.settings, self.plan.key).glob("plan-*.md"))
+        return next(
+            (f for f in files if f.read_text("utf-8-sig", "replace").strip() not in stored), None
+        )
+
     def record(self, result: Result) -> None:
         from ploomy.pipeline.driver import record
 
@@ -46,12 +69,30 @@ class Chosen:
 
 def choose(settings: Settings, ref: str | None) -> Chosen:
     reader = Reader(settings.db_path)
-    if ref is None:
-        card = reader.latest_in(asyncio.run(local_checkout(Path.cwd(), settings.environment)).root)
-    else:
-        card = find(reader, ref)
+    card = asyncio.run(_latest_here(settings, reader)) if ref is None else find(reader, ref)
     with closing(Store(settings.db_path, Clock())) as store:
         plan = store.plan(card.key)
     if not (plan and plan.delivery):
         raise PloomyError(f"{card.name} has no finished plan.", f"See `ploomy show {card.ref}`.")
-    return Chosen(settings, card, plan, plan.delivery)
+    chosen = Chosen(settings, card, plan, plan.delivery)
+    if file := chosen.unstored_edit():
+        warn(f"Your edit in {file} is not stored yet. `ploomy edit` opens it, and stores it.")
+        warn("To drop it, empty that file.")
+    return chosen
+
+
+async def _latest_here(settings: Settings, reader: Reader) -> Card:
+    """A checkout that has been moved is known by the commit that its plan was written against."""
+    checkout = await local_checkout(Path.cwd(), settings.environment)
+    try:
+        return reader.latest_in(checkout.root)
+    except PloomyError:
+        for card in reader.finished_cards(None):
+            if card.folder and not Path(card.folder).exists():
+                with closing(Store(settings.db_path, Clock())) as store:
+                    plan = store.plan(card.key)
+                delivery = plan.delivery if plan else None
+                commit = (delivery.beneath or delivery.commit) if delivery else None
+                if commit and await at_ref(checkout, commit, settings.environment):
+                    return card
+        raise

@@ -3,9 +3,11 @@
 import asyncio
 import os
 import shlex
-from pathlib import Path
+import time
+from contextlib import suppress
 
 from ploomy.checkouts import Checkouts, CommitGone, GitFailed, Unreachable
+from ploomy.cli.asking import has_terminal, read_line
 from ploomy.cli.chosen import Chosen
 from ploomy.cli.common import warn
 from ploomy.cli.foreground import run_in_foreground
@@ -18,27 +20,32 @@ from ploomy.rules.lifecycle import with_text
 from ploomy.store.files import PlanFiles
 from ploomy.terminal.channel import TerminalChannel, copy_of, terminal_folder
 from ploomy.terminal.claims import IN_USE, STOPPED, claimed
-from ploomy.terminal.place import checkout_with, place_in
+from ploomy.terminal.place import place_of_plan
 
 MAX_PLAN_BYTES = 1_000_000
+QUICKER_THAN_A_PERSON = 3  # seconds
 
 
 def edit_plan(chosen: Chosen) -> int | None:
     """The new version's number, or None if nothing was changed."""
     settings, key, delivery = chosen.settings, chosen.plan.key, chosen.delivery
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    if not (editor or os.isatty(0)):
+    if not (editor or has_terminal()):
         raise PloomyError("There is no terminal to edit in.", "Run this in one, or set EDITOR.")
     with claimed(settings, key) as ours:
         if not ours:
             raise PloomyError(*IN_USE)
-        file = terminal_folder(settings, key) / f"plan-{delivery.version}.md"
-        if not file.exists():  # else it holds the edits of a try that failed
+        # The file is never deleted, since an editor may have it open long after it has returned.
+        if not (file := chosen.unstored_edit()):
+            file = terminal_folder(settings, key) / f"plan-{delivery.version}.md"
             file.write_text(delivery.text, encoding="utf-8")
         kept = f"Nothing is stored. `ploomy edit` opens your text again, from {file}."
         command = f"{editor or 'vi'} {shlex.quote(str(file))}"
+        opened_at = time.monotonic()
         if status := run_in_foreground(command):
             raise PloomyError(f"The editor ({editor or 'vi'}) ended with status {status}.", kept)
+        if time.monotonic() - opened_at < QUICKER_THAN_A_PERSON and not chosen.unstored_edit():
+            _wait_for_window(editor or "vi")
         try:
             text = file.read_text("utf-8-sig").strip() + "\n"
         except UnicodeError:
@@ -50,8 +57,17 @@ def edit_plan(chosen: Chosen) -> int | None:
             chosen.record(Cancel(STOPPED))  # a revision that was killed
             chosen.record(Edited(text, _checked(chosen, text)))
             PlanFiles(settings.plans_dir).keep_copy(copy_of(key), text)
-        file.unlink()
     return chosen.plan.work.version + 1 if changed else None
+
+
+def _wait_for_window(editor: str) -> None:
+    """Without `--wait`, editors such as `code` and `zed` open a window and return at once."""
+    if has_terminal():
+        warn(f"If {editor} still has the plan open, save it there. Then press Enter.")
+        with suppress(EOFError):
+            read_line()
+    else:
+        warn(f"If {editor} did not wait for you, save the plan there and run `ploomy edit` again.")
 
 
 def _checked(chosen: Chosen, text: str) -> Check | None:
@@ -71,15 +87,13 @@ def _checked(chosen: Chosen, text: str) -> Check | None:
 
 
 async def _check(chosen: Chosen, draft: Draft) -> Check:
-    """Against the commit that the plan names."""
-    settings, commit, clone = chosen.settings, chosen.delivery.commit, TerminalChannel.clone_id
-    own = chosen.card.folder
-    folder = Path(own) if own and Path(own).is_dir() else Path.cwd()
-    place = await place_in(settings, await checkout_with(settings, folder, chosen.delivery), "HEAD")
-    assert commit  # or no checkout could have it
+    settings, clone = chosen.settings, TerminalChannel.clone_id
     checkouts = Checkouts(terminal_folder(settings, chosen.plan.key), settings.environment)
-    try:
-        await checkouts.prepare(clone, commit, await place.remote())
-        return await checkouts.check(clone, commit, draft)
-    finally:
-        await checkouts.tidy(dict)
+    async with place_of_plan(settings, await chosen.checkout(), chosen.delivery) as place:
+        for caveat in place.caveats:
+            warn(caveat)
+        try:
+            await checkouts.prepare(clone, place.source.commit, place.remote)
+            return await checkouts.check(clone, place.source.commit, draft)
+        finally:
+            await checkouts.tidy(dict)

@@ -4,7 +4,13 @@ import asyncio
 import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, closing
+from contextlib import (
+    AbstractAsyncContextManager,
+    asynccontextmanager,
+    closing,
+    nullcontext,
+    suppress,
+)
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +19,7 @@ from typing import Any, BinaryIO, TypeVar
 import typer
 
 from ploomy.checkouts.base import base_of
-from ploomy.checkouts.local import LocalCheckout, at_ref, local_checkout
+from ploomy.checkouts.local import at_ref, local_checkout
 from ploomy.cli.chosen import Chosen
 from ploomy.cli.keyboard import Keyboard
 from ploomy.cli.views.text import listed
@@ -22,9 +28,8 @@ from ploomy.errors import PloomyError
 from ploomy.model.answers import Comparison, Explanation
 from ploomy.model.jobs import Checkup, Job, Request
 from ploomy.model.plan import Plan
-from ploomy.model.repo_config import RepoConfig
 from ploomy.model.results import ActedOn
-from ploomy.model.thread import Source, Thread
+from ploomy.model.thread import Thread
 from ploomy.pipeline.plancia_feed import feeding_plancia
 from ploomy.pipeline.signals import cancel_on_signals
 from ploomy.rules.checking import checkup
@@ -34,7 +39,7 @@ from ploomy.store.store import Store
 from ploomy.templating import counted
 from ploomy.terminal.channel import USER, TerminalChannel, copy_of, terminal_key
 from ploomy.terminal.jobs import JobAnswer, PlanText, run_job
-from ploomy.terminal.place import Place, checkout_with, place_in, work_in
+from ploomy.terminal.place import Place, place_in, place_of_plan, work_in
 from ploomy.terminal.session import RESUME, TerminalSession, revision_request
 from ploomy.text.review import in_brief, review_data
 
@@ -54,12 +59,13 @@ def make_plan(
 ) -> Made:
     async def make(keyboard: Keyboard) -> Made:
         checkout = await local_checkout(Path.cwd(), settings.environment)
-        place = await place_in(settings, checkout, ref)
-        issue = await _issue(settings, request, place, keyboard)
-        _say_what_is_seen(place, keyboard)
-        key = terminal_key(place, issue.url if issue else request)
-        async with _session(settings, key, place, keyboard) as session:
-            return _made(settings, await session.plan(issue or request), session, keyboard)
+        async with place_in(settings, checkout, ref) as place:
+            issue = await _issue(settings, request, place, keyboard)
+            _say_what_is_seen(place, keyboard)
+            async with _store(settings) as store:
+                key = terminal_key(store, place, issue.url if issue else request)
+                session = _session(settings, store, key, place, keyboard)
+                return _made(settings, await session.plan(issue or request), session, keyboard)
 
     return _at_keyboard(settings, make, yes=yes, stdin_is_used=stdin_is_used)
 
@@ -68,13 +74,13 @@ def revise_plan(chosen: Chosen, what: str, *, yes: bool) -> Made:
     settings = chosen.settings
 
     async def revise(keyboard: Keyboard) -> Made:
-        if str(folder := _folder(chosen)) == chosen.card.folder:
-            checkout = await local_checkout(folder, settings.environment)
-        else:  # it may be of another repository
-            checkout = await checkout_with(settings, folder, chosen.delivery)
-        place = await place_in(settings, checkout, chosen.plan.origin.ref)
-        _say_what_is_seen(place, keyboard)
-        async with _session(settings, chosen.plan.key, place, keyboard) as session:
+        checkout = await chosen.checkout()
+        async with (
+            place_in(settings, checkout, chosen.plan.origin.ref) as place,
+            _store(settings) as store,
+        ):
+            _say_what_is_seen(place, keyboard)
+            session = _session(settings, store, chosen.plan.key, place, keyboard)
             plan = await session.revise(what)
             for change in plan.work.changes:
                 keyboard.tell(f"Changed: {session.runs.clean.redact(change)}")
@@ -93,23 +99,26 @@ def ask_about(chosen: Chosen, question: str) -> str:
     settings, text = chosen.settings, chosen.text()
 
     async def ask(keyboard: Keyboard) -> str:
-        try:
-            checkout = await checkout_with(settings, _folder(chosen), chosen.delivery)
-            place = await place_in(settings, checkout, "HEAD")
-        except PloomyError:
-            if not (chosen.card.number and chosen.delivery.commit):
-                raise
-            from ploomy.terminal.issue import remote_of
-
-            source = Source(branch=None, commit=chosen.delivery.commit, config=RepoConfig())
-            place = Place(chosen.card.repo, None, source, partial(remote_of, settings, chosen.plan))
-        assert chosen.delivery.commit  # or no place could have been found
-        place = replace(place, source=place.source.but(commit=chosen.delivery.commit))
         job = Job(kind="explaining", request=Request(key="0-ask", by=USER, text=question))
-        answer = await _run_job(chosen, text, place, job, keyboard)
+        async with await _code_of(chosen) as place:
+            answer = await _run_job(chosen, text, place, job, keyboard)
         return Explanation.model_validate(answer.fields).answer
 
     return _at_keyboard(settings, ask)
+
+
+async def _code_of(chosen: Chosen) -> AbstractAsyncContextManager[Place]:
+    """The plan's commit from the checkout or else from GitHub, and failing both, today's code."""
+    settings, commit, checkout = chosen.settings, chosen.delivery.commit, None
+    with suppress(PloomyError):
+        checkout = await chosen.checkout()
+    is_here = checkout and await at_ref(checkout, commit or "", settings.environment)
+    if chosen.card.number and commit and not is_here:
+        from ploomy.terminal.issue import place_on_github
+
+        with suppress(PloomyError) if checkout else nullcontext():
+            return nullcontext(await place_on_github(settings, chosen.plan, commit))
+    return place_of_plan(settings, checkout or await chosen.checkout(), chosen.delivery)
 
 
 def check_work(chosen: Chosen, base: str | None = None) -> Checkup:
@@ -117,10 +126,7 @@ def check_work(chosen: Chosen, base: str | None = None) -> Checkup:
     text = delivery.approval.text if delivery.approval else chosen.text()
 
     async def check(keyboard: Keyboard) -> Checkup:
-        checkout = await local_checkout(Path.cwd(), settings.environment)
-        if not await _is_its_repository(chosen, checkout):
-            cause = f"{checkout.root} is not a checkout of {chosen.card.repo}."
-            raise PloomyError(cause, "Run this where the work is, after `git fetch`.")
+        checkout = await chosen.checkout(Path.cwd())
         # A plan that was made on the work's own branch does not say where the work will go.
         is_own = not chosen.card.number and delivery.branch == checkout.branch
         branch, planned_at = (
@@ -148,19 +154,6 @@ def check_work(chosen: Chosen, base: str | None = None) -> Checkup:
     return _at_keyboard(settings, check)
 
 
-async def _is_its_repository(chosen: Chosen, checkout: LocalCheckout) -> bool:
-    """Otherwise unrelated code would be sent and paid for. A fork has the same name."""
-    name, commit = (checkout.origin or "").rpartition("/")[2], chosen.delivery.commit
-    return (
-        str(checkout.root) == chosen.card.folder
-        or name.casefold() == chosen.card.repo.rpartition("/")[2].casefold()
-        or not commit
-        or bool(
-            await at_ref(checkout, chosen.delivery.beneath or commit, chosen.settings.environment)
-        )
-    )
-
-
 async def _run_job(
     chosen: Chosen,
     text: str,
@@ -171,6 +164,7 @@ async def _run_job(
 ) -> JobAnswer:
     settings, plan, delivery = chosen.settings, chosen.plan, chosen.delivery
     about = PlanText(plan.key, plan.origin, delivery.version, text, delivery.request)
+    _say_caveats(code, keyboard)
     async with _store(settings) as store:
         # The daemon keeps its own count for a plan on GitHub, and the conversation is there too.
         if not plan.origin.number:
@@ -202,13 +196,11 @@ def _at_keyboard(
             raise typer.Exit(130) from None
 
 
-@asynccontextmanager
-async def _session(
-    settings: Settings, key: str, place: Place, keyboard: Keyboard
-) -> AsyncIterator[TerminalSession]:
-    async with _store(settings) as store:
-        channel = TerminalChannel(settings, store.clock, key, place, keyboard)
-        yield TerminalSession(settings, store, channel, keyboard)
+def _session(
+    settings: Settings, store: Store, key: str, place: Place, keyboard: Keyboard
+) -> TerminalSession:
+    channel = TerminalChannel(settings, store.clock, key, place, keyboard)
+    return TerminalSession(settings, store, channel, keyboard)
 
 
 @asynccontextmanager
@@ -242,12 +234,12 @@ def _say_what_is_seen(place: Place, keyboard: Keyboard) -> None:
         keyboard.tell("The plan sees your uncommitted changes. With `--ref HEAD` it would not.")
     if place.unread:
         keyboard.tell(f"Not committed, and not read: {listed(place.unread)}.")
+    _say_caveats(place, keyboard)
 
 
-def _folder(chosen: Chosen) -> Path:
-    """The plan's own checkout or, once that is moved or removed, this one."""
-    own = chosen.card.folder
-    return Path(own) if own and Path(own).is_dir() else Path.cwd()
+def _say_caveats(place: Place, keyboard: Keyboard) -> None:
+    for caveat in place.caveats:
+        keyboard.tell(caveat)
 
 
 def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Keyboard) -> Made:

@@ -34,6 +34,7 @@ class _Visitor(Directory):
     def __init__(self, client: Client, labels: dict[str, str]) -> None:
         self._client = client
         self._labels = labels
+        self.installations = []
         self._roles = role_cache()
         self._identity = Identity(id=0, slug="ploomy", url="", owner="", owner_type="")
 

@@ -9,14 +9,25 @@ OUTSIDE = "is not a path inside the repository"
 IN_SUBMODULE = "is inside a submodule, which Ploomy cannot read"
 IN_LFS = "is stored in Git LFS, which Ploomy cannot read"
 DENIED = "is kept from the agents by a deny rule"
-WRAPPING = " \t\r\n`\"'"
+IN_LINK = "is behind a symbolic link, so it was not checked"
+NOT_DOWNLOADED = "is outside this sparse checkout, so its symbol was not checked"
+NOT_TEXT = "is not UTF-8 text, so its symbol was not checked"
+TOO_LARGE = "is too large to search, so its symbol was not checked"
+_NOT_CHECKED = (IN_SUBMODULE, IN_LFS, DENIED, IN_LINK, NOT_DOWNLOADED, NOT_TEXT, TOO_LARGE)
 
 _POSITION = re.compile(r"(?::L?\d+(?:[-:,]L?\d+)*|#L\d+(?:-L?\d+)?|::[\w:]+)$")
 
 
+def unwrapped(written: str) -> str:
+    """Without the quotes around it. A lone `'` is part of a name, as in `foldl'`."""
+    name = written.strip(' \t\r\n`"')
+    is_quoted = len(name) > 1 and name[0] == name[-1] == "'"
+    return name[1:-1].strip(' \t\r\n`"') if is_quoted else name
+
+
 def tidy_path(written: str) -> str:
     """The path as git spells it."""
-    path = _POSITION.sub("", written.strip(WRAPPING)).strip(WRAPPING)
+    path = unwrapped(_POSITION.sub("", unwrapped(written)))
     inside = "/".join(part for part in path.split("/") if part not in ("", "."))
     return f"/{inside}" if path.startswith("/") else inside or ("." if path else written)
 
@@ -47,7 +58,7 @@ class Problem(Value):
     @property
     def mendable(self) -> bool:
         """False where the plan may well be right, and no run could tell."""
-        return self.reason not in (IN_SUBMODULE, IN_LFS, DENIED)
+        return self.reason not in _NOT_CHECKED
 
 
 class Check(Value):

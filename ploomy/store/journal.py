@@ -34,6 +34,7 @@ def card(plan: Plan) -> dict[str, Any]:
         "hold": plan.hold and plan.hold.model_dump(mode="json"),
         "failure": failure and failure.model_dump(mode="json"),
         "cancelled_because": plan.cancelled_because if plan.state is State.CANCELLED else None,
+        "delivered": delivery and delivery.version,
         "plan_url": delivery and delivery.published.url,
         "stale": [each.path for each in delivery.drift] if delivery and plan.followed else [],
         "acted_on": bool(delivery and (delivery.acted_on or approval or steps)),

@@ -30,8 +30,13 @@ _URL = re.compile(
 )
 _FINISHED = f"state IN {tuple(sorted(state.value for state in FINISHED))}"
 _UNFINISHED = f"state IN {tuple(state.value for state in State if state not in FINISHED)}"
-_READY = """state = 'DONE' AND (followed OR number IS NULL) AND json_valid(card)
-    AND json_extract(card, '$.acted_on') IS NOT 1 AND NOT json_array_length(card, '$.pulls')"""
+_UNTOUCHED = """json_valid(card) AND json_extract(card, '$.acted_on') IS NOT 1
+    AND NOT json_array_length(card, '$.pulls')"""
+_READY = (
+    f"state = 'DONE' AND (followed OR number IS NULL) AND {_UNTOUCHED}",
+    f"""state = 'CANCELLED' AND number IS NULL AND {_UNTOUCHED}
+    AND json_extract(card, '$.delivered') NOT NULL""",
+)
 _DOINGS = {"cases": "listing cases to test", "repairing": "repairing the plan"}
 
 # SQLite holds UTC with no zone written.
@@ -74,6 +79,7 @@ class Card(Value):
     plan_url: str | None
     stale: tuple[str, ...]
     pulls: tuple[str, ...]
+    delivered: int | None = None  # the latest finished version
     acted_on: bool = False
     approval: CardApproval | None = None
     steps: tuple[int, int] | None = None  # done, and in all
@@ -83,9 +89,15 @@ class Card(Value):
         return f"{self.repo}#{self.number}" if self.number else f"{self.repo} (terminal)"
 
     @property
+    def revision_stopped(self) -> bool:
+        """In a terminal. That leaves the delivered version as good as it was."""
+        return self.state is State.CANCELLED and not self.number and self.delivered is not None
+
+    @property
     def is_ready(self) -> bool:
         """Delivered, and nobody has done anything with it."""
-        return self.state is State.DONE and not (self.closed or self.pulls or self.acted_on)
+        stands = self.state is State.DONE or self.revision_stopped
+        return stands and not (self.closed or self.pulls or self.acted_on)
 
     @property
     def ref(self) -> str:
@@ -162,7 +174,7 @@ class Reader:
     def finished_cards(self, limit: int | None, *, ready: bool = False) -> list[Card]:
         """The latest first."""
         # A state at a time, which the index has in order.
-        states = [_READY] if ready else [f"state = '{state}'" for state in FINISHED]
+        states = _READY if ready else [f"state = '{state}'" for state in FINISHED]
         each = (f"{state} ORDER BY since DESC LIMIT ?" for state in states)
         cards = (card for where in each for card in self._cards(where, limit or -1))
         return sorted(cards, key=lambda card: (-card.since.timestamp(), card.key))[:limit]

@@ -4,6 +4,7 @@ import re
 import textwrap
 from dataclasses import replace
 from datetime import timedelta
+from itertools import count
 from pathlib import Path
 from typing import Protocol
 
@@ -24,6 +25,7 @@ from ploomy.rules.conversation import hear
 from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
 from ploomy.store.reader import issue_named
+from ploomy.store.store import Store
 from ploomy.terminal.place import Place
 from ploomy.text.filter import Filter
 from ploomy.text.replies.read import read_reply
@@ -31,6 +33,8 @@ from ploomy.text.replies.read import read_reply
 USER = "user"
 MAX_TITLE_CHARS = 300
 CODEX_PATIENCE = timedelta(minutes=1)
+# On code that has changed meanwhile. It outlasts Claude's weekly limit.
+RESUMED_WITHIN = timedelta(days=8)
 
 
 class Person(Protocol):
@@ -57,8 +61,18 @@ def title_of(request: str) -> str:
     return textwrap.shorten(sentence.rstrip(".:"), MAX_TITLE_CHARS, placeholder="…")
 
 
-def terminal_key(place: Place, request: str) -> str:
-    return "terminal-" + digest(f"{place.folder}\n{place.source.commit}\n{request}")[:8]
+def terminal_key(store: Store, place: Place, request: str) -> str:
+    """That of this request's unfinished plan, or a new one. A delivered plan keeps its own."""
+
+    def is_over(plan: Plan | None) -> bool:
+        if plan is None:
+            return False
+        is_old = store.clock.now() - plan.since > RESUMED_WITHIN
+        return bool(plan.delivery) or (is_old and plan.work.commit != place.source.commit)
+
+    asked = (str(place.folder), place.ref, place.source.branch, request)
+    keys = ("terminal-" + digest(repr((*asked, number)))[:8] for number in count())
+    return next(key for key in keys if not is_over(store.plan(key)))
 
 
 def copy_of(key: str) -> str:
@@ -79,6 +93,7 @@ class TerminalChannel:
         self._file = self.folder / "thread.json"
         self._clock = clock
         self._place = place
+        self.commit = place.source.commit
         self._person = person
 
     @property
@@ -118,7 +133,7 @@ class TerminalChannel:
         return Snapshot(thread.but(comments=comments), self._clock.now(), source=self._place.source)
 
     async def remote(self) -> Remote:
-        return await self._place.remote()
+        return self._place.remote
 
     async def gather(self, wanted: Gather, images: Path) -> Materials:
         named = issue_named(self._thread().url)

@@ -12,12 +12,14 @@ from ploomy.github.code import Code
 from ploomy.github.issues import Issues
 from ploomy.github.materials import fetch_materials
 from ploomy.github.visiting import visiting
+from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
 from ploomy.model.states import AWAITING
 from ploomy.model.steps import Gather
 from ploomy.model.thread import Role, Thread
 from ploomy.model.work import Materials
 from ploomy.settings import Settings
+from ploomy.terminal.place import Place
 from ploomy.text.replies.read import visible
 
 PATIENCE = 10
@@ -61,10 +63,13 @@ async def text_on_branch(settings: Settings, plan: Plan) -> str | None:
     return None
 
 
-async def remote_of(settings: Settings, plan: Plan) -> Remote:
+async def place_on_github(settings: Settings, plan: Plan, commit: str) -> Place:
+    """That commit, with the repository's preferences as they are now."""
     async with visiting(settings, plan.origin.repo, plan.origin.number or 0) as (directory, repo):
         if not repo.installation_id:
             cause = f"The code of {repo.name} is not here, and the App cannot fetch it."
             raise PloomyError(cause, "Run this in a checkout of it, after `git fetch`.")
+        if isinstance(source := await Code(directory).source(repo), Hold):
+            raise PloomyError(source.cause, source.remedy)
         token = await directory.app.clone_token(repo.installation_id, repo.id)
-        return Remote(repo.clone_url, token)
+    return Place(repo.name, None, source.but(commit=commit), Remote(repo.clone_url, token))

@@ -150,7 +150,7 @@ class _Runner:
     async def _prepare(self) -> tuple[Path, Background]:
         plan, commit, clone = self._plan, self._code.source.commit, TerminalChannel.clone_id
         try:
-            checkout = await self._checkouts.prepare(clone, commit, await self._code.remote())
+            checkout = await self._checkouts.prepare(clone, commit, self._code.remote)
             absent = (*self._code.absent, *await self._checkouts.absent(clone, commit))
         except (CommitGone, GitFailed, Unreachable) as error:
             cause = f"git could not check out the code: {self.runs.clean.redact(str(error))}"

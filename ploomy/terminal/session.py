@@ -12,7 +12,7 @@ from ploomy.errors import PloomyError
 from ploomy.model.jobs import Request
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
-from ploomy.model.results import Cancel, GoAhead, Retry, Revise, Swept
+from ploomy.model.results import Cancel, CommitLost, GoAhead, Retry, Revise, Swept
 from ploomy.model.states import AWAITING, State
 from ploomy.model.steps import Update, Wait
 from ploomy.model.thread import Thread
@@ -22,7 +22,7 @@ from ploomy.pipeline.runs import Runs, installed_agents, publishing_filter
 from ploomy.settings import Settings
 from ploomy.store.store import Store
 from ploomy.terminal.channel import CODEX_PATIENCE, USER, Person, TerminalChannel
-from ploomy.terminal.claims import GOES_ON, STOPPED, working_on
+from ploomy.terminal.claims import GOES_ON, IN_USE, STOPPED, working_on
 
 PATIENCE = timedelta(seconds=30)
 RESUME = "Run the same command again to go on; finished phases are kept."
@@ -74,7 +74,9 @@ class TerminalSession:
 
     def _begin(self, request: str | Thread) -> None:
         earlier = self._store.plan(self._channel.key)
-        if earlier and not earlier.delivery and self._channel.is_begun:
+        if earlier and earlier.delivery:  # another terminal has finished it just now
+            raise PloomyError(*IN_USE)
+        if earlier and self._channel.is_begun:
             return self._resume(earlier)
         if earlier:
             self._driver.record(earlier.key, Update(earlier, None))
@@ -93,6 +95,9 @@ class TerminalSession:
     def _resume(self, plan: Plan) -> None:
         if plan.work.spent.runs:
             self._person.tell("Going on from where this request was stopped.")
+        if plan.work.commit and plan.work.commit != self._channel.commit:
+            self._person.tell("The code has changed since. What is written is checked against it.")
+            self._driver.record(plan.key, CommitLost(plan.work.commit))
         self._driver.record(plan.key, Retry(resume=True))
 
     async def _drive(self) -> Plan:

@@ -5,7 +5,7 @@ import pytest
 from ploomy.checkouts.comparing import compare
 from ploomy.checkouts.git import Git
 from ploomy.checkouts.local import local_checkout
-from ploomy.checkouts.snapshots import Snapshots
+from ploomy.checkouts.snapshots import snapshots_of
 from tests.support.checkout import contents, git
 
 ENVIRONMENT = {"PATH": os.environ["PATH"]}
@@ -16,10 +16,10 @@ def take(checkout, tmp_path):
     async def take():
         before = contents(checkout)
         found = await local_checkout(checkout, ENVIRONMENT)
-        snapshots = Snapshots(tmp_path / "ours", found, ENVIRONMENT)
-        commit, lacking = await snapshots.take()
+        async with snapshots_of(found, tmp_path / "ours", ENVIRONMENT) as snapshots:
+            commit, lacking = await snapshots.take()
+            seen = await compare(Git.isolated(ENVIRONMENT), snapshots.path, found.commit, commit)
         assert contents(checkout) == before
-        seen = await compare(Git.isolated(ENVIRONMENT), snapshots.path, found.commit, commit)
         return commit, "".join(seen.patches.values()), lacking
 
     return take

@@ -29,10 +29,10 @@ def world(real_time_world):
 
 async def check(world, checkout, diff, **limits):
     settings = world.settings.model_copy(update=limits)
-    code = await place_in(settings, await local_checkout(checkout, settings.environment))
-    job = Job(kind="checking", change=Change(diff=diff, head=code.source.commit))
-    with world.store() as store, closing(Keyboard(None, yes=True)) as keyboard:
-        return await run_job(settings, store, keyboard, UNKNOWN, code, job)
+    async with place_in(settings, await local_checkout(checkout, settings.environment)) as code:
+        job = Job(kind="checking", change=Change(diff=diff, head=code.source.commit))
+        with world.store() as store, closing(Keyboard(None, yes=True)) as keyboard:
+            return await run_job(settings, store, keyboard, UNKNOWN, code, job)
 
 
 async def test_a_plan_that_was_never_stored_is_checked_counted_and_capped(world, checkout):

@@ -195,7 +195,7 @@ def test_a_plan_on_github_is_asked_about_here_and_revised_by_the_daemon(world):
 
 
 def on_a_terminal(world, checkout, arguments, *keys):
-    """All that is shown. Each of `keys` is what to wait for, and what to type then."""
+    """All that is shown. Each of `keys` is what to wait for, and what to type or do then."""
     ours, theirs = pty.openpty()
     screen = b""
     with world.start(*arguments, cwd=checkout, terminal=os.ttyname(theirs)) as process:
@@ -204,7 +204,7 @@ def on_a_terminal(world, checkout, arguments, *keys):
             while awaited not in screen[seen:]:
                 assert select.select([ours], [], [], 15)[0], screen.decode()
                 screen += os.read(ours, 65536)
-            os.write(ours, typed)
+            typed() if callable(typed) else os.write(ours, typed)
         assert process.wait().returncode == 0
     os.close(ours), os.close(theirs)
     return screen.decode()
@@ -260,7 +260,7 @@ def test_a_plan_outlives_the_worktree_that_it_was_made_in(world, checkout, run):
     git(checkout, "worktree", "remove", "--force", linked)
     git(world.root, "init", "-q", other)
     git(other, "commit", "-qm", "Other", "--allow-empty")
-    assert "lacks the commit" in ploomy(world, other, "revise", key, "Less").stderr
+    assert "is not a checkout of" in ploomy(world, other, "revise", key, "Less").stderr
     assert "keeps present callers" in run("ask", key, "Why?").stdout
     assert "Version 2" in run("revise", key, "Less").stdout
 

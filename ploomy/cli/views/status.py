@@ -31,7 +31,7 @@ def phase(card: Card) -> str:
         return "paused"
     if card.approval:
         return "approved"
-    return _PHASES.get(card.state, card.state.lower())
+    return "done" if card.revision_stopped else _PHASES.get(card.state, card.state.lower())
 
 
 def waits_for(card: Card, now: datetime) -> Wait:
@@ -76,7 +76,9 @@ def pause_needs_user(pause: Pause) -> bool:
 
 
 def cancellation(card: Card) -> str:
-    return sentence(": ".join(filter(None, ["Cancelled", card.cancelled_because])))
+    stands = f"Version {card.delivered} stands. The revision is unfinished"
+    what = stands if card.revision_stopped else "Cancelled"
+    return sentence(": ".join(filter(None, [what, card.cancelled_because])))
 
 
 def plan_json(card: Card, now: datetime) -> dict[str, Any]:
