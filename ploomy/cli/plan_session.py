@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
+from urllib.parse import urlsplit
 
 import typer
 
@@ -63,7 +64,7 @@ def make_plan(
             issue = await _issue(settings, request, place, keyboard)
             _say_what_is_seen(place, keyboard)
             async with _store(settings) as store:
-                key = terminal_key(store, place, issue.url if issue else request)
+                key = terminal_key(store, place, issue or request)
                 session = _session(settings, store, key, place, keyboard)
                 return _made(settings, await session.plan(issue or request), session, keyboard)
 
@@ -223,6 +224,11 @@ async def _issue(
     from ploomy.terminal.issue import read_issue
 
     issue = await read_issue(settings, *named)
+    host = urlsplit(issue.url).netloc
+    given = re.match(r"<?(?:\w+://)?([^/]+)/[^/]+/[^/]+/issues/", request)
+    if given and given[1].casefold().removeprefix("www.") != host.casefold():
+        cause = f"That issue is on {given[1]}, and Ploomy is set up for {host}."
+        raise PloomyError(cause, "Give the request in words, or with --file.")
     keyboard.tell(f"Planning {issue.url}: {issue.title}\nNothing is posted there.")
     if "/" in place.name and place.name.casefold() != issue.repo.casefold():
         keyboard.tell(f"The code is this checkout's, whose origin is {place.name}.")

@@ -61,7 +61,7 @@ def title_of(request: str) -> str:
     return textwrap.shorten(sentence.rstrip(".:"), MAX_TITLE_CHARS, placeholder="…")
 
 
-def terminal_key(store: Store, place: Place, request: str) -> str:
+def terminal_key(store: Store, place: Place, request: str | Thread) -> str:
     """That of this request's unfinished plan, or a new one. A delivered plan keeps its own."""
 
     def is_over(plan: Plan | None) -> bool:
@@ -70,6 +70,9 @@ def terminal_key(store: Store, place: Place, request: str) -> str:
         is_old = store.clock.now() - plan.since > RESUMED_WITHIN
         return bool(plan.delivery) or (is_old and plan.work.commit != place.source.commit)
 
+    if isinstance(request, Thread):  # a plan that goes on would not hear what was said since
+        said = (each.body for each in request.comments if each.role is not Role.BOT)
+        request = "\n".join((request.url, request.title, request.body, *said))
     asked = (str(place.folder), place.ref, place.source.branch, request)
     keys = ("terminal-" + digest(repr((*asked, number)))[:8] for number in count())
     return next(key for key in keys if not is_over(store.plan(key)))

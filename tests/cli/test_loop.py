@@ -176,6 +176,8 @@ def test_an_issue_is_planned_with_its_thread_and_nothing_is_posted(world, checko
     assert run("read", "Acme/widgets#1").stdout == made.stdout
     assert "Greet by name" in run("show", "acme/widgets#1").stdout
     assert "cannot be read" in run("plan", "acme/widgets#99", **app).stderr
+    elsewhere = run("plan", "https://git.example.com/acme/widgets/issues/1", **app)
+    assert "That issue is on git.example.com" in elsewhere.stderr
     assert world.phases.count("draft") == 1
 
 

@@ -88,6 +88,17 @@ def test_a_stopped_plan_goes_on_against_the_changed_code(
     assert world.phases.count("draft") == 1
 
 
+def test_a_stopped_plan_of_an_issue_hears_what_was_said_since(world, run, interrupt):
+    world.repo.private = False
+    issue = world.repo.issue(title="Greet by name", body="Please.")
+    interrupt("review", "plan", "acme/widgets#1")
+    interrupt("review", "plan", "acme/widgets#1")
+    assert world.phases.count("draft") == 1
+    issue.say("In French.")
+    run("plan", "acme/widgets/issues/1")
+    assert world.said("draft") == ["In French."]
+
+
 async def test_a_long_abandoned_plan_goes_on_only_against_the_same_code(world, checkout, interrupt):
     async def key_in(days):
         found = await local_checkout(checkout, world.settings.environment)
