@@ -11,11 +11,12 @@ from ploomy.agents import claude_events
 from ploomy.agents.agent import AgentRequest
 from ploomy.agents.claude_events import FAULTS
 from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Unavailable
-from ploomy.agents.environment import allowed, secrets_in, settings_file
+from ploomy.agents.environment import allowed, matches, needed_by, secrets_in, settings_file
 from ploomy.agents.faults import last_line
 from ploomy.agents.process import Command
 from ploomy.agents.schema import schema_of
 from ploomy.agents.spool import json_object
+from ploomy.claude_settings import managed_settings, settings_at, users_folder
 from ploomy.model.outcomes import Paused
 
 # A resumed conversation remembers none of these.
@@ -34,15 +35,39 @@ USERS_VARIABLES = (
     *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"),
     *("CLAUDE_CODE_USE_*", "CLAUDE_CODE_SKIP_*_AUTH", "CLAUDE_CODE_CLIENT_*"),
     *("CLAUDE_CODE_MAX_OUTPUT_TOKENS", "CLAUDE_CODE_EFFORT_LEVEL", "API_TIMEOUT_MS"),
-    *("CLAUDE_CODE_DISABLE_*", "DISABLE_*"),
+    *("CLAUDE_CODE_DISABLE_*", "DISABLE_*", "MAX_THINKING_TOKENS"),
+    *(
+        "CLAUDE_CODE_OAUTH_REFRESH_TOKEN",
+        "CLAUDE_CODE_OAUTH_SCOPES",
+        "CLAUDE_CODE_CUSTOM_OAUTH_URL",
+    ),
+    *("CLAUDE_CODE_*_HELPER_TTL_MS", "CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER", "CLAUDE_CODE_AWS_*"),
+    *("CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_PROXY_RESOLVES_HOSTS", "CLAUDE_CODE_EXTRA_BODY"),
+    *("CLAUDE_CODE_MAX_CONTEXT_TOKENS", "CLAUDE_CODE_NO_MODEL_FALLBACK"),
+    "CLAUDE_SECURESTORAGE_CONFIG_DIR",
 )
+GOOGLE_VARIABLES = ("GOOGLE_*", "GCLOUD_*", "CLOUDSDK_*", "CLOUD_ML_REGION", "VERTEX_REGION_*")
 CLOUD_VARIABLES = {
+    "CLAUDE_CODE_USE_MANTLE": ("AWS_*",),
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": ("AWS_*",),
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": GOOGLE_VARIABLES,
     "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
-    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_*", "GCLOUD_*", "CLOUD_ML_REGION", "VERTEX_REGION_*"),
+    "CLAUDE_CODE_USE_VERTEX": GOOGLE_VARIABLES,
     "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
 }
+# Commands of the user's that give Claude its credentials.
+HELPERS = (
+    *("apiKeyHelper", "awsCredentialExport", "awsAuthRefresh", "gcpAuthRefresh"),
+    *("proxyAuthHelper", "customHeadersHelper"),
+)
+# A helper gets the user's other variables too. These could loosen a guard, or are Codex's.
+NOT_FOR_HELPERS = ("CLAUDE*", "CODEX_*", "OPENAI_*", "BUN_*", "GIT_*", "RIPGREP_*", "PWD", "OLDPWD")
 # The rest of the user's file holds hooks, and permissions that reopen reads outside the checkout.
-USERS_SETTINGS = ("model", "effortLevel", "maxEffortLevel", "modelSettings", "apiKeyHelper")
+USERS_SETTINGS = (
+    *("model", "fallbackModel", "availableModels", "modelOverrides", "modelSettings"),
+    *("effortLevel", "maxEffortLevel", "alwaysThinkingEnabled"),
+    *("forceLoginMethod", "forceLoginOrgUUID", "forceLoginGatewayUrl", *HELPERS),
+)
 # Claude rejects a budget of zero.
 LEAST_BUDGET = 0.000001
 SUBSCRIPTIONS = ("claude.ai", "oauth_token")
@@ -72,7 +97,7 @@ class Claude(CliAgent):
         return SignIn(bool(status.get("loggedIn")), str(status.get("authMethod")), overrides)
 
     async def secrets(self) -> frozenset[str]:
-        found = secrets_in(allowed(self._environment, _patterns(self._environment)))
+        found = secrets_in(allowed(self._environment, variables_needed(self._environment)))
         with suppress(Unavailable):
             variables, settings = self._setup()
             found |= secrets_in(variables) | secrets_in(settings["env"])
@@ -132,16 +157,37 @@ class Claude(CliAgent):
             users_env = {name: str(value) for name, value in users.get("env", {}).items()}
         except (OSError, ValueError, AttributeError):
             raise Unavailable(FAULTS.bad_settings("settings.json", "cannot be read")) from None
-        patterns = _patterns({**self._environment, **users_env})
+        patterns = variables_needed(self._environment)
+        if _helpers([users, *managed_settings(self._environment)]):
+            # Nobody can tell what the programs that a helper calls will read.
+            names = (*self._environment, *users_env)
+            patterns += (name for name in names if not matches(name, NOT_FOR_HELPERS))
         settings = {name: users[name] for name in USERS_SETTINGS if name in users}
+        for name in HELPERS:
+            if settings.get(name):
+                # In the checkout, a helper such as `npx …` would run the repository's programs.
+                settings[name] = f"cd || exit; {settings[name]}"
         settings["env"] = allowed(users_env, patterns) | OUR_VARIABLES
         return allowed(self._environment, patterns) | OUR_VARIABLES, settings
 
 
-def _patterns(environment: Mapping[str, str]) -> list[str]:
-    """A cloud's credentials are Claude's own only where it is told to use that cloud."""
+def variables_needed(environment: Mapping[str, str]) -> list[str]:
+    """As patterns. A cloud's credentials are Claude's own only where it is to use that cloud."""
+    files = [
+        settings_at(users_folder(environment) / "settings.json"),
+        *managed_settings(environment),
+    ]
+    switches = dict(environment)
+    for settings in files:
+        switches |= settings["env"] if isinstance(settings.get("env"), dict) else {}
     patterns = list(USERS_VARIABLES)
     for switch, variables in CLOUD_VARIABLES.items():
-        if environment.get(switch, "").lower() not in ("", "0", "false"):
+        if str(switches.get(switch, "")).lower() not in ("", "0", "false"):
             patterns += variables
+    for helper in _helpers(files):
+        patterns += needed_by(helper, environment)
     return patterns
+
+
+def _helpers(files: list[dict[str, Any]]) -> list[str]:
+    return [str(settings[name]) for settings in files for name in HELPERS if settings.get(name)]

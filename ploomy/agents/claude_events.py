@@ -18,6 +18,10 @@ FAULTS = Faults(
     login_command="claude auth login",
     key_variable="ANTHROPIC_API_KEY",
     model_setting="PLANNER_CLAUDE_MODEL",
+    other_sign_ins=(
+        "If only the service is signed out, put in Ploomy's settings file the token from "
+        "`claude setup-token`, as CLAUDE_CODE_OAUTH_TOKEN, or what a key helper needs."
+    ),
     # Earlier ones do not say what an interrupted or a resumed run cost.
     oldest_version="2.1.341",
 )

@@ -1,5 +1,7 @@
 """Codex, with a shell that can read its checkout and the system's folders, and has no network."""
 
+import os
+import pwd
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -44,6 +46,17 @@ USERS_VARIABLES = (
     *("CODEX_HOME", "CODEX_API_KEY", "CODEX_CA_CERTIFICATE"),
     *("OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"),
 )
+# Programs and their libraries that Codex's `:minimal` lacks. Homebrew's `var` and `etc` stay shut.
+TOOL_FOLDERS = (
+    *("/Library/Developer/CommandLineTools", "/nix/store"),
+    *(
+        f"{prefix}/{folder}"
+        for prefix in ("/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew")
+        for folder in ("bin", "Cellar", "lib", "opt")
+        if Path(prefix, "Cellar").is_dir()
+    ),
+)
+SHELLS = ("bash", "zsh", "sh")
 
 
 class Codex(CliAgent):
@@ -61,7 +74,9 @@ class Codex(CliAgent):
     async def secrets(self) -> frozenset[str]:
         found = secrets_in(allowed(self._environment, (*USERS_VARIABLES, "OPENAI_API_KEY")))
         with suppress(Unavailable):
-            credentials = users_config(self._environment).credentials.values()
+            config = users_config(self._environment)
+            found |= secrets_in(config.variables) | secrets_in(config.own_variables)
+            credentials = config.credentials.values()
             found = found.union(*(secrets_in({"KEY": value}) for value in credentials))
         with suppress(OSError, jwt.PyJWTError):
             login = settings_file(self._environment, "CODEX_HOME", ".codex", "auth.json")
@@ -77,7 +92,7 @@ class Codex(CliAgent):
         schema = request.folder.absolute() / "schema.json"
         schema.write_text(schema_of(request.answer_type), encoding="utf-8")
         argv = [executable, "exec", "--json", "--output-schema", str(schema), *GUARDS]
-        argv += ["--skip-git-repo-check", "-c", _readable_folders(executable)]
+        argv += ["--skip-git-repo-check", "-c", _readable_folders(executable, request.checkout)]
         effort = self._effort or config.settings.get(EFFORT, USUAL_EFFORT)
         for name, value in (config.settings | {EFFORT: effort} | GUARD_SETTINGS).items():
             argv += ["-c", f"{name}={toml(value)}"]
@@ -93,20 +108,23 @@ class Codex(CliAgent):
     async def _check_access(self) -> Paused | None:
         config = users_config(self._environment)
         has_key = self._environment.get("CODEX_API_KEY") or self._environment.get("OPENAI_API_KEY")
-        if config.lacks_key or (config.needs_login and not has_key and not await self._has_login()):
+        if config.missing_key:
+            return FAULTS.no_key(config.missing_key)
+        if config.needs_login and not has_key and not await self._has_login():
             return FAULTS.signed_out()
         with self._scratch() as folder:
             (folder / "file").write_text("readable", encoding="utf-8")
-            readable = _readable_folders(await self._executable())
+            readable = _readable_folders(await self._executable(), folder)
             sandbox = ("sandbox", "-c", readable, "-P", PROFILE, "-C", str(folder))
-            probe = await self._ask(folder, *sandbox, "--", "cat", "file")
-        if probe.output == "readable":
+            probe = await self._ask(folder, *sandbox, "--", _shell(), "-c", "cat file")
+        if probe.output.endswith("readable"):
             return None
         return FAULTS.rejected_call(probe.errors) or FAULTS.no_sandbox(last_line(probe.errors))
 
     async def _variables(self, config: Config) -> dict[str, str]:
         # Codex gives the end of a usage limit in local time, without naming the zone.
-        variables = allowed(self._environment, USERS_VARIABLES) | config.credentials | {"TZ": "UTC"}
+        variables = allowed(self._environment, USERS_VARIABLES) | config.variables
+        variables |= config.credentials | {"TZ": "UTC"}
         # A key wins over a login, and would bill a subscriber who exports one for other tools.
         key = self._environment.get("OPENAI_API_KEY")
         wants_key = config.needs_login and "CODEX_API_KEY" not in variables
@@ -130,9 +148,22 @@ class Codex(CliAgent):
         return str(packages.pop().parent / "bin/codex") if len(packages) == 1 else found
 
 
-def _readable_folders(executable: str) -> str:
+def _shell() -> str:
+    """Codex runs commands in the account's own shell, if it is one that Codex knows."""
+    with suppress(KeyError):
+        shell = Path(pwd.getpwuid(os.getuid()).pw_shell)
+        if shell.name in SHELLS and shell.exists():
+            return str(shell)
+    return "/bin/sh"
+
+
+def _readable_folders(executable: str, checkout: Path) -> str:
     installed = _installed_files(unwrapped(Path(executable)))
-    readable = dict.fromkeys((":minimal", ":workspace_roots", *map(str, installed)), "read")
+    tools = [folder for folder in TOOL_FOLDERS if Path(folder).is_dir()]
+    readable = dict.fromkeys((":minimal", ":workspace_roots", *map(str, installed), *tools), "read")
+    # The clone has the denied files, and may lie in a system folder, such as /usr/local/var.
+    if (clone := checkout.resolve().with_name("clone.git")).is_dir():
+        readable[str(clone)] = "deny"
     return f"permissions.{PROFILE}.filesystem={toml(readable)}"
 
 

@@ -5,18 +5,25 @@ Runs ignore the file, since it also starts MCP servers and hooks. This part goes
 
 import json
 import re
+import shlex
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from io import StringIO
 from typing import Any
+
+from dotenv import dotenv_values
 
 from ploomy.agents.cli_agent import Unavailable
 from ploomy.agents.codex_events import FAULTS
-from ploomy.agents.environment import SECRET_NAME, URL_PASSWORD, settings_file
+from ploomy.agents.environment import SECRET_NAME, URL_PASSWORD, allowed, needed_by, settings_file
 
 PASSED_BACK = (
     *("model_reasoning_effort", "model_provider"),
     *("openai_base_url", "chatgpt_base_url", "cli_auth_credentials_store"),
+    *("forced_login_method", "forced_chatgpt_workspace_id", "oss_provider", "service_tier"),
+    *("model_catalog_json", "model_context_window", "model_auto_compact_token_limit"),
+    *("model_verbosity", "model_reasoning_summary"),
 )
 
 
@@ -26,23 +33,36 @@ class Config:
     settings: dict[str, Any]
     credentials: dict[str, str]
     """A custom provider's secrets. They go in the environment: anyone can list arguments."""
+    variables: dict[str, str]
+    """Others that the provider needs: a cloud's, or those of the command that fetches its key."""
+    own_variables: dict[str, str]
+    """Those in the `.env` of Codex's folder, which Codex loads by itself."""
     needs_login: bool
-    lacks_key: bool
+    missing_key: str | None
+    """The provider's variable, if it is set nowhere."""
 
 
 def users_config(environment: Mapping[str, str]) -> Config:
     try:
         text = settings_file(environment, "CODEX_HOME", ".codex", "config.toml").decode()
-        return _config(tomllib.loads(text), environment)
+        dotenv = settings_file(environment, "CODEX_HOME", ".codex", ".env").decode(errors="replace")
+        own = dotenv_values(stream=StringIO(dotenv))
+        return _config(tomllib.loads(text), environment, {n: v for n, v in own.items() if v})
     except (OSError, ValueError, TypeError, AttributeError):
         raise Unavailable(FAULTS.bad_settings("config.toml", "cannot be read")) from None
 
 
-def _config(users: dict[str, Any], environment: Mapping[str, str]) -> Config:
+def _config(users: dict[str, Any], environment: Mapping[str, str], own: dict[str, str]) -> Config:
     settings = {name: users[name] for name in PASSED_BACK if name in users}
     chosen = users.get("model_provider", "openai")
     provider = dict(users.get("model_providers", {}).get(chosen, {}))
-    credentials = _move_credentials(provider, environment)
+    credentials = _move_credentials(provider, {**environment, **own})
+    needed = ["AWS_*"] if "bedrock" in chosen or "aws" in provider else []
+    if auth := provider.get("auth"):
+        needed += needed_by(
+            shlex.join([auth.get("command", ""), *auth.get("args", ())]), environment
+        )
+    key = provider.get("env_key")
     if provider:
         settings["model_providers"] = {chosen: provider}
     if URL_PASSWORD.search(toml(settings)) or SECRET_NAME.search(_query_names(settings, provider)):
@@ -52,8 +72,10 @@ def _config(users: dict[str, Any], environment: Mapping[str, str]) -> Config:
         model=users.get("model"),
         settings=settings,
         credentials=credentials,
+        variables=allowed(environment, needed),
+        own_variables=own,
         needs_login=chosen == "openai" or bool(provider.get("requires_openai_auth")),
-        lacks_key="env_key" in provider and provider["env_key"] not in credentials,
+        missing_key=None if key in credentials else key,
     )
 
 

@@ -1,7 +1,10 @@
 """Which of the user's variables a CLI may see, and which of those are secret."""
 
 import re
+import shlex
+import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import unquote
@@ -15,6 +18,17 @@ COMMON = (
     *("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),
 )
 
+# No agent gets these, whatever its settings ask for.
+NEVER = ("PLANNER_*", "GH_*", "*GITHUB*TOKEN*", "*GITHUB*PAT", "GITHUB_*KEY*", "NODE_OPTIONS")
+GITHUB_SECRET = re.compile(r"\b(gh[pousr]_|github_pat_)\w{20}|BEGIN RSA PRIVATE KEY")
+# The programs that key helpers usually call read these without the helper's naming them.
+SECRET_STORES = (
+    *("VAULT_*", "BAO_*", "OP_*", "BW_*", "BWS_*", "DOPPLER_*", "INFISICAL_*", "SOPS_*"),
+    *("PASSWORD_STORE_*", "GNUPGHOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
+    *("AWS_*", "AZURE_*", "GOOGLE_*", "CLOUDSDK_*"),
+)
+LONGEST_SCRIPT = 100_000
+
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSPHRASE|HEADER", re.IGNORECASE)
 URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
 # Redacting a value such as "1" would shred the plan.
@@ -27,12 +41,37 @@ def allowed(environment: Mapping[str, str], patterns: Iterable[str]) -> dict[str
     passed = {
         name: value
         for name, value in environment.items()
-        if value and any(fnmatchcase(name, pattern) for pattern in patterns)
+        if value and matches(name, patterns)
+        if not matches(name, NEVER)
+        # A gateway may take such a token as Claude's own key.
+        if name.startswith("ANTHROPIC_") or not GITHUB_SECRET.search(value)
     }
     if "PATH" in passed:
         # A CLI starts in the checkout, where a relative entry would find the repository's programs.
         passed["PATH"] = ":".join(entry for entry in passed["PATH"].split(":") if entry[:1] == "/")
     return passed
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def needed_by(helper: str, environment: Mapping[str, str]) -> list[str]:
+    """The variables that a key helper's command or script names, and those of secret stores."""
+    text = helper
+    with suppress(ValueError):
+        for word in shlex.split(helper):
+            program = shutil.which(word, path=environment.get("PATH", ""))
+            path = program or re.sub(r"^(~|\$HOME|\$\{HOME\})/", "", word)
+            text += " " + _script_at(Path(environment.get("HOME", "/"), path))
+    return [*SECRET_STORES, *sorted(environment.keys() & set(re.findall(r"\w+", text)))]
+
+
+def _script_at(path: Path) -> str:
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size <= LONGEST_SCRIPT:
+            return path.read_text(encoding="utf-8", errors="replace")
+    return ""
 
 
 def settings_file(environment: Mapping[str, str], variable: str, folder: str, name: str) -> bytes:

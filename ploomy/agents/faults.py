@@ -43,6 +43,7 @@ class Faults:
     key_variable: str
     model_setting: str
     oldest_version: str
+    other_sign_ins: str = ""
 
     def missing(self) -> Paused:
         return Paused("unusable", f"{self.name} is not installed, or not on PATH.", self._install)
@@ -74,8 +75,13 @@ class Faults:
         return Paused(
             "login",
             f"{self.name} is signed out, or its key was refused.",
-            f"Run `{self.login_command}` where Ploomy runs, or correct {self.key_variable}.",
+            f"Run `{self.login_command}` where Ploomy runs, or correct {self.key_variable}."
+            f" {self.other_sign_ins}".rstrip(),
         )
+
+    def no_key(self, variable: str) -> Paused:
+        cause = f"{self.name}'s provider takes its key from {one_line(variable)}, which is not set."
+        return Paused("login", cause, "Put it in Ploomy's settings file, and restart Ploomy.")
 
     def account(self, said: str, reset: datetime | None, now: datetime) -> Paused | None:
         """The trouble with an account that these words tell of, if any."""

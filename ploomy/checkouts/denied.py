@@ -7,7 +7,8 @@ import re
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from io import BytesIO
 
-from ploomy.checkouts.deny_rules import PROJECT_SETTINGS, Denial, Rules, rules_in
+from ploomy.checkouts.deny_rules import Denial, Rules, rules_in
+from ploomy.claude_settings import PROJECT_SETTINGS, settings_in
 
 Reader = Callable[..., Awaitable[bytes]]
 """Runs git in the repository that has the commit."""
@@ -53,5 +54,5 @@ async def _project_rules(read: Reader, home: str, commit: str, paths: Iterable[s
     rules = []
     for project, _ in files:
         if (size := answers.readline().split()[-1]).isdigit():
-            rules += rules_in(answers.read(int(size) + 1), home, project)
+            rules += rules_in(settings_in(answers.read(int(size) + 1)), home, project)
     return rules

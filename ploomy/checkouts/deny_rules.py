@@ -3,23 +3,18 @@
 The forms are those of Claude Code, which reads a rule as a line of .gitignore in any letter case.
 """
 
-import json
-import plistlib
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
 from ploomy.citations.paths import parents
-
-PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
-MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
-MANAGED_PREFERENCES = Path("/Library/Managed Preferences")
+from ploomy.claude_settings import PROJECT_SETTINGS, managed_settings, settings_at, users_folder
 
 _RULE = re.compile(r"\s*([^(]+?)(?:\((.*)\))?\s*", re.DOTALL)
 
@@ -52,21 +47,25 @@ class Denial(NamedTuple):
 def denial_here(environment: Mapping[str, str], folder: Path | None, url: str = "") -> Denial:
     """`folder` is where the user is. With none, the rules may name their own clone of `url`."""
     home = environment.get("HOME", "")
-    own = Path(environment.get("CLAUDE_CONFIG_DIR") or Path(home or "/", ".claude"))
-    rules = rules_in(_read(own / "settings.json"), home, "", slash=str(own.absolute()))
-    for file in (own / "remote-settings.json", *_managed_files(environment)):
-        rules += rules_in(_read(file), home, "")
+    own = users_folder(environment)
+    rules = rules_in(settings_at(own / "settings.json"), home, "", slash=str(own))
+    for settings in managed_settings(environment):
+        rules += rules_in(settings, home, "")
     roots = []
     for start in [folder] if folder else _clones_named(rules, url):
         root = _root_of(start) or start
         roots += [root, root.resolve()]
         for each in (each for each in (start, *start.parents) if each.is_relative_to(root)):
             for name in PROJECT_SETTINGS:
-                rules += rules_in(_read(each / name), home, "/".join(each.relative_to(root).parts))
+                rules += rules_in(
+                    settings_at(each / name), home, "/".join(each.relative_to(root).parts)
+                )
     return Denial(tuple(rules), tuple(dict.fromkeys(roots)), home)
 
 
-def rules_in(settings: bytes, home: str, project: str, slash: str | None = None) -> list[Rules]:
+def rules_in(
+    settings: dict[str, Any], home: str, project: str, slash: str | None = None
+) -> list[Rules]:
     """`slash` is where a rule with one leading slash starts, if not in the `project` folder."""
     anchors = {"//": "/", "~/": home, "/": project if slash is None else slash}
     found = []
@@ -86,15 +85,12 @@ def rules_in(settings: bytes, home: str, project: str, slash: str | None = None)
     return found
 
 
-def _patterns(settings: bytes) -> Iterator[list[str]]:
+def _patterns(settings: dict[str, Any]) -> Iterator[list[str]]:
     """With nobody there to ask, Claude refuses what `ask` lists as well as what `deny` does."""
-    try:
-        is_plist = settings.startswith((b"bplist", b"<?xml"))
-        permissions = (plistlib.loads if is_plist else json.loads)(settings)["permissions"]
-        lists = [list(permissions.get(kind) or ()) for kind in ("deny", "ask")]
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        return  # Claude takes no rule from such a file either.
-    for listed in lists:
+    permissions = settings.get("permissions")
+    for listed in map(permissions.get, ("deny", "ask")) if isinstance(permissions, dict) else ():
+        if not isinstance(listed, list):
+            continue
         rules = filter(None, (_RULE.fullmatch(str(each)) for each in listed))
         yield [rule[2] or "*" for rule in rules if fnmatchcase("Read", rule[1])]
 
@@ -122,14 +118,6 @@ def _usable(line: str) -> str:
     except (ValueError, re.error):
         return re.sub(r"([\\\[\]])", r"\\\1", line)
     return line
-
-
-def _managed_files(environment: Mapping[str, str]) -> Iterator[Path]:
-    for folder in MANAGED_FOLDERS:
-        yield folder / "managed-settings.json"
-        yield from sorted(folder.glob("managed-settings.d/*.json"))
-    for whose in ("", environment.get("USER", "")):
-        yield MANAGED_PREFERENCES / whose / "com.anthropic.claudecode.plist"
 
 
 def _clones_named(rules: Iterable[Rules], url: str) -> list[Path]:

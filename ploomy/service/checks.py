@@ -10,6 +10,7 @@ from typing import Literal
 import plancia_bridge
 from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
+from ploomy.agents.dropped import dropped_settings
 from ploomy.checkouts.git import Git, GitFailed
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
@@ -61,7 +62,18 @@ async def tool_checks(settings: Settings) -> list[Check]:
     git, claude, codex = await asyncio.gather(
         _git(settings), claude_checks(settings), _codex(settings)
     )
-    return [git, *claude, codex]
+    return [git, *claude, codex, *_dropped(settings)]
+
+
+def _dropped(settings: Settings) -> list[Check]:
+    remedy = (
+        "Runs take the provider and the sign-in from your own settings, never a project's. "
+        "PLANNER_CLAUDE_MODEL and PLANNER_CODEX_MODEL choose the models."
+    )
+    return [
+        Check("cli-settings", "warn", f"Runs do not use {', '.join(names)} in {file}.", remedy)
+        for file, names in dropped_settings(settings.environment, Path.cwd()).items()
+    ]
 
 
 def storage_checks(settings: Settings) -> list[Check]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 from pydantic import BaseModel, Field, ValidationError
 
-from ploomy.agents.environment import COMMON, settings_file
+from ploomy.agents.environment import COMMON, allowed
 from ploomy.agents.shims import MANAGERS_VARIABLES
 from ploomy.errors import PloomyError
 from ploomy.service.private import write_private
@@ -22,7 +22,17 @@ from ploomy.settings import Settings, load_settings, ploomy_home
 
 TOOLS = ("claude", "codex", "node", "git")
 # These belong to one login. The service manager gives the service its own.
-_OF_THE_LOGIN = ("HOME", "PATH", "USER", "LOGNAME", "TMPDIR", "DBUS_*", "XDG_RUNTIME_DIR")
+_OF_THE_LOGIN = (
+    "HOME",
+    "PATH",
+    "USER",
+    "LOGNAME",
+    "TMPDIR",
+    "DBUS_*",
+    "XDG_RUNTIME_DIR",
+    "PWD",
+    "_",
+)
 _CARRIED = (
     *("PLANNER_*", "PLANCIA_HOME", "OPENAI_API_KEY", "TZ"),
     *COMMON,
@@ -98,14 +108,14 @@ def _carried(environment: Mapping[str, str]) -> list[str]:
     # Imported here because every command loads this module, and should start fast.
     from ploomy.agents import claude, codex, codex_config
 
-    patterns = [*_CARRIED, *claude.USERS_VARIABLES, *codex.USERS_VARIABLES]
-    with suppress(OSError):
-        claudes = settings_file(environment, "CLAUDE_CONFIG_DIR", ".claude", "settings.json")
-        for switch, variables in claude.CLOUD_VARIABLES.items():
-            if switch in environment or switch.encode() in claudes:
-                patterns += variables
+    patterns = [
+        *_CARRIED,
+        *allowed(environment, claude.variables_needed(environment)),
+        *codex.USERS_VARIABLES,
+    ]
     with suppress(PloomyError):
-        patterns += codex_config.users_config(environment).credentials
+        config = codex_config.users_config(environment)
+        patterns += (*config.credentials, *config.variables)
     return [
         name
         for name in sorted(environment)

@@ -8,7 +8,7 @@ import jwt
 import pytest
 
 from ploomy.agents.claude import Claude
-from ploomy.agents.codex import Codex
+from ploomy.agents.codex import TOOL_FOLDERS, Codex
 from ploomy.agents.faults import one_line
 from ploomy.agents.schema import schema_of
 from ploomy.clock import Clock
@@ -111,7 +111,11 @@ async def test_the_folder_around_a_lone_codex_stays_hidden(clis, environment, as
     await Codex(environment, None, Clock()).run(ask())
     setting = next(word for word in clis.calls[0].argv if word.startswith("permissions."))
     readable = tomllib.loads(setting)["permissions"]["ploomy"]["filesystem"]
-    assert readable.keys() == {":minimal", ":workspace_roots", str(clis.bin.resolve() / "codex")}
+    assert readable.keys() - set(TOOL_FOLDERS) == {
+        ":minimal",
+        ":workspace_roots",
+        str(clis.bin.resolve() / "codex"),
+    }
 
 
 async def test_a_file_that_reads_like_a_sandbox_error_pauses_nothing(clis, environment, ask):

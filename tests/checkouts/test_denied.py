@@ -6,7 +6,8 @@ import plistlib
 
 import pytest
 
-from ploomy.checkouts import Checkouts, Remote, deny_rules
+from ploomy import claude_settings
+from ploomy.checkouts import Checkouts, Remote
 from tests.checkouts.test_pool import citing
 from tests.support.deny_rules import FILES, FORMS, settings, write
 
@@ -51,8 +52,8 @@ async def test_each_form_of_rule_keeps_its_files_out(checkouts, repo, files, rul
 async def test_a_rule_outside_the_commit_holds_from_when_it_is_written_until_it_is_gone(
     root, repo, files, tmp_path, monkeypatch, file
 ):
-    monkeypatch.setattr(deny_rules, "MANAGED_FOLDERS", (tmp_path / "managed",))
-    monkeypatch.setattr(deny_rules, "MANAGED_PREFERENCES", tmp_path / "managed")
+    monkeypatch.setattr(claude_settings, "MANAGED_FOLDERS", (tmp_path / "managed",))
+    monkeypatch.setattr(claude_settings, "MANAGED_PREFERENCES", tmp_path / "managed")
     checkouts = Checkouts(root, {**os.environ, "HOME": str(tmp_path / "home")})
     remote = Remote(str(repo.path), None, repo.path / "web")
     assert not missing(await checkouts.prepare(1, files, remote))

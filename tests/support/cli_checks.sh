@@ -11,7 +11,7 @@ state=subscription code=0
 case "$cli $*" in
   "claude "*" auth status") show "claude-auth-status-$state.json"; exit $code ;;
   "codex login status") show "codex-login-status-$state.stderr.txt" >&2; exit $code ;;
-  "codex sandbox "*" -- cat file") read -r text <file; printf %s "$text"; exit ;;
+  "codex sandbox "*" -c cat file") read -r text <file; printf %s "$text"; exit ;;
   "claude --version") read -r version <"$folder/claude.version"; echo "$version (Claude Code)"; exit ;;
   "codex --version") read -r version <"$folder/codex.version"; echo "codex-cli $version"; exit ;;
 esac
