@@ -33,12 +33,15 @@ class Background:
     conversation: Sequence[dict[str, Any]] = ()
     left_out: tuple[str, ...] = ()
     materials: Materials = field(default_factory=Materials)
+    subfolder: str = ""
 
 
 def background_of(plan: Plan, heard: Conversation, materials: Materials) -> Background:
     still_named = {n: issue for n, issue in materials.issues.items() if n in heard.issues}
     turns, materials = _conversation(plan, heard), materials.but(issues=still_named)
-    return Background(heard.title, heard.body, turns, heard.left_out, materials)
+    return Background(
+        heard.title, heard.body, turns, heard.left_out, materials, plan.origin.subfolder
+    )
 
 
 def prompt_about_text(run: Run, background: Background, config: RepoConfig, images: Path) -> str:
@@ -94,6 +97,7 @@ def _prompt(
         "repository_instructions": config.instructions,
         "language": config.language,
         "issue": {"title": background.title, "body": background.body},
+        "asked_from_folder": background.subfolder,
         "conversation": background.conversation,
         "linked_issues": {
             number: issue.model_dump(exclude={"frozen"})

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ploomy.checkouts.local import LocalCheckout, at_ref, local_checkout
@@ -50,7 +50,8 @@ class Chosen:
         if commit and not (is_named or await at_ref(found, commit, environment)):
             cause = f"{found.root} is not a checkout of {self.card.repo}."
             raise PloomyError(cause, "Run this in one, after `git fetch`.")
-        return found
+        # The subfolder that the plan was asked from may have deny rules of its own.
+        return replace(found, subfolder=self.plan.origin.subfolder or found.subfolder)
 
     def unstored_edit(self) -> Path | None:
         """A file that the user's editor has saved, and that is no version of the plan."""

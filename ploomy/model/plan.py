@@ -25,6 +25,7 @@ class Origin(Value):
     repo_url: str = ""
     url: str = ""
     folder: str | None = None
+    subfolder: str = ""  # of that checkout, where the user was
     ref: str | None = None  # the commit or branch of that checkout, if one was named
     title: str = ""
     author_can_write: bool = False

@@ -73,7 +73,7 @@ def terminal_key(store: Store, place: Place, request: str | Thread) -> str:
     if isinstance(request, Thread):  # a plan that goes on would not hear what was said since
         said = (each.body for each in request.comments if each.role is not Role.BOT)
         request = "\n".join((request.url, request.title, request.body, *said))
-    asked = (str(place.folder), place.ref, place.source.branch, request)
+    asked = (str(place.folder), place.subfolder, place.ref, place.source.branch, request)
     keys = ("terminal-" + digest(repr((*asked, number)))[:8] for number in count())
     return next(key for key in keys if not is_over(store.plan(key)))
 
@@ -125,7 +125,8 @@ class TerminalChannel:
         self._write(ours.but(labelling=labelling))
 
     def origin(self) -> Origin:
-        return Origin(folder=str(self._place.folder), ref=self._place.ref)
+        place = self._place
+        return Origin(folder=str(place.folder), subfolder=place.subfolder, ref=place.ref)
 
     async def read(self, plan: Plan) -> Snapshot:
         thread = self._thread()

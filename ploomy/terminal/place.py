@@ -39,6 +39,7 @@ class Place:
     ref: str | None = None
     unread: tuple[str, ...] = ()  # untracked files, and changed ones that git would filter
     caveats: tuple[str, ...] = ()  # sentences, for the user and the agents alike
+    subfolder: str = ""  # that the user is in
 
     @property
     def absent(self) -> tuple[str, ...]:
@@ -119,6 +120,7 @@ async def _place(
         source=Source(branch=checkout.branch, commit=commit, beneath=beneath, config=config),
         remote=Remote(str(snapshots.path), None, checkout.root / checkout.subfolder, stand_in),
         caveats=(_not_downloaded(missing),) if missing else (),
+        subfolder=checkout.subfolder,
     )
 
 

@@ -4,8 +4,9 @@ import signal
 import pytest
 
 from ploomy.terminal.channel import title_of
-from tests.support.checkout import contents, plan
+from tests.support.checkout import contents, git, plan, ploomy
 from tests.support.clis import Held, Recording
+from tests.support.deny_rules import settings, write
 from tests.support.phases import DRAFT
 from tests.support.world import ASKS, FILES, QUESTION, READY, eventually
 
@@ -33,6 +34,17 @@ def test_claude_alone_plans_uncommitted_work_and_the_checkout_is_left_as_it_is(w
     assert contents(checkout) == before
     assert world.hub.requests == []
     assert not list(world.settings.work_dir.rglob("app.py"))
+
+
+def test_the_planner_is_told_the_subfolder_and_obeys_its_uncommitted_deny_rule(world, checkout):
+    write(checkout / "web/list.csv", "private")
+    git(checkout, "add", "web")
+    write(checkout / "web/.claude/settings.local.json", settings("Read(./list.csv)"))
+    assert plan(world, checkout / "web", "Add a test here").returncode == 0
+    assert ploomy(world, checkout, "revise", "And another").returncode == 0
+    materials = [world.material(call.phase) for call in world.clis.calls]
+    assert {each["asked_from_folder"] for each in materials} == {"web"}
+    assert all("not read: `web/list.csv`" in str(each["not_in_checkout"]) for each in materials)
 
 
 def test_questions_take_a_letter_a_default_or_words(world, checkout):
