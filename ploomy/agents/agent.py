@@ -23,6 +23,8 @@ class AgentRequest:
     """The Claude conversation to continue."""
     max_usd: float | None = None
     """What this run may cost. Past it the run is stopped, as one that can be resumed."""
+    extra_usage: bool = False
+    """Whether it may draw on paid usage. If not, it is stopped likewise at the first sign of it."""
     images: Path | None = None
     """A folder of screenshots. Claude may read it, and Codex is given each file, by name."""
     on_activity: Callable[[str], None] | None = None

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from json import dumps
 from pathlib import Path
 
-from ploomy.agents.claude_usage import Meter, reported
+from ploomy.agents.claude_usage import Meter, used
 from ploomy.agents.cli_agent import Start
 from ploomy.agents.faults import Faults
 from ploomy.agents.spool import Event
@@ -30,6 +30,16 @@ PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 def is_final(event: Event) -> bool:
     return event.get("type") == "result"
+
+
+def paid_usage(event: Event, now: datetime) -> Paused | None:
+    """Any one of three signs tells of it, and two of them can come with the status "allowed"."""
+    limit = event.get("rate_limit_info") or {}
+    is_paid = bool(limit.get("isUsingOverage") or limit.get("overageInUse"))
+    # A limit on paid usage that refuses the call has cost nothing.
+    is_paid |= limit.get("rateLimitType") == "overage" and limit.get("status") != "rejected"
+    reset = _reset(limit)
+    return FAULTS.extra_usage(reset) if is_paid and not (reset and reset <= now) else None
 
 
 def activities(event: Event, checkout: Path) -> Iterator[str]:
@@ -64,6 +74,7 @@ def judge(
         session = event.get("session_id", session)
         meter.add(event)
         looks = _looks_after(event, looks)
+        extra_usage = paid_usage(event, now) or extra_usage
         match event:
             case {"type": "system", "subtype": "init", "model": str(name)}:
                 model = name
@@ -73,7 +84,6 @@ def judge(
                 answer = _answer_in(event, answer_type) or answer
             case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
                 limit = info
-                extra_usage = _extra_usage(info, now) or extra_usage
             case {"type": "result"}:
                 result = event
 
@@ -91,7 +101,7 @@ def judge(
     else:
         outcome = _pause(result, error, limit, now) or _failure(result, error)
         can_go_on = isinstance(outcome, Paused)
-    usage = reported(result) or meter.estimate()
+    usage = used(result, meter, resumed=start.resumed)
     worked = replied or bool(usage.cost) or isinstance(outcome, Answered)
     return Report(
         outcome,
@@ -130,13 +140,6 @@ def _answer_in(event: Event, answer_type: type[Answer]) -> Answered | None:
             if isinstance(outcome, Answered):
                 return outcome
     return None
-
-
-def _extra_usage(limit: Event, now: datetime) -> Paused | None:
-    reset = _reset(limit)
-    if not limit.get("isUsingOverage") or (reset and reset <= now):
-        return None
-    return FAULTS.extra_usage(reset)
 
 
 def _reset(limit: Event) -> datetime | None:

@@ -70,6 +70,8 @@ class Dialect(Protocol):
 
     def is_final(self, event: Event) -> bool: ...
 
+    def paid_usage(self, event: Event, now: datetime) -> Paused | None: ...
+
     def activities(self, event: Event, checkout: Path) -> Iterable[str]: ...
 
     def judge(
@@ -123,22 +125,25 @@ class CliAgent(ABC):
         (request.folder / START_FILE).write_text(start.model_dump_json(), encoding="utf-8")
         spool = Spool(request.folder)
         spool.stdin.write_text(request.prompt, encoding="utf-8", errors="replace")
-        silent = True
+        silent, overdrawn = True, False
 
         def watch(event: Event) -> bool:
-            nonlocal silent
+            nonlocal silent, overdrawn
             silent = False
+            if not request.extra_usage and self.dialect.paid_usage(event, self._clock.now()):
+                overdrawn = True
             if request.on_activity:
                 for activity in self.dialect.activities(event, request.checkout):
                     request.on_activity(one_line(activity))
-            return self.dialect.is_final(event)
+            return overdrawn or self.dialect.is_final(event)
 
         command = replace(call.command, stay_awake=True)
         code = await run_process(command, spool, request.timeout, watch, LONGEST_SILENCE)
         if code is None and silent and request.timeout >= LONGEST_SILENCE:
             return Report(self.dialect.FAULTS.silent(LONGEST_SILENCE))
         otherwise = self.dialect.FAULTS.unexplained(code, spool.errors(), request.timeout)
-        return self._judge(spool, request.answer_type, start, otherwise)
+        cut_short = Interrupted() if overdrawn else otherwise
+        return self._judge(spool, request.answer_type, start, cut_short)
 
     def report(self, folder: Path, answer_type: type[Answer]) -> Report:
         try:

@@ -9,7 +9,7 @@ from ploomy.agents.cli_agent import Start
 from ploomy.agents.faults import Faults
 from ploomy.agents.spool import Event
 from ploomy.model.answers import Answer
-from ploomy.model.outcomes import Answered, Interrupted, Outcome, Report
+from ploomy.model.outcomes import Answered, Interrupted, Outcome, Paused, Report
 
 FAULTS = Faults(
     name="Codex",
@@ -38,6 +38,11 @@ SHELL_WRAPPER = re.compile(r"""\S+ -l?c (['"]?)(.*)\1""", re.DOTALL)
 
 def is_final(event: Event) -> bool:
     return event.get("type") in ("turn.completed", "turn.failed")
+
+
+def paid_usage(event: Event, now: datetime) -> Paused | None:
+    """Codex does not say when it draws on credits."""
+    return None
 
 
 def activities(event: Event, checkout: Path) -> Iterator[str]:

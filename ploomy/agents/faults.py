@@ -110,7 +110,7 @@ class Faults:
     def extra_usage(self, until: datetime | None) -> Paused:
         return Paused(
             "limit",
-            f"{self.name} has reached its usage limit, and went on with paid extra usage.",
+            f"{self.name} went on with paid extra usage, at its usage limit or for its model.",
             "To let Ploomy spend that, set PLANNER_EXTRA_USAGE=on and restart it.",
             until,
         )

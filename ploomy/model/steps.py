@@ -50,8 +50,12 @@ class Budget:
     usd_today: float
     runs_today: int
     tomorrow: datetime
-    usd_reserved: float = 0  # by the runs under way
+    usd_reserved: float = 0  # by the runs under way, in any process
     free_slots: int = 1
+
+    @property
+    def usd_free(self) -> float:
+        return self.max_daily_usd - self.usd_today - self.usd_reserved
 
 
 @dataclass(frozen=True)

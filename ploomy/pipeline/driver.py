@@ -10,7 +10,7 @@ from cachetools import TTLCache
 from ploomy.errors import stops_everything
 from ploomy.model import steps
 from ploomy.model.plan import Plan
-from ploomy.model.results import Result, RunEnded
+from ploomy.model.results import Result, RunEnded, RunStarted
 from ploomy.model.states import FINISHED
 from ploomy.model.steps import RunStep, Snapshot, Update, Wait
 from ploomy.pipeline.channel import Channel
@@ -94,11 +94,19 @@ class Driver:
                 return step, seen
             else:
                 async for result in effects.take(step, plan, channel, seen.thread):
-                    self.record(key, result)
+                    if not self._record_within_caps(key, result):
+                        break
                     seen = seen and after_result(seen, result)
                 seen = self._if_recent(seen) if isinstance(step, _MAY_TAKE_LONG) else seen
             await asyncio.sleep(0)  # other plans go on, however many steps this one takes
         raise RuntimeError(f"Plan {key} is not at rest after {MAX_STEPS} steps, the last {step!r}")
+
+    def _record_within_caps(self, key: str, result: Result) -> bool:
+        with self.store.transaction():
+            if isinstance(result, RunStarted) and not self.effects.runs.reserve(result.run):
+                return False
+            self.record(key, result)
+            return True
 
     def _if_recent(self, seen: Snapshot | None) -> Snapshot | None:
         now = self.store.clock.now()

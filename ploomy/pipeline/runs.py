@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,14 +17,17 @@ from ploomy.agents.codex import Codex
 from ploomy.agents.spool import Spool
 from ploomy.clock import Clock
 from ploomy.errors import stops_everything
+from ploomy.model.answers import Answer
 from ploomy.model.jobs import Run
 from ploomy.model.outcomes import AgentName, Answered, Failed, Paused, Report
 from ploomy.model.pauses import Pause, Service, extend, until_reset
 from ploomy.model.plan import Origin
 from ploomy.model.results import RunEnded
 from ploomy.model.steps import Budget
+from ploomy.rules import limits
 from ploomy.rules.jobs import KINDS
 from ploomy.settings import Settings
+from ploomy.store.lock import RunLocks
 from ploomy.store.store import Store
 from ploomy.store.transcripts import Transcript, Transcripts
 from ploomy.text.filter import Filter
@@ -74,6 +77,7 @@ class Runs:
     _preflights: dict[AgentName, asyncio.Task[Paused | None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self._locks = RunLocks(self.store.path)
         Transcripts(self.settings.home).expire(self.store.clock.now())
         if self.settings.extra_usage:
             self.store.set_pause("extra-usage", None)
@@ -87,8 +91,8 @@ class Runs:
     def budget(self) -> Budget:
         settings, now = self.settings, self.store.clock.now()
         midnight = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+        reserved = self._reserved_since(midnight)
         runs_today, usd_today = self.store.spent_since(midnight)
-        allowances = [each.run.max_usd or 0 for each in self.started.values()]
         return Budget(
             max_plan_usd=settings.max_plan_usd,
             max_daily_usd=settings.max_daily_usd,
@@ -96,9 +100,21 @@ class Runs:
             usd_today=usd_today,
             runs_today=runs_today,
             tomorrow=midnight + timedelta(days=1),
-            usd_reserved=sum(allowances),
-            free_slots=settings.concurrency - len(allowances),
+            usd_reserved=reserved,
+            free_slots=settings.concurrency - len(self.started),
         )
+
+    def reserve(self, run: Run) -> bool:
+        """Call it in the transaction that stores the run's start.
+
+        False where another process has meanwhile taken what was left of the day's caps.
+        """
+        if not limits.fits_the_day(run, self.budget()):
+            return False
+        if run.max_usd:
+            self._locks.hold(run.id)
+            self.store.reserve(run.id, run.max_usd)
+        return True
 
     def live(self) -> dict[str, Literal["running", "stopping"]]:
         return {
@@ -120,11 +136,12 @@ class Runs:
             prompt=prompt,
             answer_type=KINDS[run.job.kind].answer,
             checkout=checkout,
-            folder=self._folder(run),
+            folder=self._folder(run.id),
             timeout=self.settings.agent_timeout,
             name=f"Ploomy: {origin.repo}" + (f" issue {origin.number}" if origin.number else ""),
             resume=run.resume,
             max_usd=run.max_usd,
+            extra_usage=self.settings.extra_usage,
             images=images,
             on_activity=partial(self._note_activity, run),
         )
@@ -150,7 +167,7 @@ class Runs:
         if started and not started.task.cancelled():
             report = _result(started.task)
         else:
-            report = self.agents[run.agent].report(self._folder(run), KINDS[run.job.kind].answer)
+            report = self.agents[run.agent].report(self._folder(run.id), KINDS[run.job.kind].answer)
         if isinstance(outcome := report.outcome, Paused | Failed):
             outcome = replace(outcome, cause=self.clean.redact(outcome.cause))
             report = replace(report, outcome=outcome)
@@ -168,10 +185,22 @@ class Runs:
         if not report.only_met_a_pause:
             self._keep_transcript(run, report)
         yield RunEnded(run, report, max(seconds, 0))
-        shutil.rmtree(self._folder(run), ignore_errors=True)
+        self._locks.remove(run.id)
+        shutil.rmtree(self._folder(run.id), ignore_errors=True)
+
+    def _reserved_since(self, start: datetime) -> float:
+        """A run whose process has died can spend no more, and counts at what its output shows."""
+        reserved = self.store.reserved_since(start)
+        for run_id in [each for each in reserved if self._locks.is_abandoned(each)]:
+            self.store.settle(
+                run_id, self.agents["claude"].report(self._folder(run_id), Answer).cost
+            )
+            self._locks.remove(run_id)
+            del reserved[run_id]
+        return sum(reserved.values())
 
     def _note_activity(self, run: Run, activity: str) -> None:
-        with suppress(OSError), (self._folder(run) / ACTIVITY).open("ab") as file:
+        with suppress(OSError), (self._folder(run.id) / ACTIVITY).open("ab") as file:
             file.write(f"{activity}\n".encode(errors="replace"))
         if self.on_activity:
             self.on_activity(activity)
@@ -179,7 +208,7 @@ class Runs:
     def _keep_transcript(self, run: Run, report: Report) -> None:
         prompt, read = (
             self.clean.redact(file.read_text("utf-8", "replace")) if file.exists() else ""
-            for file in (Spool(self._folder(run)).stdin, self._folder(run) / ACTIVITY)
+            for file in (Spool(self._folder(run.id)).stdin, self._folder(run.id) / ACTIVITY)
         )
         outcome = report.outcome
         answer = outcome.answer.model_dump(mode="json") if isinstance(outcome, Answered) else None
@@ -219,8 +248,8 @@ class Runs:
         else:
             del self.own_pauses[name]
 
-    def _folder(self, run: Run) -> Path:
-        return self.settings.home / "runs" / run.id
+    def _folder(self, run_id: str) -> Path:
+        return self.settings.home / "runs" / run_id
 
 
 def _result(task: asyncio.Task[Report]) -> Report:

@@ -2,10 +2,12 @@
 
 from datetime import timedelta
 
+from ploomy.model.jobs import Run
 from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
+from ploomy.model.states import State
 from ploomy.model.steps import Budget, Conditions, Wait
 from ploomy.model.values import digest
 from ploomy.model.writes import PauseNotice
@@ -14,8 +16,16 @@ from ploomy.templating import counted
 MAX_RUNS_A_VERSION = 20
 MAX_CHECKS = 30
 SMALLEST_ALLOWANCE_USD = 1
+DRAFTS_SHARE = 0.75
+RECHECK_RESERVED = timedelta(seconds=15)
 # Codex refuses a prompt of over 1,048,576 characters, and the conversation needs room too.
 MAX_CODEX_PLAN_CHARS = 500_000
+
+_ALL_RESERVED = Hold(
+    kind="daily-cap",
+    cause="The runs under way may use all that is left of Ploomy's daily cap.",
+    remedy="This goes on when one of them ends with some to spare.",
+)
 
 
 def cap_reached(plan: Plan, kind: str, config: RepoConfig, budget: Budget) -> Hold | None:
@@ -39,12 +49,20 @@ def cap_reached(plan: Plan, kind: str, config: RepoConfig, budget: Budget) -> Ho
 
 
 def allowance(plan: Plan, config: RepoConfig, budget: Budget) -> float:
-    """What the next run may cost. Runs side by side share what is left of the day's cap."""
-    of_plan = _plan_usd(config, budget) - plan.work.spent.cost + plan.work.tries.forgiven.cost
-    of_plan -= min(sum(run.max_usd or 0 for run in plan.runs), of_plan / 2)
-    of_day = budget.max_daily_usd - budget.usd_today
-    share = (of_day - budget.usd_reserved) / max(budget.free_slots, 1)
-    return min(of_plan, of_day, max(share, SMALLEST_ALLOWANCE_USD))
+    """What the next run may cost. Runs side by side share what is left of both caps."""
+    work = plan.work
+    of_plan = _plan_usd(config, budget) - work.spent.cost + work.tries.forgiven.cost
+    plans_share = of_plan - sum(run.max_usd or 0 for run in plan.runs)
+    if plan.state is State.DRAFTING and not (plan.runs or work.cases or work.order.changes):
+        plans_share *= DRAFTS_SHARE  # Claude may have to write the test cases beside it
+    # One share is left over for another process, such as a terminal beside the daemon.
+    days_share = budget.usd_free / (max(budget.free_slots, 1) + 1)
+    return min(of_plan, budget.usd_free, max(min(plans_share, days_share), SMALLEST_ALLOWANCE_USD))
+
+
+def fits_the_day(run: Run, budget: Budget) -> bool:
+    is_open = budget.runs_today < budget.max_daily_runs and budget.usd_today < budget.max_daily_usd
+    return is_open and (run.max_usd is None or run.max_usd <= budget.usd_free)
 
 
 def held_back(
@@ -59,6 +77,9 @@ def held_back(
     for pause in (paid, None if plan.person == "retrying" else pauses.get(agent)):
         if pause and pause.holds(now):
             return Wait(pause.retry_at, pause.hold)
+    budget = conditions.budget
+    if agent == "claude" and budget.usd_reserved and round(budget.usd_free, 2) <= 0:
+        return Wait(now + RECHECK_RESERVED, _ALL_RESERVED)
     return None
 
 

@@ -1,10 +1,10 @@
-"""The lock that keeps two daemons off one database, and tells others that one is running."""
+"""Locks that end with their process: the one daemon's on a database, and those on its runs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from ploomy.errors import PloomyError
 
@@ -36,6 +36,36 @@ def daemon_is_running(db_path: Path) -> bool:
             return False
     except Timeout:
         return True
+
+
+class RunLocks:
+    """A process locks each run that it has reserved money for, so others can tell if it died."""
+
+    def __init__(self, db_path: Path) -> None:
+        self._folder = Path(f"{db_path.resolve()}.runs")
+        self._held: dict[str, BaseFileLock] = {}
+
+    def hold(self, run_id: str) -> None:
+        self._held[run_id] = self._lock(run_id)
+        self._held[run_id].acquire()
+
+    def remove(self, run_id: str) -> None:
+        if lock := self._held.pop(run_id, None):
+            lock.release()
+        (self._folder / run_id).unlink(missing_ok=True)
+
+    def is_abandoned(self, run_id: str) -> bool:
+        if run_id in self._held:
+            return False
+        try:
+            with self._lock(run_id).acquire(blocking=False):
+                return True
+        except Timeout:
+            return False
+
+    def _lock(self, run_id: str) -> BaseFileLock:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        return FileLock(self._folder / run_id, mode=0o600)
 
 
 def trouble_file(db_path: Path) -> Path:

@@ -36,6 +36,7 @@ from ploomy.store.tables import (
     PauseRow,
     PlanRow,
     RequestRow,
+    ReservationRow,
     RunRow,
     SetAsideRow,
 )
@@ -51,6 +52,8 @@ _RUNS_AND_COST = "count(*) FILTER (WHERE outcome IS NOT 'paused'), total(cost)"
 # Building a statement takes longer than running it, and these run at every step.
 _ADD_ENTRY, _ADD_RUN = insert(JournalRow), insert(RunRow)
 _END_RUN = update(RunRow).where(col(RunRow.id) == bindparam("run_id"))
+_RESERVE = insert(ReservationRow)
+_FREE = delete(ReservationRow).where(col(ReservationRow.id) == bindparam("run_id"))
 
 
 @dataclass(frozen=True)
@@ -140,6 +143,21 @@ class Store(Reader):
         [(runs, usd)] = self._read(tuple, query, start)
         return runs, usd
 
+    def reserved_since(self, start: datetime) -> dict[str, float]:
+        """The dollars that each run under way may spend, in any process."""
+        query = "SELECT id, usd FROM reservations CROSS JOIN runs USING (id) WHERE started_at >= ?"
+        return dict(self._read(lambda row: (row[0], row[1]), query, start))
+
+    def reserve(self, run_id: str, usd: float) -> None:
+        with self.transaction() as db:
+            db.execute(_RESERVE, {"id": run_id, "usd": usd})
+
+    def settle(self, run_id: str, cost: float | None) -> None:
+        """A run whose process died counts at its cost, before anyone has stored its result."""
+        with self.transaction() as db:
+            if db.execute(_FREE, {"run_id": run_id}).rowcount:
+                db.execute(_END_RUN, {"run_id": run_id, "cost": cost})
+
     def spent_on_jobs(self, key: str, version: int, checks_since: datetime) -> Spent:
         """Earlier checks count only towards the cost."""
         query = """
@@ -190,6 +208,7 @@ class Store(Reader):
             elif kind == "run_ended":
                 ending = {name: detail[name] for name in detail.keys() - {"run", "started_at"}}
                 db.execute(_END_RUN, ending | {"run_id": detail["run"], "ended_at": now})
+                db.execute(_FREE, {"run_id": detail["run"]})
 
     def set_pause(self, service: Service, pause: Pause | None) -> None:
         with self.transaction() as db:

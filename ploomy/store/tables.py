@@ -44,6 +44,15 @@ class RunRow(SQLModel, table=True):
     cost: float | None = None
 
 
+class ReservationRow(SQLModel, table=True):
+    """What a run under way may spend. No other run is given that part of the day's cap."""
+
+    __tablename__ = "reservations"
+
+    id: str = Field(primary_key=True)  # as in `runs`
+    usd: float
+
+
 class JobRunRow(SQLModel, table=True):
     """What more is kept of a run that belongs to no plan record: a terminal's `ask` or `check`."""
 

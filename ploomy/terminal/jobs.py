@@ -144,8 +144,13 @@ class _Runner:
             if agent == "claude":
                 allowance = limits.allowance(standing, config, conditions.budget)
                 run = run.but(resume=self._session(), max_usd=allowance)
-            card = journal.card(standing)
-            self._note_failure(run, await self._try(run, card, *self._prepared))
+            # Stored first, so that the run is counted even if this process is killed.
+            with self._store.transaction():
+                if not self.runs.reserve(run):
+                    return
+                card = journal.card(standing)
+                self._store.start_job_run(self._plan.key, run, self._fingerprint, card)
+            self._note_failure(run, await self._try(run, *self._prepared))
 
     async def _prepare(self) -> tuple[Path, Background]:
         plan, commit, clone = self._plan, self._code.source.commit, TerminalChannel.clone_id
@@ -161,14 +166,10 @@ class _Runner:
             background = Background(plan.origin.title, plan.request)
         return checkout, replace(background, materials=background.materials.but(absent=absent))
 
-    async def _try(
-        self, run: Run, card: dict[str, Any], checkout: Path, background: Background
-    ) -> Report:
+    async def _try(self, run: Run, checkout: Path, background: Background) -> Report:
         key, images = self._plan.key, self._images
         prompt = prompt_about_text(run, background, self._code.source.config, images)
         has_images = any(background.materials.images.values())
-        # Stored first, so that the run is counted even if this process is killed.
-        self._store.start_job_run(key, run, self._fingerprint, card)
         self.runs.start(
             key, self._plan.origin, run, prompt, checkout, images if has_images else None
         )

@@ -6,12 +6,13 @@ from datetime import timedelta
 import pytest
 
 from ploomy.agents.claude import Claude
+from ploomy.agents.claude_events import paid_usage
 from ploomy.agents.claude_usage import Meter, Usage
 from ploomy.agents.codex import Codex
 from ploomy.clock import Clock
 from ploomy.model.answers import Review
 from ploomy.model.outcomes import Answered, Failed, Interrupted
-from tests.support.clis import AfterWork, Held, OnExtraUsage, OverBudget, Recording
+from tests.support.clis import AfterWork, Held, OnExtraUsage, OverBudget, Recording, Slow
 from tests.support.clock import ManualClock
 
 NO_FINDINGS = {"findings": []}
@@ -42,17 +43,17 @@ async def test_a_run_reports_its_cost_however_often_it_is_cancelled(clis, claude
     assert (report.outcome, report.cost, report.resumable) == (Interrupted(), 3, True)
 
 
-async def test_a_run_that_died_is_given_more_than_it_cost(clis, claude, ask):
+async def test_a_run_that_died_is_priced_by_its_model(clis, claude, ask):
     clis.answer("review", Recording("claude-budget-exceeded", {'"type":"result"': '"type":"lost"'}))
     report = await claude.run(ask())
     assert (report.input_tokens, report.resumable) == (200_000, True)
-    assert report.cost > 0.84
+    assert report.cost == pytest.approx(0.84, rel=0.05)
 
 
 def test_each_streamed_reply_is_counted_once_even_one_that_is_cut_off():
     def reply(name):
         usage = {"input_tokens": 10, "cache_read_input_tokens": 1000, "output_tokens": 1}
-        return {"id": name, "usage": usage}
+        return {"id": name, "model": "claude-opus-5-6", "usage": usage}
 
     def streamed(kind, **rest):
         return {"type": "stream_event", "event": {"type": kind, **rest}}
@@ -69,7 +70,7 @@ def test_each_streamed_reply_is_counted_once_even_one_that_is_cut_off():
         streamed("content_block_delta", delta={"partial_json": "x" * 297}),
     ):
         meter.add(event)
-    assert meter.estimate() == Usage(2020, 600, pytest.approx(0.0483))
+    assert meter.estimate() == Usage(2020, 600, pytest.approx(0.01248))
 
 
 @pytest.mark.parametrize(
@@ -110,3 +111,35 @@ async def test_extra_usage_keeps_the_answer_and_pauses_until_the_reset(clis, env
     assert "PLANNER_EXTRA_USAGE=on" in report.extra_usage.remedy
     clock.advance(3600)
     assert agent.report(request.folder, Review).extra_usage is None
+
+
+@pytest.mark.parametrize(
+    ("limit", "is_paid"),
+    [
+        ({"status": "rejected", "isUsingOverage": True}, True),
+        ({"status": "allowed", "isUsingOverage": False, "overageInUse": True}, True),
+        ({"status": "allowed", "isUsingOverage": False, "rateLimitType": "overage"}, True),
+        ({"status": "rejected", "isUsingOverage": False, "rateLimitType": "overage"}, False),
+        ({"status": "allowed_warning", "overageStatus": "allowed"}, False),
+    ],
+)
+def test_each_sign_of_paid_usage_is_read(limit, is_paid):
+    event = {"type": "rate_limit_event", "rate_limit_info": limit}
+    assert bool(paid_usage(event, Clock().now())) is is_paid
+
+
+async def test_a_run_that_draws_on_paid_usage_is_stopped_and_can_go_on(
+    clis, claude, ask, monkeypatch
+):
+    monkeypatch.setattr("ploomy.agents.process.GRACE", 0.5)
+    reset = Clock().now() + timedelta(hours=1)
+    clis.answer("review", Held(OnExtraUsage(reset, NO_FINDINGS), cost=0.1))
+    report = await claude.run(ask())
+    assert (report.outcome, report.cost, report.resumable) == (Interrupted(), 0.1, True)
+    assert report.extra_usage
+
+
+async def test_a_run_that_may_draw_on_paid_usage_goes_on(clis, claude, ask, monkeypatch):
+    monkeypatch.setattr("ploomy.agents.process.GRACE", 0.1)
+    clis.answer("review", Slow(0.5, OnExtraUsage(Clock().now() + timedelta(hours=1), NO_FINDINGS)))
+    assert isinstance((await claude.run(ask(extra_usage=True))).outcome, Answered)

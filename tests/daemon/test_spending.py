@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from ploomy.store import journal
+from ploomy.store.lock import RunLocks
 from tests.support.clis import AfterWork, Held, OnExtraUsage, OverBudget, Recording
 from tests.support.phases import DEFAULT_ANSWERS, DRAFT
 from tests.support.world import READY
@@ -47,7 +49,7 @@ async def test_runs_side_by_side_share_what_is_left_of_the_day(world):
         world.labelled()
     async with world.daemon() as daemon:
         await world.until_calls(daemon, 3)
-    assert [float(option(call, "--max-budget-usd")) for call in world.calls] == [4, 4, 4]
+    assert [float(option(call, "--max-budget-usd")) for call in world.calls] == [3, 3, 3]
 
 
 async def test_codex_runs_that_work_and_then_meet_an_outage_count_and_end_in_claude(world):
@@ -83,3 +85,31 @@ async def test_paid_extra_usage_keeps_its_answer_and_then_pauses(world, until):
         world.overrides["extra_usage"] = True
     await world.once()
     assert world.phases == ["questions", "draft", "review"]
+
+
+async def test_a_draft_and_claudes_cases_beside_it_share_the_plans_cap(world):
+    world.clis.remove("codex")
+    world.labelled()
+    await world.once()
+    given = {call.phase: float(option(call, "--max-budget-usd")) for call in world.clis.calls}
+    assert given["draft"] + given["cases"] <= 24.75
+
+
+@pytest.mark.parametrize(("usd", "runs"), [(1, 150), (150, 1)])
+async def test_a_run_does_not_start_on_what_another_process_took_a_moment_before(
+    world, monkeypatch, usd, runs
+):
+    world.overrides |= {"max_daily_usd": usd, "max_daily_runs": runs}
+    issue, others = world.labelled(), RunLocks(world.settings.db_path)
+
+    def overtaken(plan, step, images):
+        other = step.run.but(id="other")
+        others.hold(other.id)
+        with world.store() as store:
+            store.start_job_run("terminal-1", other, "", journal.card(plan))
+            store.reserve(other.id, other.max_usd)
+        return "A prompt."
+
+    monkeypatch.setattr("ploomy.pipeline.effects.build_prompt", overtaken)
+    await world.once()
+    assert (world.calls, world.plan(issue).hold.kind) == ([], "daily-cap")

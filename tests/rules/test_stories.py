@@ -323,10 +323,15 @@ def test_a_failure_of_codex_costs_the_planner_nothing_of_its_conversation():
     assert (review.resume, final.resume) == (None, f"session-{first.id}")
 
 
-@pytest.mark.parametrize(("reserved", "free", "allowed"), [(0, 3, 4), (8, 1, 4), (12, 1, 1)])
+@pytest.mark.parametrize(("reserved", "free", "allowed"), [(0, 3, 3), (6, 1, 3), (11.5, 1, 0.5)])
 def test_runs_side_by_side_share_what_is_left_of_the_day(reserved, free, allowed):
     desk = spent(new(), usd_today=138, usd_reserved=reserved, free_slots=free).go()
     assert desk.started[0].max_usd == allowed
+
+
+def test_no_run_starts_on_money_that_others_may_still_spend():
+    desk = spent(new(), usd_today=138, usd_reserved=12).go()
+    assert (desk.started, desk.plan.hold.kind) == ([], "daily-cap")
 
 
 def test_after_the_last_round_a_question_is_stated_as_an_assumption():

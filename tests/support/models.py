@@ -8,6 +8,7 @@ import os
 import shutil
 import threading
 from dataclasses import dataclass
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice
 from pathlib import Path
@@ -83,6 +84,7 @@ class ScriptedModels:
         self.requests = []
         self._answers = {phase: [answer] for phase, answer in DEFAULT_ANSWERS.items()}
         self.headers = {}
+        self.usage = {"input_tokens": 1000}  # of each of Claude's requests
         self.closed = threading.Event()
         self._tools = {}
         self._lock = threading.Lock()
@@ -130,7 +132,9 @@ class ScriptedModels:
 
     def reply(self, path, headers, body):
         cli, schema, used_tools, events = (
-            _claude_request(body) if path.startswith("/v1/messages") else _codex_request(body)
+            _claude_request(body, self.usage)
+            if path.startswith("/v1/messages")
+            else _codex_request(body)
         )
         phase = phase_of(schema)
         with self._lock:
@@ -151,14 +155,14 @@ def _stream(events):
     return "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode()
 
 
-def _claude_request(body):
+def _claude_request(body, usage):
     schemas = {tool["name"]: tool["input_schema"] for tool in body["tools"]}
     said = [message for message in body["messages"] if message["role"] == "assistant"]
-    return "claude", schemas["StructuredOutput"], STEP in json.dumps(said[-1:]), _claude_events
+    events = partial(_claude_events, usage | {"output_tokens": 1})
+    return "claude", schemas["StructuredOutput"], STEP in json.dumps(said[-1:]), events
 
 
-def _claude_events(body, tools, answer):
-    usage = {"input_tokens": 1000, "output_tokens": 1}
+def _claude_events(usage, body, tools, answer):
     message = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant", "content": []}
     yield {"type": "message_start", "message": message | {"model": body["model"], "usage": usage}}
     for index, tool in enumerate(tools or [Tool("StructuredOutput", answer)]):

@@ -17,6 +17,11 @@ Record = dict[str, Any]
 def upgrade() -> None:
     _move_terminal_jobs()  # first, since it reads records of format 2
     _type_the_writes()
+    op.create_table(
+        "reservations",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("usd", sa.Float, nullable=False),
+    )
 
 
 def _move_terminal_jobs() -> None:
