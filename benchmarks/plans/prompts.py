@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from ploomy.model.answers import Answer, Text
+from ploomy.model.answers import Answer
+from ploomy.model.slips import Words
 from ploomy.model.values import Value
 
 CONTROL = """\
@@ -48,7 +49,7 @@ rank 1. Equal ranks are a tie.
 
 
 class ControlPlan(Answer):
-    plan: Text = Field(description="The whole plan, in Markdown.")
+    plan: Words = Field(description="The whole plan, in Markdown.")
 
 
 class Pick(Value):

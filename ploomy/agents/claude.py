@@ -124,7 +124,7 @@ class Claude(CliAgent):
         arguments = ["-p", "--output-format", "stream-json", "--verbose", *GUARDS]
         # Only these tell a reply's true length, should Claude die before it reports its cost.
         arguments += ["--include-partial-messages"]
-        arguments += ["--json-schema", schema_of(request.answer_type)]
+        arguments += ["--json-schema", schema_of(request.answer_type, "claude")]
         arguments += ["--name", request.name]
         if self._model:
             arguments += ["--model", self._model]

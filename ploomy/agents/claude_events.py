@@ -97,7 +97,8 @@ def judge(
         outcome, session = Interrupted(), None
     elif not result.get("is_error"):
         outcome = FAULTS.answer(dumps(result.get("structured_output")), answer_type)
-        can_go_on = isinstance(outcome, Answered)
+        # An answer that only we refuse is asked for again in its conversation.
+        can_go_on = "structured_output" in result
     else:
         outcome = _pause(result, error, limit, now) or _failure(result, error)
         can_go_on = isinstance(outcome, Paused)

@@ -90,7 +90,7 @@ class Codex(CliAgent):
         executable = await self._executable()
         config = users_config(self._environment)
         schema = request.folder.absolute() / "schema.json"
-        schema.write_text(schema_of(request.answer_type), encoding="utf-8")
+        schema.write_text(schema_of(request.answer_type, "codex"), encoding="utf-8")
         argv = [executable, "exec", "--json", "--output-schema", str(schema), *GUARDS]
         argv += ["--skip-git-repo-check", "-c", _readable_folders(executable, request.checkout)]
         effort = self._effort or config.settings.get(EFFORT, USUAL_EFFORT)

@@ -157,7 +157,7 @@ class Faults:
 
     def answer(self, text: str, answer_type: type[Answer]) -> Answered | Failed:
         try:
-            return Answered(answer_type.model_validate_json(text))
+            return Answered(answer_type.from_agent(text))
         except ValidationError:
             return self.no_answer()
 

@@ -1,10 +1,28 @@
 """What an agent must answer in each kind of job. The JSON schemas are made from these classes."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from ploomy.model.slips import (
+    FROM_AGENT,
+    NAME,
+    NOT_EMPTY,
+    NOT_NULL,
+    WORDS,
+    Lines,
+    Name,
+    NameOrNone,
+    Names,
+    Words,
+    WordsOrBlank,
+    WordsOrNone,
+    fresh,
+    in_schema,
+    meets,
+)
 from ploomy.model.values import Value
 
 MAX_QUESTIONS = 3
@@ -12,22 +30,52 @@ OPTION_LETTERS = "ABCDEFGH"
 GO_AHEAD = (0, 0)  # the tick that takes every recommendation, as (question, option)
 APPROVE = (0, 1)
 
-Text = Annotated[str, Field(min_length=1)]
 # The model is held to three. A stored plan may have more, such as a question left unasked.
-Choices = Annotated[tuple[str, ...], Field(json_schema_extra={"maxItems": 3})]
+# One that says nothing keeps its place, so that each choice stays beside its alternative.
+Choices = Annotated[tuple[WordsOrBlank, ...], in_schema(maxItems=3)]
+# Claude sends a placeholder back for words. An answer that has one all the same is still of use.
+Wanted = Annotated[WordsOrBlank, in_schema(pattern=WORDS)]
+
+
+def _where(name: str, holds: dict[str, Any], other: str, must: dict[str, Any]) -> dict[str, Any]:
+    """A rule across two fields, for a schema."""
+    return {"if": {"properties": {name: holds}}, "then": {"properties": {other: must}}}
+
+
+_RECOMMENDS_AN_OPTION: list[Any] = [
+    _where(
+        "options",
+        {"type": "array", "minItems": count, "maxItems": count},
+        "recommended",
+        {"type": "integer", "minimum": 1, "maximum": count},
+    )
+    for count in range(1, len(OPTION_LETTERS) + 1)
+]
+_SEVERAL_WORDS = r"\S\s+\S"
+_NULLS_NO_WORDS = _where(
+    "find",
+    {"type": "string", "pattern": _SEVERAL_WORDS},
+    "replace",
+    {"type": "string", "pattern": NOT_NULL},
+)
 
 
 class Answer(Value):
-    pass
+    @classmethod
+    def from_agent(cls, text: str) -> Self:
+        """Raises ValidationError for a slip that has more than one reading."""
+        return cls.model_validate_json(text, context=FROM_AGENT)
 
 
 class Question(Value):
     """With no options, it asks for a fact."""
 
-    question: Text
-    options: tuple[Text, ...] = Field(default=(), max_length=len(OPTION_LETTERS))
+    model_config = ConfigDict(json_schema_extra={"allOf": _RECOMMENDS_AN_OPTION})
+
+    question: Words
+    options: tuple[Name, ...] = Field(default=(), max_length=len(OPTION_LETTERS))
     recommended: int = Field(default=0, description="The option you recommend, from 1.")
-    why: str = ""
+    why: WordsOrBlank = ""
 
     @model_validator(mode="after")
     def _recommends_an_option(self) -> Self:
@@ -38,43 +86,43 @@ class Question(Value):
 
 class Questions(Answer):
     outcome: Literal["plan", "answered", "duplicate", "needs_information"] = "plan"
-    reply: str | None = None
+    reply: WordsOrNone = None
     questions: tuple[Question, ...] = Field(max_length=MAX_QUESTIONS)
 
 
 class Row(Value):
-    situation: str
-    today: str
+    situation: Words
+    today: str  # "null" may be just what happens
     after: str
 
 
 class FileChange(Value):
-    path: Text
+    path: Name
     action: Literal["modify", "create", "delete", "read"]
-    symbol: str | None = None
+    symbol: NameOrNone = None
     why: SkipJsonSchema[str] = ""  # the title of the first step that lists it
 
 
 class PlanStep(Value):
     label: SkipJsonSchema[str] = ""  # as the text has it
-    title: Text
-    detail: str
-    paths: tuple[str, ...]
-    check: str
+    title: Name
+    detail: Words
+    paths: Names
+    check: WordsOrBlank
 
 
 class Draft(Answer):
-    title: str = ""  # drafts stored by 0.2.0 have none
+    title: Wanted = ""  # drafts stored by 0.2.0 have none
     summary: str
     plan: str
     behaviour: tuple[Row, ...] = ()
     assumptions: Choices
     alternatives: Choices = ()
-    decisions: tuple[str, ...] = ()
+    decisions: Lines = ()
     steps: tuple[PlanStep, ...]
     files: tuple[FileChange, ...]
-    risks: tuple[str, ...]
-    out_of_scope: tuple[str, ...]
+    risks: Lines
+    out_of_scope: Lines
     notes: SkipJsonSchema[tuple[str, ...]] = ()  # the text of any other sections
 
     def alternative(self, number: int) -> str:
@@ -86,63 +134,79 @@ class Draft(Answer):
 class FirstDraft(Draft):
     """The planner must write these, though a person may then delete them."""
 
-    summary: Text
-    plan: Text
+    summary: Words
+    plan: Words
+    steps: Annotated[tuple[PlanStep, ...], NOT_EMPTY, in_schema(minItems=1)]
 
 
 class Replacement(Value):
-    find: str
+    model_config = ConfigDict(json_schema_extra={"allOf": [_NULLS_NO_WORDS]})
+
+    find: Annotated[str, in_schema(minLength=1)]
     replace: str
     everywhere: bool = False
+
+    @property
+    def is_slip(self) -> bool:
+        """In place of several words, "null" could mean either to drop them or to keep them."""
+        return bool(re.search(_SEVERAL_WORDS, self.find)) and not meets(NOT_NULL, self.replace)
+
+
+def _without_idle(edits: tuple[Replacement, ...]) -> tuple[Replacement, ...]:
+    return tuple(each for each in edits if each.find != each.replace)
+
+
+def _has_value(field: object) -> bool:
+    return meets(NAME, field) if isinstance(field, str) else bool(field)
 
 
 class Edits(Answer):
     """Changes to the plan's text."""
 
-    edits: tuple[Replacement, ...] = ()
+    edits: Annotated[tuple[Replacement, ...], fresh(_without_idle)] = ()
 
     @model_validator(mode="before")
     @classmethod
     def _gives_no_whole_field(cls, answer: object) -> object:
         """A run that 0.2.0 began may do so. It is repeated, since that change would be lost."""
-        if isinstance(answer, dict) and any(answer.get(n) is not None for n in Draft.model_fields):
+        if isinstance(answer, dict) and any(_has_value(answer.get(n)) for n in Draft.model_fields):
             raise ValueError("a plan is changed through edits only")
         return answer
 
 
 class ThreadReply(Value):
     line_comment: int
-    reply: str
+    reply: Wanted
 
 
 class Revision(Edits):
-    changes: tuple[str, ...] = ()
+    changes: Lines = ()
     replies: tuple[ThreadReply, ...] = ()
 
 
 class Cases(Answer):
-    cases: tuple[str, ...]
+    cases: Annotated[Lines, in_schema(minItems=1)]
 
 
 class Finding(Value):
-    id: str
+    id: WordsOrBlank
     kind: Literal["missing", "breaks", "excess"] = "missing"
     severity: Literal["high", "medium", "low"]
-    problem: str
-    evidence: str
-    suggestion: str
+    problem: Words
+    evidence: WordsOrBlank
+    suggestion: WordsOrBlank
 
 
 class Review(Answer):
     findings: tuple[Finding, ...]
-    unverified: tuple[str, ...] = ()
+    unverified: Lines = ()
     could_read_code: bool = True
 
 
 class Verdict(Value):
     finding_id: str
     decision: Literal["accept", "partly", "reject"]
-    reason: str
+    reason: Wanted
 
 
 class Final(Edits):
@@ -151,19 +215,25 @@ class Final(Edits):
 
 
 class Explanation(Answer):
-    answer: Text
+    answer: Words
+
+
+def _bare_label(step: int | str) -> int | str:
+    return re.sub(r"(?i)^\s*step\s+", "", step) if isinstance(step, str) else step
 
 
 class StepVerdict(Value):
-    step: int | str = Field(description='The label that the plan gives it, such as 2 or "2.5".')
+    step: Annotated[int | str, fresh(_bare_label)] = Field(
+        description='The label that the plan gives it, such as 2 or "2.5".'
+    )
     verdict: Literal["done", "partial", "missing", "unverified"]
-    evidence: str
+    evidence: Words
     title: SkipJsonSchema[str] = ""
 
 
 class Comparison(Answer):
     """Work that has been done, set against its plan."""
 
-    step_verdicts: tuple[StepVerdict, ...]
-    untested_rows: tuple[str, ...] = ()
-    unplanned_changes: tuple[str, ...] = ()
+    step_verdicts: Annotated[tuple[StepVerdict, ...], in_schema(minItems=1)]
+    untested_rows: Lines = ()
+    unplanned_changes: Lines = ()

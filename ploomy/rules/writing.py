@@ -4,6 +4,7 @@ from ploomy.citations.check import tidy
 from ploomy.model.answers import Cases, Draft, Edits, Final, Question, Questions, Review, Revision
 from ploomy.model.jobs import Run
 from ploomy.model.plan import Plan
+from ploomy.model.slips import NAME, WORDS, meets
 from ploomy.model.work import Reviewed, Written
 from ploomy.rules.questions import ask, asked_enough
 from ploomy.text import manuscript
@@ -32,7 +33,7 @@ def drafted(plan: Plan, run: Run, answer: Draft) -> Plan:
 def revised(plan: Plan, run: Run, answer: Revision) -> Plan:
     text = opened(plan, plan.work.given.previous or "")
     written = _edited(Written(text=text, base=text, draft=contents(text)), answer, plan, run)
-    replies = {each.line_comment: each.reply for each in answer.replies}
+    replies = {each.line_comment: each.reply for each in answer.replies if each.reply}
     return plan.but(work__draft=written, work__changes=answer.changes, work__replies=replies)
 
 
@@ -97,6 +98,8 @@ def edited_meanwhile(plan: Plan, file: str) -> Plan:
 def _edited(before: Written, answer: Edits, plan: Plan, run: Run) -> Written:
     was = manuscript.text_of(before)
     text, failed = edited(was, answer.edits)
+    if _is_emptied(contents(was), contents(text)):
+        text, failed = was, answer.edits
     # Earlier edits stay unmade if the planner was not shown them again, or changed nothing.
     unmade = before.unapplied if before.resent or text == was else ()
     text = _honest(parse(text).text, plan, run)
@@ -107,6 +110,19 @@ def _edited(before: Written, answer: Edits, plan: Plan, run: Run) -> Written:
         unapplied=tuple(dict.fromkeys((*unmade, *failed))),
         resent=bool(unmade) and not failed,
     )
+
+
+def _is_emptied(before: Draft, after: Draft) -> bool:
+    """Whether edits took away the summary or every step, or left a placeholder for a part."""
+    lost = (before.steps and not after.steps) or (before.summary and not after.summary)
+    return bool(lost or _placeholders(after) - _placeholders(before))
+
+
+def _placeholders(draft: Draft) -> set[str]:
+    prose = (draft.summary, draft.plan, *(step.detail for step in draft.steps))
+    titles = (draft.title, *(step.title for step in draft.steps))
+    found = {it for it in prose if not meets(WORDS, it)} | {t for t in titles if not meets(NAME, t)}
+    return found - {""}
 
 
 def _honest(text: str, plan: Plan, run: Run) -> str:

@@ -22,11 +22,12 @@ class _Hunk(NamedTuple):
 
 
 def edited(text: str, edits: Iterable[Replacement]) -> tuple[str, Unapplied]:
-    """The new text, and the edits that name no one place in it or would leave nothing."""
+    """The new text, and the edits that name no one place in it or are slips."""
     unapplied = []
     for edit in edits:
         found = text.count(edit.find) if edit.find else 0
         fits = found == 1 or (found and edit.everywhere)
+        fits = fits and not edit.is_slip
         if fits and (changed := text.replace(edit.find, edit.replace)).strip():
             text = changed
         else:

@@ -12,7 +12,7 @@ from ploomy.agents.codex import TOOL_FOLDERS, Codex
 from ploomy.agents.faults import one_line
 from ploomy.agents.schema import schema_of
 from ploomy.clock import Clock
-from ploomy.model.answers import Draft, Explanation, Questions, Review
+from ploomy.model.answers import Draft, Explanation, Questions
 from ploomy.model.outcomes import Answered, Failed, Interrupted, Report
 from ploomy.rules.jobs import KINDS
 from tests.support.clis import Held, Recording, Slow
@@ -188,13 +188,15 @@ async def test_six_runs_at_once_each_get_their_own_answer(clis, environment, ask
 
 
 @pytest.mark.parametrize("answer_type", [kind.answer for kind in KINDS.values()])
-def test_a_schema_has_the_form_that_both_clis_accept(answer_type):
-    schema = json.loads(schema_of(answer_type))
-    assert "$schema" not in schema
+def test_a_schema_has_the_form_that_each_cli_accepts(answer_type):
+    claudes, codexs = (schema_of(answer_type, agent) for agent in ("claude", "codex"))
+    assert '{"type":"null"}' not in claudes and "$schema" not in claudes + codexs
+    assert not json.loads(claudes).keys() & {"allOf", "anyOf", "oneOf"}  # refused at the root
+    assert not any(rule in codexs for rule in ("allOf", "Items", "Length", "pattern"))
+    schema = json.loads(codexs)
     for shape in (schema, *schema.get("$defs", {}).values()):
         assert (shape["type"], shape["additionalProperties"]) == ("object", False)
-        optional = shape["properties"].keys() - shape["required"]
-        assert optional <= (set() if answer_type is Review else {"decisions", "changes"})
+        assert shape["required"] == list(shape["properties"])
 
 
 def test_a_quoted_line_is_printable_and_never_cuts_a_secret_in_half():

@@ -67,7 +67,7 @@ def canaries(tmp_path, models):
 @pytest.fixture
 def unguarded(real, worktree, tmp_path):
     async def run(cli, prompt, *extra, sandbox="read-only"):
-        schema = schema_of(Review)
+        schema = schema_of(Review, "codex")
         if cli == "claude":
             argv = ["-p", "--json-schema", schema, "--allowedTools", "Read,Bash(cat *)", *extra]
         else:

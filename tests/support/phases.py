@@ -22,7 +22,7 @@ DRAFT = {
 }
 UNCHANGED = {"edits": []}
 DEFAULT_ANSWERS = {
-    "questions": {"outcome": "plan", "reply": None, "questions": []},
+    "questions": {"outcome": "plan", "questions": []},
     "draft": DRAFT,
     "cases": {"cases": ["`greet()` with no name still says hello."]},
     "review": {"findings": [], "unverified": [], "could_read_code": True},
