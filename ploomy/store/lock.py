@@ -42,7 +42,7 @@ class RunLocks:
     """A process locks each run that it has reserved money for, so others can tell if it died."""
 
     def __init__(self, db_path: Path) -> None:
-        self._folder = Path(f"{db_path.resolve()}.runs")
+        self._folder = db_path.resolve().with_name("run-locks")
         self._held: dict[str, BaseFileLock] = {}
 
     def hold(self, run_id: str) -> None:
