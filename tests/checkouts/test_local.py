@@ -10,7 +10,9 @@ async def test_a_checkout_seen_from_a_subfolder(repo, commit):
     root = repo.path.resolve()
     (repo.path / "empty").mkdir()
     found = await local_checkout(repo.path / "empty", os.environ)
-    assert found == LocalCheckout(root, commit, "main", None, root / ".git/objects")
+    assert found == LocalCheckout(
+        root, commit, "main", None, root / ".git/objects", subfolder="empty"
+    )
     repo.git("switch", "--detach")
     (repo.path / "new.py").touch()
     found = await local_checkout(repo.path, os.environ)
