@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from ploomy.cli import doctor, handoff, loop, plan, run, service, setup, steering
+from ploomy.cli import doctor, handoff, loop, plan, publish, run, service, setup, steering
 from ploomy.cli.asking import has_terminal
 from ploomy.cli.common import EnvFile, chosen_env_file
 from ploomy.cli.views import commands as views
@@ -75,6 +75,7 @@ app.add_typer(service.app, name="service", rich_help_panel="Getting and staying 
 app.command(rich_help_panel="Planning")(run.run)
 for each in (plan.plan, loop.read, loop.ask, loop.revise, loop.edit, handoff.handoff, loop.check):
     app.command(rich_help_panel="Planning")(each)
+app.command(rich_help_panel="Planning")(publish.publish)
 views.register(app)
 app.command(rich_help_panel="Steering")(steering.retry)
 app.command(rich_help_panel="Steering")(steering.cancel)

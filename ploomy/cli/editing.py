@@ -75,7 +75,7 @@ def _checked(chosen: Chosen, text: str) -> Check | None:
     draft = with_text(chosen.delivery, text).draft
     assert draft
     try:
-        check = asyncio.run(_check(chosen, draft))
+        check = asyncio.run(check_citations(chosen, draft))
     except (PloomyError, CommitGone, GitFailed, Unreachable, OSError) as error:
         warn(f"The citations were not checked. {error}")
         return None
@@ -86,7 +86,7 @@ def _checked(chosen: Chosen, text: str) -> Check | None:
     return check
 
 
-async def _check(chosen: Chosen, draft: Draft) -> Check:
+async def check_citations(chosen: Chosen, draft: Draft) -> Check:
     settings, clone = chosen.settings, TerminalChannel.clone_id
     checkouts = Checkouts(terminal_folder(settings, chosen.plan.key), settings.environment)
     async with place_of_plan(settings, await chosen.checkout(), chosen.delivery) as place:

@@ -237,6 +237,8 @@ class Daemon:
                 self._wake_all(lambda plan: plan.hold is not None and plan.hold.kind == "user")
             elif words:
                 self._record(key, Revise(words))
+            elif action == "publish":  # the command has stored the plan itself
+                self._wake(key, Urgency.NOW)
             elif action == "retry":
                 self._record(key, Retry())
             else:

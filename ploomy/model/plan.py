@@ -63,6 +63,7 @@ class Plan(Value):
     outbox: Outbox = Outbox()
     delivery: Delivery | None = None
     total_cost: float = 0
+    published_from: str = ""  # names the terminal's plan and text that this one began as
 
     @property
     def summary_key(self) -> str:

@@ -16,6 +16,7 @@ class Order(Value):
     needs_label: bool = True
     insists: bool = False  # on a plan, where the planner thought that none was needed
     changes: tuple[Request, ...] = ()  # not empty in a revision
+    from_terminal: bool = False  # `ploomy publish` brought it finished, so no agent works on it
 
 
 class LinkedIssue(Value):
@@ -158,6 +159,7 @@ class Work(Value):
     changes: tuple[str, ...] = ()  # the planner's account of a revision
     replies: dict[int, str] = {}  # to line comments, by their place in the order's changes, from 1
     review: Reviewed | None = None
+    edited_since_review: bool = False  # by hand, in the terminal that it came from
     final: Written | None = None
     document: str = ""  # the file, stored before it is sent so that a repeat sends the same
     published: Published | None = None

@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 
 from ploomy.model import writes
-from ploomy.model.conversation import Conversation
 from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, UnseenText
 from ploomy.model.steps import PlanFile, Read, Send, Snapshot, Step, Update
@@ -37,7 +36,7 @@ def current_text(plan: Plan, file: PlanFile | None) -> str:
 
 
 def next_write(
-    plan: Plan, heard: Conversation, seen: Snapshot, now: datetime, *, outdated: bool
+    plan: Plan, late: writes.Late, seen: Snapshot, now: datetime, *, outdated: bool
 ) -> Step | None:
     """The file, its parts if the branch was refused, and the summary. None until it is rendered."""
     work, outbox = plan.work, plan.outbox
@@ -62,10 +61,12 @@ def next_write(
             return Read(file=True)
         if not seen.file.on_branch:
             return Update(plan, plan.but(work__published=None))
-    return Send(writes.Summary(key=plan.summary_key, late=heard.news))
+    return Send(writes.Summary(key=plan.summary_key, late=late))
 
 
 def committed(plan: Plan, text: str, outcome: FileOutcome, now: datetime) -> Plan:
+    if plan.work.order.from_terminal and isinstance(outcome, UnseenText | SecretFound):
+        return _turned_back(plan, outcome, now)
     plan = plan.but(work__document="")
     if isinstance(outcome, UnseenText):
         return edited_meanwhile(plan, outcome.text)
@@ -78,6 +79,17 @@ def committed(plan: Plan, text: str, outcome: FileOutcome, now: datetime) -> Pla
         # Only the latest text counts as ours: going back to an earlier one is a person's edit.
         plan = plan.but(outbox__committed=frozenset({digest(text)}))
     return plan.but(work__document=text, work__published=outcome.but(at=now))
+
+
+def _turned_back(plan: Plan, outcome: UnseenText | SecretFound, now: datetime) -> Plan:
+    """A person has agreed to this very text, so no agent may rewrite it."""
+    if isinstance(outcome, SecretFound):
+        cause = f"GitHub's push protection found a secret in the plan ({outcome.kinds})."
+        remedy = "Nothing of it was published. Take it out with `ploomy edit`, and publish again."
+    else:
+        cause = f"Someone has written `{plan.origin.path}` meanwhile, and it was left alone."
+        remedy = "Delete that file, if the plan from the terminal is to take its place."
+    return fail(plan, cause, remedy, now, retry=False)
 
 
 def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:

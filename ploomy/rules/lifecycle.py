@@ -50,8 +50,12 @@ def note_own_comments(plan: Plan, thread: Thread) -> Plan:
 
 
 def note_labelling(plan: Plan, thread: Thread) -> Plan:
-    """A label applied again while the plan is under way asks for nothing new."""
-    if plan.state in UNDER_WAY and not plan.needs_asking and thread.labelling:
+    """A label applied again while the plan is under way asks for nothing new.
+
+    Nor does the first label on an issue whose plan came from a terminal.
+    """
+    is_first = plan.published_from and plan.inbox.labelling is None and plan.delivery
+    if thread.labelling and (is_first or (plan.state in UNDER_WAY and not plan.needs_asking)):
         return plan.but(inbox__labelling=thread.labelling.id)
     return plan
 
@@ -103,6 +107,7 @@ def start_again(plan: Plan, thread: Thread, now: datetime) -> Plan:
     fresh = fresh.but(delivery=plan.delivery and plan.delivery.unapproved())
     if asked:
         return fresh.enter(State.PENDING, now).but(
+            published_from="",
             work__order__by=asked.by,
             work__order__insists=plan.state is State.ANSWERED or plan.work.order.insists,
             inbox__frozen=freeze(thread, asked.at),

@@ -56,6 +56,8 @@ def _phase(
     plan: Plan, heard: Conversation, seen: Snapshot, now: datetime
 ) -> tuple[State, list[Need] | Step]:
     work = plan.work
+    if work.order.from_terminal:
+        return State.FINALIZING, committing.next_write(plan, (), seen, now, outdated=False) or []
     news = heard.from_maintainer or (bool(heard.news) and work.tries.reruns < MAX_OUTSIDERS_RERUNS)
     again = plan.but(work__tries__reruns=work.tries.reruns + (news and not heard.from_maintainer))
     if asking := plan.open_round:
@@ -74,7 +76,7 @@ def _phase(
             return State.QUESTIONING, [Job(kind="questioning")]
     if work.review is None:
         return _drafting(plan)
-    if step := committing.next_write(plan, heard, seen, now, outdated=news):
+    if step := committing.next_write(plan, heard.news, seen, now, outdated=news):
         return State.FINALIZING, step
     if work.final is None:
         return State.FINALIZING, [Job(kind="finalizing")]

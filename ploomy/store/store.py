@@ -41,7 +41,7 @@ from ploomy.store.tables import (
     SetAsideRow,
 )
 
-Action = Literal["retry", "cancel", "revise", "resume"]
+Action = Literal["retry", "cancel", "revise", "resume", "publish"]
 
 log = logging.getLogger(__name__)
 

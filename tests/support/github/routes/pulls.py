@@ -70,7 +70,13 @@ def compare(repo, request, *names):
     shared, ahead, behind = git.merge_base(base, head), git.ahead(base, head), git.ahead(head, base)
     files = changes(git, shared, head)[:MAX_COMPARED_FILES]
     statuses = ("identical", "ahead", "behind", "diverged")
+    page = f"{repo.html_url}/compare/{base}...{head}"
     answer = {
+        "url": f"{repo.url}/compare/{base}...{head}",
+        "html_url": page,
+        "permalink_url": page,
+        "diff_url": f"{page}.diff",
+        "patch_url": f"{page}.patch",
         "base_commit": shapes.listed_commit(repo, base),
         "merge_base_commit": shapes.listed_commit(repo, shared),
         "status": statuses[bool(ahead) + 2 * bool(behind)],
