@@ -16,10 +16,13 @@ async def base_of(
     branch: str | None,
     planned_at: str | None,
     environment: Mapping[str, str],
+    upstream: str | None = None,
 ) -> str:
     """The merge base with `named`, or else with `branch` and the default branch.
 
-    Where the clone has neither, the plan's commit serves, and failing that HEAD.
+    Where the clone has neither, the plan's commit serves, and failing that HEAD. `upstream` is
+    the commit that the work will go onto, where that has just been fetched. It also serves a
+    shallow clone, which has no history to find a merge base in.
     """
     git = Git.as_user(environment)
 
@@ -45,4 +48,5 @@ async def base_of(
     refs = [f"refs/remotes/{remote}/{name}" for remote in _REMOTES for name in names]
     refs += [f"refs/heads/{name}" for name in names if name != checkout.branch]
     tips = await ask("for-each-ref", "--format=%(objectname)", *refs)
-    return await merge_base(*tips) or await merge_base(planned_at or "") or checkout.commit
+    found = await merge_base(*([upstream] if upstream else tips))
+    return found or await merge_base(planned_at or "") or upstream or checkout.commit

@@ -9,7 +9,7 @@ from pathlib import Path
 from ploomy.checkouts.git import Git, GitFailed
 from ploomy.errors import PloomyError
 
-_OWNER_AND_NAME = re.compile(
+OWNER_AND_NAME = re.compile(
     r"(?:(?!file:)[\w+]+://[^/]+/|[^/:]+:(?!//))(?:.*/)?([\w.-]+/[\w.-]+?)(?:\.git)?/*"
 )
 
@@ -110,7 +110,7 @@ async def _inspect(git: Git, folder: Path) -> LocalCheckout:
         raise PloomyError(f"The path {_text(str(root))} is not UTF-8.", "Rename that folder.")
     objects = await ask("rev-parse", "--path-format=absolute", "--git-path", "objects")
     url = (await git.settings(r"remote\.origin\.url", folder)).get("remote.origin.url", "")
-    origin, git = _OWNER_AND_NAME.fullmatch(url), await without_programs(git, folder)
+    origin, git = OWNER_AND_NAME.fullmatch(url), await without_programs(git, folder)
     listed = await git.run(
         "-C", root, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
         "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty",

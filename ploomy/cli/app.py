@@ -76,6 +76,7 @@ app.command(rich_help_panel="Planning")(run.run)
 for each in (plan.plan, loop.read, loop.ask, loop.revise, loop.edit, handoff.handoff, loop.check):
     app.command(rich_help_panel="Planning")(each)
 app.command(rich_help_panel="Planning")(publish.publish)
+app.command("next", rich_help_panel="Planning")(handoff.next_plans)
 views.register(app)
 app.command(rich_help_panel="Steering")(steering.retry)
 app.command(rich_help_panel="Steering")(steering.cancel)

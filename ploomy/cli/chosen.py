@@ -15,8 +15,6 @@ from ploomy.model.plan import Plan
 from ploomy.model.results import Result
 from ploomy.settings import Settings
 from ploomy.store.reader import Card, Reader
-from ploomy.store.store import Store
-from ploomy.terminal.channel import terminal_folder
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,20 @@ class Chosen:
     card: Card
     plan: Plan
     delivery: Delivery
+
+    @property
+    def upstream(self) -> str | None:
+        """The commit that the work will go onto, where that has just been fetched."""
+        return None
+
+    def why_unapproved(self) -> str:
+        """Empty while an approval stands."""
+        if not self.card.number:
+            return "A plan that was made in a terminal has no approval."
+        if not (given := self.delivery.approval):
+            return "Nobody has approved this version."
+        changed = self.text() != given.text
+        return "The plan has been changed on its branch since it was approved." if changed else ""
 
     def text(self) -> str:
         """People edit plans on their branch, and that is the plan they mean."""
@@ -55,6 +67,8 @@ class Chosen:
 
     def unstored_edit(self) -> Path | None:
         """A file that the user's editor has saved, and that is no version of the plan."""
+        from ploomy.terminal.channel import terminal_folder
+
         stored = {"", *(text.strip() for text in self.delivery.texts.values())}
         files = sorted(terminal_folder(self.settings, self.plan.key).glob("plan-*.md"))
         return next(
@@ -63,6 +77,7 @@ class Chosen:
 
     def record(self, result: Result) -> None:
         from ploomy.pipeline.driver import record
+        from ploomy.store.store import Store
 
         with closing(Store(self.settings.db_path, Clock())) as store:
             record(store, self.plan.key, result)
@@ -71,8 +86,7 @@ class Chosen:
 def choose(settings: Settings, ref: str | None) -> Chosen:
     reader = Reader(settings.db_path)
     card = asyncio.run(_latest_here(settings, reader)) if ref is None else find(reader, ref)
-    with closing(Store(settings.db_path, Clock())) as store:
-        plan = store.plan(card.key)
+    plan = _stored(settings, card)
     if not (plan and plan.delivery):
         raise PloomyError(f"{card.name} has no finished plan.", f"See `ploomy show {card.ref}`.")
     chosen = Chosen(settings, card, plan, plan.delivery)
@@ -80,6 +94,13 @@ def choose(settings: Settings, ref: str | None) -> Chosen:
         warn(f"Your edit in {file} is not stored yet. `ploomy edit` opens it, and stores it.")
         warn("To drop it, empty that file.")
     return chosen
+
+
+def _stored(settings: Settings, card: Card) -> Plan | None:
+    from ploomy.store.store import Store  # slow to import, and a plain clone has no use for it
+
+    with closing(Store(settings.db_path, Clock())) as store:
+        return store.plan(card.key)
 
 
 async def _latest_here(settings: Settings, reader: Reader) -> Card:
@@ -90,8 +111,7 @@ async def _latest_here(settings: Settings, reader: Reader) -> Card:
     except PloomyError:
         for card in reader.finished_cards(None):
             if card.folder and not Path(card.folder).exists():
-                with closing(Store(settings.db_path, Clock())) as store:
-                    plan = store.plan(card.key)
+                plan = _stored(settings, card)
                 delivery = plan.delivery if plan else None
                 commit = (delivery.beneath or delivery.commit) if delivery else None
                 if commit and await at_ref(checkout, commit, settings.environment):

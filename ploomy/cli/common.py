@@ -20,7 +20,15 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Ref = Annotated[str, typer.Argument(metavar="REF", help="owner/repo#42, or the issue's URL.")]
 OptionalRef = Annotated[
     str | None,
-    typer.Argument(metavar="[REF]", help="owner/repo#42. Without it, this checkout's latest plan."),
+    typer.Argument(
+        metavar="[REF]", help="42 or owner/repo#42. Without it, this checkout's latest plan."
+    ),
+]
+AppName = Annotated[
+    str | None,
+    typer.Option(
+        "--app", metavar="NAME", help="Believe this App's approvals, whatever the repository names."
+    ),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Take the recommended answers.")]
 

@@ -1,10 +1,18 @@
-"""`ploomy handoff`."""
+"""`ploomy handoff` and `ploomy next`."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ploomy.cli.common import AsJson, EnvFile, OptionalRef, settings_for, settings_in_checkout, warn
+from ploomy.cli.common import (
+    AppName,
+    AsJson,
+    EnvFile,
+    OptionalRef,
+    settings_for,
+    settings_in_checkout,
+    warn,
+)
 from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
 from ploomy.model.states import UNDER_WAY
@@ -22,6 +30,10 @@ def handoff(
     step: Annotated[
         str | None, typer.Option(help="Ask for this step only, such as 2.", metavar="LABEL")
     ] = None,
+    approved: Annotated[
+        bool, typer.Option("--approved", help="Refuse unless an approval stands.")
+    ] = False,
+    app: AppName = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
@@ -29,15 +41,55 @@ def handoff(
 
     In your own checkout: claude "$(ploomy handoff)"
     """
-    from ploomy.cli.chosen import choose
+    from ploomy.cli.anywhere import choose_anywhere
     from ploomy.cli.views.screen import print_json
 
-    chosen = choose((settings_for if ref else settings_in_checkout)(context, env_file), ref)
+    settings = settings_in_checkout(context, env_file)
+    daemons = settings_for(context, env_file) if ref else settings
+    chosen = choose_anywhere(settings, ref, app, approved=approved, stored_under=daemons)
     prompt = hand_off(chosen, step)
     if as_json:
         print_json({"ref": chosen.card.ref, "version": chosen.delivery.version, "prompt": prompt})
     else:
         typer.echo(prompt.encode(), nl=False)
+
+
+def next_plans(
+    context: typer.Context, app: AppName = None, as_json: AsJson = False, env_file: EnvFile = None
+) -> None:
+    """List this repository's approved plans that no pull request is working on, oldest first."""
+    import asyncio
+
+    from ploomy.cli.views.screen import print_json
+    from ploomy.cli.views.text import one_line
+    from ploomy.terminal.clone import untaken_plans
+
+    found = asyncio.run(untaken_plans(settings_in_checkout(context, env_file), app))
+    rows = []
+    for each in found:
+        origin, delivery = each.origin, each.delivery
+        if not delivery.approval:
+            warn(f"{each.ref} is left out, since its approval is unknown. {each.why_unapproved}")
+            continue
+        rows.append(
+            {
+                "ref": each.ref,
+                "title": origin.title,
+                "url": origin.url,
+                "version": delivery.version,
+                "approved_by": delivery.approval.by,
+                "stale": [changed.path for changed in delivery.drift],
+            }
+        )
+    if as_json:
+        return print_json(rows)
+    for row in rows:
+        about = f"version {row['version']}, approved by {row['approved_by']}"
+        stale = ", may be stale" if row["stale"] else ""
+        typer.echo(one_line(f"{row['ref']}: {row['title']} ({about}{stale})"))
+    if rows:
+        return warn(f"\nTo start on the first: claude \"$(ploomy handoff '{rows[0]['ref']}')\"")
+    return typer.echo("No approved plan is waiting.")
 
 
 def hand_off(chosen: "Chosen", label: str | None = None) -> str:

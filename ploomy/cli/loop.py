@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ploomy.cli.common import AsJson, EnvFile, OptionalRef, Yes, settings_in_checkout, warn
+from ploomy.cli.common import AppName, AsJson, EnvFile, OptionalRef, Yes, settings_in_checkout, warn
 from ploomy.errors import PloomyError
 
 if TYPE_CHECKING:
     from ploomy.cli.chosen import Chosen
+    from ploomy.model.work import Reviewed
 
 MAX_WORDS_CHARS = 100_000
 
@@ -20,21 +21,20 @@ def read(
     version: Annotated[int | None, typer.Option(metavar="N", help="An earlier version.")] = None,
     diff: Annotated[bool, typer.Option("--diff", help="What that version changed.")] = False,
     review: Annotated[bool, typer.Option("--review", help="That version's review.")] = False,
+    app: AppName = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
     """Show a plan in a pager or, when piped, as Markdown."""
     from ploomy.cli import paper
-    from ploomy.cli.chosen import choose
+    from ploomy.cli.anywhere import choose_anywhere
     from ploomy.cli.views.screen import print_json
-    from ploomy.pipeline.runs import publishing_filter
     from ploomy.text.document import difference
     from ploomy.text.plan_file import parse
-    from ploomy.text.review import review_data, whole_review
 
     if diff and review:
         raise PloomyError("--diff and --review show different things.", "Give only one.")
-    chosen = choose(settings_in_checkout(context, env_file), ref)
+    chosen = choose_anywhere(settings_in_checkout(context, env_file), ref, app)
     latest = chosen.delivery.version
     number = latest if version is None else version
     texts = chosen.delivery.texts | ({latest: chosen.text()} if number == latest else {})
@@ -47,21 +47,40 @@ def read(
     text = difference(texts, before, number) if diff and before else parse(texts[number]).text
     # A version that a person wrote has no review of its own.
     *_, found = None, *(each for each in chosen.delivery.reviews if each.version <= number)
-    clean = publishing_filter(chosen.settings, chosen.settings.work_dir)
     if as_json:
-        data = found and clean.redact_all({"version": found.version, **review_data(found)})
-        shown = {"diff" if diff else "markdown": text, "review": data}
+        given = chosen.delivery.approval if number == latest else None
+        shown = {
+            "diff" if diff else "markdown": text,
+            "review": found and _review_as_data(chosen, found),
+            "approval": given and {"by": given.by, "commit": given.commit},
+        }
         print_json({"ref": chosen.card.ref, "version": number, **shown})
     elif not review:
         paper.show(text, paged=True, as_diff=diff)
     elif found:
-        words = whole_review(found, clean.for_file(chosen.plan.origin.repo_url, None))
-        paper.show(f"# Review of version {found.version}\n\n{words}", paged=True)
+        paper.show(_review_in_words(chosen, found), paged=True)
     else:
         raise PloomyError(
             f"Ploomy has kept no review of version {number}.",
             "See that version's comment on the issue or, for an older plan, the end of its file.",
         )
+
+
+def _review_as_data(chosen: "Chosen", review: "Reviewed") -> object:
+    from ploomy.pipeline.runs import publishing_filter
+    from ploomy.text.review import review_data
+
+    clean = publishing_filter(chosen.settings, chosen.settings.work_dir)
+    return clean.redact_all({"version": review.version, **review_data(review)})
+
+
+def _review_in_words(chosen: "Chosen", review: "Reviewed") -> str:
+    from ploomy.pipeline.runs import publishing_filter
+    from ploomy.text.review import whole_review
+
+    clean = publishing_filter(chosen.settings, chosen.settings.work_dir)
+    words = whole_review(review, clean.for_file(chosen.plan.origin.repo_url, None))
+    return f"# Review of version {review.version}\n\n{words}"
 
 
 def ask(
@@ -151,6 +170,7 @@ def check(
     base: Annotated[
         str | None, typer.Option(metavar="REF", help="The branch that the work will go to.")
     ] = None,
+    app: AppName = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
@@ -159,12 +179,12 @@ def check(
     Exits 0 if every step is done, 1 if one is partial or missing, and otherwise 2.
     It runs none of the code.
     """
-    from ploomy.cli.chosen import choose
+    from ploomy.cli.anywhere import choose_anywhere
     from ploomy.cli.plan_session import check_work
     from ploomy.cli.views.checkup import print_checkup
 
     try:
-        found = check_work(choose(settings_in_checkout(context, env_file), ref), base)
+        found = check_work(choose_anywhere(settings_in_checkout(context, env_file), ref, app), base)
     except typer.Exit:
         raise
     except Exception as error:  # 1 would send a coding agent round again

@@ -134,7 +134,9 @@ def check_work(chosen: Chosen, base: str | None = None) -> Checkup:
             None if is_own else delivery.branch,
             delivery.beneath or delivery.commit,
         )
-        start = await base_of(checkout, base, branch, planned_at, settings.environment)
+        start = await base_of(
+            checkout, base, branch, planned_at, settings.environment, chosen.upstream
+        )
         async with work_in(settings, checkout, start, text) as (place, change):
 
             def result(answer: JobAnswer) -> Checkup:

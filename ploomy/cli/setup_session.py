@@ -29,6 +29,7 @@ from ploomy.service.survey import (
     survey,
 )
 from ploomy.settings import Settings, load_settings
+from ploomy.text.repo_config import CONFIG_PATH
 
 INSTALL_SECONDS = 900
 POLL_SECONDS = 2
@@ -67,6 +68,8 @@ def set_up(settings: Settings, wishes: Wishes) -> tuple[Settings, str]:
         ) from None
     where = f" at {found.sample[0].url}/issues" if found.sample else ""
     return settings, (
+        f"\nSo that other clones and workflows believe this App's approvals, add this line to\n"
+        f'{CONFIG_PATH} on each repository\'s default branch:\n\n  app = "{found.identity.slug}"\n'
         f"\nNext, give an issue the label {settings.issue_label}{where}\n"
         "Ploomy answers on the issue, and `ploomy board` shows how far it is."
     )

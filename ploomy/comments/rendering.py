@@ -68,12 +68,14 @@ def _markers(write: Write, plan: Plan) -> list[str]:
     match write:
         case writes.PostStatus():
             given = plan.delivery.approval if plan.delivery else None
+            reworded = plan.delivery and plan.delivery.request_changed
             return [
                 "PLOOMY_STATUS",
                 f"PLOOMY_KEY: {key}",
                 *([f"CANCELLED: {plan.work.version}"] if plan.state is State.CANCELLED else []),
                 *([f"PLOOMY_APPROVED: {given.commit}"] if given else []),
                 *([f"PLOOMY_APPROVAL: {given.key}"] if given else []),
+                *(["PLOOMY_REQUEST: changed"] if reworded else []),
             ]
         case writes.Questions():
             final = plan.open_round and plan.open_round.final

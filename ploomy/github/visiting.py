@@ -1,4 +1,4 @@
-"""Reading one repository from a terminal: as the App if it is there, else as `gh` or as nobody."""
+"""Reading a repository from a terminal: as the App if it is there, else as the user or nobody."""
 
 import asyncio
 import shutil
@@ -64,6 +64,18 @@ async def visiting(
         raise PloomyError(cause, remedy_for(error) or remedy) from None
 
 
+@asynccontextmanager
+async def client_for(settings: Settings, name: str) -> AsyncIterator[tuple[Client, str | None]]:
+    """With the name of this machine's App, where it is the App that reads."""
+    clock = Clock()
+    async with connect(settings, clock) as connection:
+        if found := await _as_app(settings, connection, clock, name) if settings.has_app else None:
+            directory, repo = found
+            yield directory.client(repo), directory.identity.slug
+        else:
+            yield Client(connection, clock, await _users_token(settings)), None
+
+
 async def _as_app(
     settings: Settings, connection: Connection, clock: Clock, name: str
 ) -> tuple[Directory, Repo] | None:
@@ -76,7 +88,7 @@ async def _as_app(
 async def _as_visitor(
     settings: Settings, connection: Connection, clock: Clock, name: str, number: int
 ) -> tuple[Directory, Repo]:
-    client = Client(connection, clock, await _gh_token(settings))
+    client = Client(connection, clock, await _users_token(settings))
     rest, (owner, _, own_name) = client.rest, name.partition("/")
     repo = await client.get(partial(rest.repos.async_get, owner, own_name), Repo)
     issue = partial(rest.issues.async_get, *repo.names, number)
@@ -85,11 +97,14 @@ async def _as_visitor(
     return _Visitor(client, {each.user.login: each.author_association for each in written}), repo
 
 
-async def _gh_token(settings: Settings) -> str:
-    """Empty where `gh` is not installed, or is not signed in to this host."""
+async def _users_token(settings: Settings) -> str:
+    """From the environment, or else from `gh`. Empty where neither has one for this host."""
+    host = urlsplit(settings.github_api_url).netloc.removeprefix("api.")
+    names = ("GH_ENTERPRISE_TOKEN",) * (host != "github.com") + ("GH_TOKEN", "GITHUB_TOKEN")
+    if name := next(filter(settings.environment.get, names), None):
+        return settings.environment[name].strip()
     if not (gh := shutil.which("gh", path=settings.environment.get("PATH"))):
         return ""
-    host = urlsplit(settings.github_api_url).netloc.removeprefix("api.")
     process = await asyncio.create_subprocess_exec(
         *(gh, "auth", "token", "--hostname", host),
         stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, env=settings.environment,

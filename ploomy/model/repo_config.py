@@ -27,6 +27,7 @@ _Branch = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_br
 class RepoConfig(Value):
     model_config = ConfigDict(extra="forbid")
 
+    app: str | None = Field(default=None, pattern=r"^[\w-]{1,100}(\[bot\])?$")
     instructions: str = Field(default="", max_length=MAX_INSTRUCTIONS)
     base_branch: _Branch | None = None
     language: str | None = Field(default=None, pattern=r"^\w[\w ()-]{0,39}$")

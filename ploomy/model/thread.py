@@ -58,6 +58,7 @@ class Ours(Value):
     approved_commit: str | None = None
     approved_by: str | None = None
     approval_key: str | None = None
+    request_changed: bool = False  # since the plan was written
     plan_link: tuple[str, str, str] | None = None  # the repository, ref and path of its file
     question_count: int = 0
     ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1

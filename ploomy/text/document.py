@@ -8,6 +8,7 @@ from ploomy.model.delivery import Delivery
 from ploomy.model.plan import Plan
 from ploomy.model.work import Work
 from ploomy.templating import render
+from ploomy.text.markdown import as_span
 from ploomy.text.plan_file import parse
 
 
@@ -45,10 +46,12 @@ def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: str | N
         plan=plan,
         commit=delivery.beneath or delivery.commit,
         uncommitted=bool(delivery.beneath),
+        base=delivery.branch,
         published=delivery.published,
         approval=approval,
         request=delivery.request,
         request_changed=delivery.request_changed,
+        stale=[as_span(" ".join(each.path[-200:].split())) for each in delivery.drift],
         text=text and file.text.rstrip("\n"),
         is_plain=bool(file.text) and not file.is_old,
         comments=[plan.outbox.sent[key].id for key in part_keys],

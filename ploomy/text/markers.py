@@ -35,6 +35,7 @@ def read_ours(body: str) -> Ours:
         cancelled_version=int(cancelled[:6]) if cancelled.isdecimal() else None,
         commit=markers.get("PLOOMY_VERSION"),
         approval_key=markers.get("PLOOMY_APPROVAL"),
+        request_changed="PLOOMY_REQUEST" in markers,
         approved_commit=markers.get("PLOOMY_APPROVED"),
         approved_by=approver[1] if approver else None,
         plan_link=(link[1], link[2], link[3]) if link else None,

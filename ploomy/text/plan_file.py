@@ -68,6 +68,18 @@ class PlanDocument:
     def new_paths(self) -> set[str]:
         return set(_NEW_PATH.findall(self.text))
 
+    @property
+    def version(self) -> int:
+        """As its provenance says, which a person's edit leaves as it was."""
+        found = re.search(r"[Vv]ersion\s+(\d{1,6})\.", self.provenance)
+        return int(found[1]) if found else 1
+
+    @property
+    def commit(self) -> str | None:
+        """The one that it was written against."""
+        found = re.search(r"(?:/tree/|`)([0-9a-f]{40,64})\b", self.provenance)
+        return found[1] if found else None
+
     def step(self, label: str) -> PlanStep | None:
         wanted = _label_and_title(label.strip().lower())[0]
         return next((each for each in self.steps if each.label == wanted), None)

@@ -35,6 +35,7 @@ class Mistake(Value):
 
 
 _EXPECTED = {
+    "app": 'the name of your App in quotes, as in its address, such as "acme-ploomy"',
     "instructions": f"text in quotes, of up to {MAX_INSTRUCTIONS:,} characters",
     "base_branch": 'a branch name in quotes, such as "develop"',
     "language": 'the name of a language in quotes, such as "Italian", of up to 40 characters',

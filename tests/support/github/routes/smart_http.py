@@ -41,6 +41,8 @@ def _answer(hub, repo, *question):
 
 
 def _readable_repo(hub, request, name):
+    if "authorization" not in request.headers and (it := hub.repo_named(name)) and not it.private:
+        return it
     scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
     try:
         user, _, secret = base64.b64decode(encoded).decode().partition(":")

@@ -1,0 +1,95 @@
+"""Reading the repository that a clone comes from, with the user's own git and its sign-in.
+
+Only objects are added to the clone. Its refs, FETCH_HEAD and files stay as they are.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from ploomy.checkouts.git import CommitGone, Git, GitFailed
+from ploomy.checkouts.local import OWNER_AND_NAME
+
+_PREFERRED = ("upstream", "origin")
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+class GitRemote(NamedTuple):
+    name: str
+    url: str
+    repo: str  # owner/name
+
+    @property
+    def host(self) -> str:
+        return re.split("[:/]", re.sub(r"^([\w+]+://)?([^/]*@)?", "", self.url))[0].casefold()
+
+    def address_of(self, repo: str) -> str:
+        """What git is to fetch from. Another repository is reached the same way as this one."""
+        before, _, after = self.url.rpartition(self.repo)
+        return self.name if repo.casefold() == self.repo.casefold() else before + repo + after
+
+
+async def remotes_of(folder: Path, environment: Mapping[str, str]) -> list[GitRemote]:
+    """Those on a server, with `upstream` first and then `origin`. None outside a clone."""
+    try:
+        urls = await Git.as_user(environment).settings(r"remote\..+\.url", folder)
+    except GitFailed:
+        return []
+    remotes = [
+        GitRemote(key.removeprefix("remote.").removesuffix(".url"), url, found[1])
+        for key, url in urls.items()
+        if (found := OWNER_AND_NAME.fullmatch(url))
+    ]
+    return sorted(remotes, key=lambda each: (*_PREFERRED, each.name).index(each.name))
+
+
+@dataclass(frozen=True)
+class Upstream:
+    git: Git
+    root: Path
+    address: str
+
+    @classmethod
+    async def of(cls, folder: Path, address: str, environment: Mapping[str, str]) -> Self:
+        git = Git.downloading(environment)
+        up = await git.run("-C", folder, "rev-parse", "--show-cdup")
+        return cls(git, folder / up.decode().strip(), address)
+
+    async def branches(self) -> dict[str, str]:
+        listed = await self._run("ls-remote", "--heads", "--", self.address)
+        pairs = (line.partition("\trefs/heads/") for line in os.fsdecode(listed).split("\n"))
+        return {name: commit for commit, _, name in pairs if name}
+
+    async def fetch(self, commits: Iterable[str]) -> None:
+        """Git asks the server nothing where it has them all."""
+        if wanted := sorted(set(filter(_COMMIT.fullmatch, commits))):
+            options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-prune", "--refmap=")
+            await self._run(
+                "fetch", *options, "--recurse-submodules=no", "--", self.address, *wanted
+            )
+
+    async def fetch_if_kept(self, commit: str) -> bool:
+        """For a commit that may be on no branch any more."""
+        with suppress(CommitGone, GitFailed):
+            await self.fetch([commit])
+            return bool(_COMMIT.fullmatch(commit))
+        return False
+
+    async def file(self, commit: str, path: str) -> bytes:
+        """Empty where there is no such file."""
+        listed = await self._run("ls-tree", "--full-tree", "--end-of-options", commit, path)
+        kind, blob = listed.decode().split()[1:3] or ("", "")
+        return await self._run("cat-file", "blob", blob) if kind == "blob" else b""
+
+    async def changes(self, before: str, after: str) -> dict[str, str]:
+        """By path, git's letter for what happened to it: A, D, M or T."""
+        listed = await self._run("diff-tree", "-r", "-z", "--name-status", before, after)
+        fields = listed.decode(errors="replace").split("\0")[:-1]
+        return dict(zip(fields[1::2], fields[::2], strict=True))
+
+    async def _run(self, command: str, *arguments: str) -> bytes:
+        return await self.git.run("-C", self.root, command, *arguments)
