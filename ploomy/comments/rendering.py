@@ -52,7 +52,9 @@ def title(step: writes.CreateSubIssue, plan: Plan, clean: Filter) -> str:
 def _handoff(plan: Plan, thread: Thread) -> str:
     work, request = plan.work, clip(request_of(plan, thread), MAX_REQUEST_CHARS)
     coming = Delivery(version=work.version, commit=work.commit, text=work.document, request=request)
-    return handoff_prompt(plan, coming.but(published=work.published or coming.published))
+    return handoff_prompt(
+        plan, coming.but(branch=work.branch, published=work.published or coming.published)
+    )
 
 
 def _handoff_of_approved(plan: Plan) -> str:

@@ -25,6 +25,7 @@ def test_the_manuals_example_works_as_windows_saves_it():
         language="Italian",
         question_rounds=1,
         max_plan_usd=10,
+        app="acme-ploomy",
     )
     assert config.model_fields_set == RepoConfig.model_fields.keys()
 
