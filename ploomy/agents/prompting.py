@@ -9,7 +9,7 @@ from typing import Any
 from ploomy.model.answers import GO_AHEAD, Finding
 from ploomy.model.conversation import Conversation, Message
 from ploomy.model.inbox import Round
-from ploomy.model.jobs import Run
+from ploomy.model.jobs import Exchange, Run
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.states import FINISHED
@@ -44,10 +44,13 @@ def background_of(plan: Plan, heard: Conversation, materials: Materials) -> Back
     )
 
 
-def prompt_about_text(run: Run, background: Background, config: RepoConfig, images: Path) -> str:
+def prompt_about_text(
+    run: Run, background: Background, earlier: Sequence[Exchange], config: RepoConfig, images: Path
+) -> str:
     """For a job that needs nothing of a plan but its text, which the run holds."""
     of_the_job = {
         "current_plan": parse(run.plan_text).text.rstrip(),
+        "earlier_questions": [each.model_dump() for each in earlier],
         "question": run.job.request and run.job.request.text,
         "change": _change(run),
         "draft": None,
@@ -74,6 +77,7 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
             for number, each in enumerate(heard.changes, start=1)
         ],
         "current_plan": current.rstrip(),
+        "earlier_questions": [each.model_dump() for each in heard.exchanges],
         "question": heard.question,
         "draft": draft,
         "change": _change(run),

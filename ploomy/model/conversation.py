@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ploomy.model.jobs import Request
+from ploomy.model.jobs import Exchange, Request
 from ploomy.model.values import digest
 
 
@@ -29,6 +29,7 @@ class Conversation:
     messages: tuple[Message, ...]
     changes: tuple[Request, ...]
     question: str | None  # the words of the job that a person asked for next
+    exchanges: tuple[Exchange, ...]  # the latest questions that have been answered
     issues: dict[int, int | None]  # each to the comment that names it; None for the issue
     images: dict[str, int | None]  # by URL, likewise
     files: dict[str, int | None]

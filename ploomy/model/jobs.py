@@ -19,6 +19,13 @@ class Request(Value):
     thread: int | None = None  # where it is a line comment, whose thread gets a reply
 
 
+class Exchange(Value):
+    """A question about a plan, and the answer that it got."""
+
+    question: str
+    answer: str
+
+
 class Difference(NamedTuple):
     """What git found between some work and its base."""
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from ploomy.model.jobs import Exchange
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.values import Value
 
@@ -116,6 +117,7 @@ class Thread(Value):
     author_can_write: bool
     updated_at: datetime
     comments: tuple[Comment, ...] = ()
+    exchanges: tuple[Exchange, ...] = ()  # a terminal's; on an issue they are comments
     edits: tuple[Edit, ...] = ()  # oldest first
     lacks_edits: bool = False  # GitHub did not say who edited the body
     lacks_comments: bool = False  # the issue counts more than GitHub listed

@@ -5,14 +5,16 @@ from datetime import datetime
 
 from ploomy.model.conversation import Conversation, Message
 from ploomy.model.inbox import Frozen
-from ploomy.model.jobs import Request
+from ploomy.model.jobs import Exchange, Request
 from ploomy.model.plan import Plan
 from ploomy.model.thread import Command, Comment, Reply, Role, Thread
 from ploomy.model.values import digest
+from ploomy.rules.exchanges import MAX_EXCHANGES, latest
 from ploomy.text.clipping import CUT, clip, named
 from ploomy.text.markdown import as_span
 from ploomy.text.references import files_in, images_in, issues_named, others_named
 from ploomy.text.replies.attempts import VERBS
+from ploomy.text.replies.read import visible
 
 MAX_ISSUE_CHARS = 100_000
 MAX_CONVERSATION_CHARS = 200_000
@@ -129,6 +131,7 @@ def hear(plan: Plan, thread: Thread) -> Conversation:
         messages=tuple(messages),
         changes=changes,
         question=asked[0].text if asked else None,
+        exchanges=_exchanges(thread),
         issues=dict(list(issues.items())[:MAX_LINKED_ISSUES]),
         files=dict(list(files.items())[:MAX_FILES]),
         images=dict(list(images.items())[:MAX_IMAGES]),
@@ -164,6 +167,24 @@ def as_it_reads_now(request: Request, thread: Thread) -> Request:
     comment = thread.comment(request.comment)
     command = commands_in(comment).get(request.key) if comment else None
     return request.but(text=command.text) if command else request
+
+
+def key_of_answer(command_key: str) -> str:
+    return f"answer-{command_key}"
+
+
+def _exchanges(thread: Thread) -> tuple[Exchange, ...]:
+    """As they stand on the issue, so one that was deleted or hidden there is forgotten."""
+    ours = {each.ours.key: each for each in thread.comments if not each.hidden}
+    found = [
+        (command.text, answer.body)
+        for comment in thread.comments
+        if comment.role is Role.MAINTAINER
+        for key, command in commands_in(comment).items()
+        if command.verb == "ask" and (answer := ours.get(key_of_answer(key)))
+    ]
+    posted = [Exchange(question=q, answer=visible(a).strip()) for q, a in found[-MAX_EXCHANGES:]]
+    return latest((*thread.exchanges, *posted))
 
 
 def _message(comment: Comment, plan: Plan, thread: Thread) -> Message | None:

@@ -30,6 +30,7 @@ from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, State
 from ploomy.model.work import CodexTrouble, Session, Spent
 from ploomy.rules import writing
 from ploomy.rules.checking import checkup
+from ploomy.rules.conversation import key_of_answer
 from ploomy.rules.lifecycle import fail
 
 PLANNER = "planner"
@@ -105,7 +106,7 @@ def checked(plan: Plan, draft: Draft, check: Check) -> Plan:
 
 
 def answer_key(request: Request) -> str:
-    return f"answer-{request.key}"
+    return key_of_answer(request.key)
 
 
 def unanswered(plan: Plan, job: Job, cause: str, remedy: str) -> Plan:
@@ -166,10 +167,10 @@ def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
     return answered(plan, run.job, check_comment(run.job.request, found))
 
 
-_PLAN = ("requested_changes", "current_plan", "draft")
+_PLAN = ("earlier_questions", "requested_changes", "current_plan", "draft")
 _FAULTS = (*_PLAN, "citation_problems", "failed_edits")
 _ALL = (*_FAULTS, "findings", "refused_secrets")
-_ASKED = ("current_plan", "question", "draft")
+_ASKED = ("current_plan", "earlier_questions", "question", "draft")
 KINDS = {
     "questioning": Kind(
         Questions, "planner", PLANNER, "reading the code", ("recent_issues",), writing.questioned

@@ -26,6 +26,7 @@ from ploomy.settings import Settings
 from ploomy.store.files import PlanFiles
 from ploomy.store.reader import issue_named
 from ploomy.store.store import Store
+from ploomy.terminal.asked import asked_in
 from ploomy.terminal.place import Place
 from ploomy.text.filter import Filter
 from ploomy.text.replies.read import read_reply
@@ -134,7 +135,8 @@ class TerminalChannel:
             each if each.role is Role.PLOOMY else each.but(reply=_typed(each.body))
             for each in thread.comments
         )
-        return Snapshot(thread.but(comments=comments), self._clock.now(), source=self._place.source)
+        thread = thread.but(comments=comments, exchanges=asked_in(self.folder))
+        return Snapshot(thread, self._clock.now(), source=self._place.source)
 
     async def remote(self) -> Remote:
         return self._place.remote

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from ploomy.agents.prompting import Background, prompt_about_text
 from ploomy.checkouts import Checkouts, CommitGone, GitFailed, Unreachable
 from ploomy.errors import PloomyError
-from ploomy.model.jobs import Job, Run
+from ploomy.model.jobs import Exchange, Job, Run
 from ploomy.model.outcomes import AgentName, Failed, Paused, Report
 from ploomy.model.plan import Origin, Plan
 from ploomy.model.states import State
@@ -25,10 +25,12 @@ from ploomy.model.work import CodexTrouble, Spent, Tries, Work
 from ploomy.pipeline.effects import screenshots
 from ploomy.rules import limits
 from ploomy.rules.checking import subject
+from ploomy.rules.exchanges import leading_to
 from ploomy.rules.jobs import KINDS
 from ploomy.settings import Settings
 from ploomy.store import journal
 from ploomy.store.store import Store
+from ploomy.terminal.asked import asked_in, keep_asked
 from ploomy.terminal.channel import CODEX_PATIENCE, Person, TerminalChannel, terminal_folder
 from ploomy.terminal.claims import collect_job_run, working_on
 from ploomy.terminal.place import Place
@@ -76,12 +78,12 @@ async def run_job(
         known = runner.stored_answers()
         if known and is_reusable(known[0]):
             person.tell("Nothing has changed since this was last asked, so it costs nothing.")
-            return known[0]
+            return runner.remember(known[0])
         if fault := await runner.runs.preflight("claude"):
             raise PloomyError(fault.cause, fault.remedy)
         while (answers := runner.stored_answers()) == known:
             await runner.take_step()
-        return answers[0]
+        return runner.remember(answers[0])
 
 
 class _Runner:
@@ -94,7 +96,7 @@ class _Runner:
         code: Place,
         job: Job,
     ) -> None:
-        folder = terminal_folder(settings, plan.key)
+        self._folder = folder = terminal_folder(settings, plan.key)
         self.driver = terminal_driver(settings, store, folder, person)
         self.runs = self.driver.effects.runs
         self._store, self._person = store, person
@@ -102,7 +104,11 @@ class _Runner:
         self._checkouts = Checkouts(folder, settings.environment)
         self._images = screenshots(settings, plan.key)
         words, work = job.request and job.request.text, job.change and subject("", job.change)
-        self._fingerprint = digest(repr((plan.text, code.source.commit, job.kind, words, work)))
+        self._question = words if job.kind == "explaining" else None
+        self._earlier = leading_to(self._question, asked_in(folder)) if self._question else ()
+        # "Why?" means something else after another answer.
+        subject_matter = (plan.text, code.source.commit, job.kind, words, work, *self._earlier[-1:])
+        self._fingerprint = digest(repr(subject_matter))
         self._prepared: tuple[Path, Background] | None = None
         self._codex_trouble: CodexTrouble | None = None
 
@@ -110,6 +116,13 @@ class _Runner:
         """The latest first."""
         tries = self._store.tries_at(self._plan.key, self._fingerprint)
         return [JobAnswer(each.answer, each.agent) for each in tries if each.answer]
+
+    def remember(self, answer: JobAnswer) -> JobAnswer:
+        """Keeps a question and its answer, for the next question and for a revision."""
+        if self._question:
+            said = Exchange(question=self._question, answer=answer.fields["answer"])
+            keep_asked(self._folder, (*self._earlier, said))
+        return answer
 
     async def take_step(self) -> None:
         """Clears one obstacle or, with none left, makes one try."""
@@ -168,7 +181,7 @@ class _Runner:
 
     async def _try(self, run: Run, checkout: Path, background: Background) -> Report:
         key, images = self._plan.key, self._images
-        prompt = prompt_about_text(run, background, self._code.source.config, images)
+        prompt = prompt_about_text(run, background, self._earlier, self._code.source.config, images)
         has_images = any(background.materials.images.values())
         self.runs.start(
             key, self._plan.origin, run, prompt, checkout, images if has_images else None

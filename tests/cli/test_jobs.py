@@ -74,3 +74,10 @@ def test_the_run_of_a_killed_question_is_counted_by_the_next_command(world, chec
     assert run("ask", "Why?").returncode == 0
     runs = json.loads(run("show", "--json").stdout)["runs"]
     assert [each["outcome"] for each in runs[-2:]] == ["interrupted", "answered"]
+
+
+async def test_the_reviewer_is_told_when_the_diff_is_empty(world, checkout):
+    await check(world, checkout, "+one")
+    await check(world, checkout, "")
+    told = ["`change.diff` is empty" in call.prompt for call in world.calls]
+    assert told == [False, True]
