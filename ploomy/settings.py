@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -12,6 +13,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ploomy.errors import PloomyError
+from ploomy.model.roles import AgentName, Roles
 from ploomy.settings_file import QUOTES, SettingsFile, as_it_looks, misnamed, read
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
@@ -40,6 +42,10 @@ def _api_url(url: str) -> str:
 def _owners(names: Any) -> frozenset[str]:
     listed = re.findall(r"[^\s,;]+", names) if isinstance(names, str) else names
     return frozenset(name.removeprefix("@").casefold() for name in listed)
+
+
+def _agents(names: Any) -> Any:
+    return re.findall(r"[^\s,;]+", names.lower()) if isinstance(names, str) else names
 
 
 def _not_a_key(path: Path) -> Path:
@@ -87,6 +93,9 @@ _Effort = Annotated[
     Literal["low", "medium", "high", "xhigh", "max"],
     _spelt(lambda text: text.lower().replace("minimal", "low").replace("ultra", "max")),
 ]
+_Agents = Annotated[
+    tuple[AgentName, ...], Field(min_length=1, max_length=2), BeforeValidator(_agents)
+]
 _Model = Annotated[str, Field(pattern=r"^[^\s-]\S*$")]
 
 
@@ -106,6 +115,7 @@ class Settings(BaseModel):
     private_key: str | None = Field(default=None, repr=False)
     issue_label: _Label = "plan-request"
     poll_interval: _Seconds = 120
+    agents: _Agents | None = None
     claude_model: _Model | None = None
     codex_model: _Model | None = None
     effort: _Effort | None = None
@@ -129,6 +139,16 @@ class Settings(BaseModel):
     file: Path | None = None
     environment: Mapping[str, str] = Field(default_factory=dict, repr=False)
     warnings: tuple[str, ...] = ()
+
+    @property
+    def roles(self) -> Roles:
+        if self.agents:
+            return Roles(self.agents[0], self.agents[-1])
+        usual, path = Roles(), self.environment.get("PATH", "")
+        # A missing reviewer needs no such care, since the planner stands in until it is there.
+        if not shutil.which(usual.planner, path=path) and shutil.which(usual.reviewer, path=path):
+            return usual._replace(planner=usual.reviewer)
+        return usual
 
     @property
     def has_app(self) -> bool:
@@ -179,6 +199,10 @@ VARIABLES = {
     "PLANNER_PRIVATE_KEY": "the text of a .pem file",
     "PLANNER_ISSUE_LABEL": "one label of up to 50 characters, with no comma, or stray quote or =",
     "PLANNER_POLL_INTERVAL": "a number of seconds above 0, such as 120",
+    "PLANNER_AGENTS": (
+        "the planner and then the reviewer, as claude,codex or codex,claude, "
+        "or one of those names for both roles"
+    ),
     "PLANNER_CLAUDE_MODEL": "a model's name as `claude --model` takes it, with no spaces",
     "PLANNER_CODEX_MODEL": "a model's name as `codex --model` takes it, with no spaces",
     "PLANNER_EFFORT": "low, medium, high, xhigh or max",
@@ -201,6 +225,8 @@ VARIABLES = {
     "PLANNER_PLANCIA": "on or off",
     "PLANCIA_HOME": "the path of a folder",
 }
+# In a command's options, this stands for the variable of whichever agent plans.
+PLANNERS_MODEL = "the planner's model"
 _FIELDS = {name: name.removeprefix("PLANNER_").lower() for name in VARIABLES}
 _KEYS = {
     "anthropic": "ANTHROPIC_API_KEY",
@@ -217,6 +243,10 @@ def load_settings(
     options: Mapping[str, tuple[str, str]] = {},
 ) -> Settings:
     """`options` has, by variable, the command's option that overrides it, and its value."""
+    if model := options.get(PLANNERS_MODEL):
+        others = {name: each for name, each in options.items() if name != PLANNERS_MODEL}
+        roles = load_settings(env_file, use_local_file=use_local_file, options=others).roles
+        options = others | {f"PLANNER_{roles.planner.upper()}_MODEL": model}
     file = _choose_file(env_file, use_local_file)
     process = {name: value for name, value in os.environ.items() if value.strip()}
     process |= {name: value for name, (_, value) in options.items()}

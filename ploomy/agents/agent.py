@@ -20,7 +20,7 @@ class AgentRequest:
     name: str = "Ploomy"
     """The title of Claude's conversation. Without one, Plancia shows the start of the prompt."""
     resume: str | None = None
-    """The Claude conversation to continue."""
+    """The conversation to continue, which this same agent began."""
     max_usd: float | None = None
     """What this run may cost. Past it the run is stopped, as one that can be resumed."""
     extra_usage: bool = False

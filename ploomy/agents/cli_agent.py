@@ -46,12 +46,14 @@ class Start(Value):
     at: datetime
     resumed: bool
     model: str | None
+    keeps_session: bool = False
 
 
 @dataclass(frozen=True)
 class Call:
     command: Command
     model: str | None
+    keeps_session: bool = True
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,12 @@ class CliAgent(ABC):
             call = await self._call(request)
         except Unavailable as error:
             return Report(error.paused)
-        start = Start(at=self._clock.now(), resumed=bool(request.resume), model=call.model)
+        start = Start(
+            at=self._clock.now(),
+            resumed=bool(request.resume),
+            model=call.model,
+            keeps_session=call.keeps_session,
+        )
         (request.folder / START_FILE).write_text(start.model_dump_json(), encoding="utf-8")
         spool = Spool(request.folder)
         spool.stdin.write_text(request.prompt, encoding="utf-8", errors="replace")

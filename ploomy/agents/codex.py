@@ -14,19 +14,22 @@ from ploomy.agents.agent import AgentRequest
 from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Probe, Unavailable
 from ploomy.agents.codex_config import Config, toml, users_config
 from ploomy.agents.codex_events import FAULTS
+from ploomy.agents.corrections import correction_for
 from ploomy.agents.environment import allowed, secrets_in, settings_file
 from ploomy.agents.faults import last_line
 from ploomy.agents.process import Command
 from ploomy.agents.schema import schema_of
 from ploomy.agents.shims import unwrapped
-from ploomy.agents.spool import json_object
-from ploomy.model.outcomes import Paused, Report
+from ploomy.agents.spool import EventReader, Spool, json_object
+from ploomy.model.answers import Answer
+from ploomy.model.outcomes import Answered, Paused, Report
 
 PROFILE = "ploomy"
 MANIFEST = "codex-package.json"
 EFFORT = "model_reasoning_effort"
+# A resumed conversation is given all of these again.
 # Never add `--sandbox read-only`: it overrides the profile, and the whole disk is readable again.
-GUARDS = ("--ephemeral", "--ignore-user-config", "--ignore-rules")
+GUARDS = ("--ignore-user-config", "--ignore-rules")
 GUARD_SETTINGS = {
     "approval_policy": "never",
     "default_permissions": PROFILE,
@@ -57,13 +60,40 @@ TOOL_FOLDERS = (
     ),
 )
 SHELLS = ("bash", "zsh", "sh")
+CORRECTION = "correction"  # in a run's folder, the one for its second turn
 
 
 class Codex(CliAgent):
     program = "codex"
     dialect = codex_events
 
+    # Only a planner needs its conversations, which Codex can keep nowhere but beside the user's.
+    keeps_sessions = False
+
     async def run(self, request: AgentRequest) -> Report:
+        """Codex checks no answer against its schema, so one with a slip goes back, once."""
+        began = self._clock.now()
+        first = await self._turn(request)
+        has_answer = isinstance(first.outcome, Answered) or first.outcome == FAULTS.no_answer()
+        if not (has_answer and first.session and self.keeps_sessions):
+            return first
+        answer = codex_events.last_message(EventReader(Spool(request.folder).stdout).new_events())
+        left = request.timeout - (self._clock.now() - began).total_seconds()
+        if left <= 0 or not (prompt := correction_for(answer, request.answer_type)):
+            return first
+        (folder := request.folder / CORRECTION).mkdir(0o700)
+        again = replace(
+            request, prompt=prompt, folder=folder, timeout=left, resume=first.session, images=None
+        )
+        return _together(first, await self._turn(again))
+
+    def report(self, folder: Path, answer_type: type[Answer]) -> Report:
+        first = super().report(folder, answer_type)
+        if not (folder / CORRECTION).exists():
+            return first
+        return _together(first, super().report(folder / CORRECTION, answer_type))
+
+    async def _turn(self, request: AgentRequest) -> Report:
         first = await super().run(request)
         if first.outcome != FAULTS.account(LOST_RACE, None, self._clock.now()):
             return first
@@ -91,7 +121,13 @@ class Codex(CliAgent):
         config = users_config(self._environment)
         schema = request.folder.absolute() / "schema.json"
         schema.write_text(schema_of(request.answer_type, "codex"), encoding="utf-8")
-        argv = [executable, "exec", "--json", "--output-schema", str(schema), *GUARDS]
+        argv = [executable, "exec"]
+        if request.resume:
+            # Without `-C`, Codex would work in the first run's folder, which may be gone.
+            argv += ["-C", str(request.checkout.absolute()), "resume"]
+        argv += ["--json", "--output-schema", str(schema), *GUARDS]
+        if not (keeps_session := self.keeps_sessions or bool(request.resume)):
+            argv += ["--ephemeral"]
         argv += ["--skip-git-repo-check", "-c", _readable_folders(executable, request.checkout)]
         effort = self._effort or config.settings.get(EFFORT, USUAL_EFFORT)
         for name, value in (config.settings | {EFFORT: effort} | GUARD_SETTINGS).items():
@@ -103,7 +139,9 @@ class Codex(CliAgent):
         if request.images:
             # Without the `=`, the dash that follows would be taken for another image.
             argv += [f"--image={file}" for file in sorted(request.images.absolute().glob("*"))]
-        return Call(Command((*argv, "-"), await self._variables(config), request.checkout), model)
+        argv += [request.resume, "-"] if request.resume else ["-"]
+        command = Command(tuple(argv), await self._variables(config), request.checkout)
+        return Call(command, model, keeps_session)
 
     async def _check_access(self) -> Paused | None:
         config = users_config(self._environment)
@@ -146,6 +184,20 @@ class Codex(CliAgent):
         installed = _installed_files(unwrapped(Path(found)))
         packages = {each.resolve() for at in installed for each in at.glob(f"*/{MANIFEST}")}
         return str(packages.pop().parent / "bin/codex") if len(packages) == 1 else found
+
+
+def _together(first: Report, second: Report) -> Report:
+    """Both turns as one run. A first answer that can be used stands, unless it was bettered."""
+    stands = isinstance(first.outcome, Answered) and not isinstance(second.outcome, Answered)
+    return replace(
+        first if stands else second,
+        session=first.session,
+        input_tokens=max(first.input_tokens, second.input_tokens),
+        output_tokens=max(first.output_tokens, second.output_tokens),
+        worked=True,
+        read_code=first.read_code,
+        counts_whole_session=True,
+    )
 
 
 def _shell() -> str:

@@ -9,7 +9,7 @@ from ploomy.agents.cli_agent import Start
 from ploomy.agents.faults import Faults
 from ploomy.agents.spool import Event
 from ploomy.model.answers import Answer
-from ploomy.model.outcomes import Answered, Interrupted, Outcome, Paused, Report
+from ploomy.model.outcomes import Answered, Failed, Interrupted, Outcome, Paused, Report
 
 FAULTS = Faults(
     name="Codex",
@@ -63,22 +63,22 @@ def judge(
     outcome = _said_on_stderr(stderr) or otherwise
     session = sandbox_error = None
     sandbox_worked = worked = False
-    last_message = ""
+    answer = ""
     usage: Event = {}
     for event in events:
         worked |= _is_work(event, now - start.at)
         match event:
             case {"type": "thread.started", "thread_id": str(thread)}:
                 session = thread
-            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                last_message = text
+            case _ if (text := _message(event)) is not None:
+                answer = text
             case {"item": {"exit_code": 0}}:
                 sandbox_worked = True
             case {"item": {"aggregated_output": str(said)}} if said.startswith(SANDBOX_ERRORS):
                 sandbox_error = said
             case {"type": "turn.completed"}:
                 usage = event.get("usage") or {}
-                outcome = FAULTS.answer(last_message, answer_type)
+                outcome = FAULTS.answer(answer, answer_type)
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 outcome = _failure(message, start, now)
     # Codex answers even when it could read nothing. One command that worked shows that the
@@ -86,8 +86,30 @@ def judge(
     if sandbox_error and not sandbox_worked:
         outcome = FAULTS.no_sandbox(sandbox_error)
     tokens = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
-    read_code = sandbox_worked or not isinstance(outcome, Answered)
-    return Report(outcome, session, start.model, *tokens, worked=worked, read_code=read_code)
+    # A conversation that has failed, by filling its context say, would only fail again.
+    can_go_on = start.keeps_session and worked and not isinstance(outcome, Failed)
+    return Report(
+        outcome,
+        session,
+        start.model,
+        *tokens,
+        resumable=can_go_on and bool(session),
+        worked=worked,
+        read_code=sandbox_worked or start.resumed or not isinstance(outcome, Answered),
+        counts_whole_session=True,
+    )
+
+
+def last_message(events: Iterable[Event]) -> str:
+    """The answer. Earlier messages are commentary."""
+    return next(reversed([text for text in map(_message, events) if text is not None]), "")
+
+
+def _message(event: Event) -> str | None:
+    match event:
+        case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+            return text
+    return None
 
 
 def _is_work(event: Event, lasted: timedelta) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,31 +10,46 @@ from typing import Any
 from ploomy.agents import claude, codex_config
 from ploomy.agents.environment import matches, settings_file
 from ploomy.claude_settings import PROJECT_SETTINGS, settings_at, users_folder
+from ploomy.model.roles import ABILITIES, AgentName
 
 _CHOOSES = re.compile(r"model|provider|login|auth|credential|helper|base_url", re.IGNORECASE)
 # These serve tools and features that a run does not have.
 _UNUSED = re.compile(r"mcp|otel|advisor|subagent|teammate|review_model|author", re.IGNORECASE)
 
 
-def dropped_settings(environment: Mapping[str, str], folder: Path) -> dict[str, list[str]]:
+def dropped_settings(
+    environment: Mapping[str, str], folder: Path, agents: Collection[AgentName] = tuple(ABILITIES)
+) -> dict[str, list[str]]:
     """Their names, by file. A project's are never used, since they can run its programs."""
+    found: dict[str, list[str]] = {}
+    for agent, find in (("claude", _claudes), ("codex", _codexs)):
+        if agent in agents:
+            found |= find(environment, _up_to_the_root(folder))
+    return {file: names for file, names in found.items() if names}
+
+
+def _claudes(environment: Mapping[str, str], projects: list[Path]) -> dict[str, list[str]]:
     own = users_folder(environment) / "settings.json"
     found = {str(own): [n for n in _choosing(settings_at(own)) if n not in claude.USERS_SETTINGS]}
+    for file in (project / name for project in projects for name in PROJECT_SETTINGS):
+        settings = settings_at(file)
+        variables = settings["env"] if isinstance(settings.get("env"), dict) else {}
+        found[str(file)] = _choosing(settings) + [
+            name for name in variables if matches(name, ("ANTHROPIC_*", "CLAUDE_CODE_USE_*"))
+        ]
+    return found
+
+
+def _codexs(environment: Mapping[str, str], projects: list[Path]) -> dict[str, list[str]]:
+    found = {}
     with suppress(OSError, ValueError):
         text = settings_file(environment, "CODEX_HOME", ".codex", "config.toml").decode()
         kept = ("model", "model_providers", *codex_config.PASSED_BACK)
         found["Codex's config.toml"] = [n for n in _choosing(tomllib.loads(text)) if n not in kept]
-    for project in _up_to_the_root(folder):
-        for file in (project / name for name in PROJECT_SETTINGS):
-            settings = settings_at(file)
-            variables = settings["env"] if isinstance(settings.get("env"), dict) else {}
-            found[str(file)] = _choosing(settings) + [
-                name for name in variables if matches(name, ("ANTHROPIC_*", "CLAUDE_CODE_USE_*"))
-            ]
+    for file in (project / ".codex/config.toml" for project in projects):
         with suppress(OSError, ValueError):
-            file = project / ".codex/config.toml"
             found[str(file)] = _choosing(tomllib.loads(file.read_text(encoding="utf-8")))
-    return {file: names for file, names in found.items() if names}
+    return found
 
 
 def _choosing(settings: Mapping[str, Any]) -> list[str]:

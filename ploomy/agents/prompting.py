@@ -112,7 +112,7 @@ def _prompt(
         "left_out": background.left_out,
         "not_in_checkout": materials.absent,
         "screenshots": {
-            url: str(images / name) if run.agent == "claude" else name for name, url in shown
+            url: str(images / name) if run.abilities.opens_images else name for name, url in shown
         },
         **{name: of_the_job[name] for name in KINDS[run.job.kind].sees},
     }

@@ -7,7 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from ploomy.model.answers import Answer
-from ploomy.model.outcomes import AgentName
+from ploomy.model.roles import AgentName
 
 # OpenAI's strict mode refuses some of these, and is not known to take the rest.
 _RULES = ("allOf", "maxItems", "minItems", "minLength", "pattern")
@@ -25,9 +25,13 @@ class _ClosedObjects(GenerateJsonSchema):
         return False
 
 
+def whole_schema(answer_type: type[Answer]) -> JsonSchemaValue:
+    return answer_type.model_json_schema(schema_generator=_ClosedObjects)
+
+
 @cache
 def schema_of(answer_type: type[Answer], agent: AgentName) -> str:
-    schema = answer_type.model_json_schema(schema_generator=_ClosedObjects)
+    schema = whole_schema(answer_type)
     for shape in (schema, *schema.get("$defs", {}).values()):
         if agent == "claude":
             _make_nullable_optional(shape)

@@ -37,7 +37,7 @@ class Keyboard:
         for run in runs:
             if run not in self._runs:
                 doing = KINDS[run.job.kind].doing
-                self.tell(f"{run.why_not_codex} {run.agent.capitalize()} is {doing}.".strip())
+                self.tell(f"{run.stand_in_reason} {run.agent.capitalize()} is {doing}.".strip())
                 self.show_activity("thinking")
         self._runs = runs
         if runs and self._console.is_terminal:

@@ -33,7 +33,7 @@ def offer(settings: Settings, key: str) -> None:
             screen.print_lines(wrapped(f"Instead: {other}", screen.width(), f"[{digit}] "))
         pressed = _key({*"raveh", *others, *_QUIT})
         if pressed in ("h", *_QUIT):
-            command = f'claude "$(ploomy handoff {key})"'
+            command = f'{settings.roles.planner} "$(ploomy handoff {key})"'
             lines = ["Give it to a coding agent, such as:", f"  {command}"] * (pressed == "h")
             return screen.print_lines(map(Line, [*lines, LATER]))
         try:

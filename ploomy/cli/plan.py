@@ -38,7 +38,7 @@ def plan(
         str | None, typer.Option("--ref", metavar="REF", help="Plan this commit or branch.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option("--model", metavar="MODEL", help="Claude's model, this once.")
+        str | None, typer.Option("--model", metavar="MODEL", help="The planner's model, this once.")
     ] = None,
     effort: Annotated[
         str | None, typer.Option("--effort", metavar="LEVEL", help="Reasoning effort, this once.")
@@ -47,12 +47,12 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Give the plan as JSON.")] = False,
     env_file: EnvFile = None,
 ) -> None:
-    """Plan a change to the checkout you are in. Needs only Claude, and no GitHub App."""
+    """Plan a change to the checkout you are in. Needs Claude or Codex, and no GitHub App."""
     from ploomy.cli.plan_session import make_plan
-    from ploomy.settings import load_settings
+    from ploomy.settings import PLANNERS_MODEL, load_settings
     from ploomy.store.files import PlanFiles
 
-    given = {"PLANNER_CLAUDE_MODEL": ("--model", model), "PLANNER_EFFORT": ("--effort", effort)}
+    given = {PLANNERS_MODEL: ("--model", model), "PLANNER_EFFORT": ("--effort", effort)}
     options = {name: (option, value) for name, (option, value) in given.items() if value}
     settings = load_settings(
         chosen_env_file(context, env_file), use_local_file=False, options=options

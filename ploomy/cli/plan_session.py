@@ -256,7 +256,7 @@ def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Ke
     review = plan.delivery.reviews[-1]
     keyboard.tell(in_brief(review))
     runs = counted(work.spent.runs, "agent run")
-    keyboard.tell(f"Done: {runs}, ${work.spent.cost:.2f} as Claude reports it.")
+    keyboard.tell(f"Done: {runs}, {work.spent.price}.")
     data = {
         **work.final.draft.model_dump(mode="json"),
         "commit": work.beneath or work.commit,

@@ -14,7 +14,7 @@ from ploomy.cli.views.text import listed
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.github.errors import Rejected, Unavailable
-from ploomy.service.checks import claude_checks
+from ploomy.service.checks import planner_checks
 from ploomy.service.doctor import installation_checks
 from ploomy.service.manifest import unfinished_attempt
 from ploomy.service.private import can_write_in
@@ -112,13 +112,15 @@ def _get_app(settings: Settings, wishes: Wishes) -> bool:
 
 
 def _before_first_app(settings: Settings, wishes: Wishes) -> None:
-    troubles = [check for check in asyncio.run(claude_checks(settings)) if check.status != "ok"]
+    troubles = [check for check in asyncio.run(planner_checks(settings)) if check.status != "ok"]
     say_checks(troubles)
     say("To just try Ploomy, with no App, run this in a git checkout:")
     say('\n  ploomy plan "what to build"\n')
     if any(check.status == "fail" for check in troubles):
-        if not confirm("No plan can be made without Claude. Create the App anyway?", default=False):
-            raise PloomyError("No App was created.", "Run `ploomy setup` once Claude works.")
+        planner = settings.roles.planner.title()
+        question = f"No plan can be made without {planner}. Create the App anyway?"
+        if not confirm(question, default=False):
+            raise PloomyError("No App was created.", f"Run `ploomy setup` once {planner} works.")
     elif wishes.undecided and not confirm("Set up a GitHub App, to plan issues?", default=True):
         say("`ploomy setup` does that whenever you like.")
         raise typer.Exit

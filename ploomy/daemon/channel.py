@@ -37,7 +37,7 @@ PULLS_ALWAYS_READ = 10
 
 
 class IssueChannel:
-    codex_patience = timedelta(minutes=30)
+    reviewer_patience = timedelta(minutes=30)
     always_plans = False
 
     def __init__(

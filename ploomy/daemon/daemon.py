@@ -26,10 +26,10 @@ from ploomy.github.connection import Connection
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.ledger import Ledger
 from ploomy.github.repos import Directory
-from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Pause
 from ploomy.model.plan import Plan, is_issue_key, issue_of
 from ploomy.model.results import Cancel, Result, Retry, Revise, Swept
+from ploomy.model.roles import ABILITIES, AgentName
 from ploomy.model.states import State
 from ploomy.model.steps import Wait
 from ploomy.model.thread import Thread
@@ -80,9 +80,10 @@ class Daemon:
             )
             return await self.driver.advance(channel, changed)
 
-        self._scheduler = Scheduler(store, self._tasks, advance, self._load, self._stall)
         clean = publishing_filter(settings, settings.work_dir, credentials.private_key)
         self.runs = Runs(settings, store, agents, clean, self._wake_for_run)
+        planner = self.runs.roles.planner
+        self._scheduler = Scheduler(store, self._tasks, advance, self._load, self._stall, planner)
         self.driver: Driver = Driver(store, Effects(settings, store, self.runs, checkouts))
         self._watcher = Watcher(
             store,
@@ -117,15 +118,19 @@ class Daemon:
 
     async def start(self) -> None:
         """Check what is vital, and take up every plan that was left unfinished."""
-        claude, codex = await asyncio.gather(
-            self.runs.preflight("claude"), self.runs.preflight("codex")
-        )
-        if claude and claude.kind == "unusable":
-            raise PloomyError(claude.cause, claude.remedy)
-        if claude:
-            log.warning("%s %s", claude.cause, claude.remedy)
-        if codex:
-            log.warning("%s Claude will review in its place. %s", codex.cause, codex.remedy)
+        roles = self.runs.roles
+        log.info("%s", roles.in_words)
+        for unused in ABILITIES.keys() - set(roles):
+            self.runs.store.set_pause(unused, None)
+        # Where one agent has both roles, these share one check.
+        planner, reviewer = await asyncio.gather(*map(self.runs.preflight, roles))
+        if planner and planner.kind == "unusable":
+            raise PloomyError(planner.cause, planner.remedy)
+        if planner:
+            log.warning("%s %s", planner.cause, planner.remedy)
+        if reviewer and roles.second_agent:
+            stand_in = f"{roles.planner.title()} will review in its place."
+            log.warning("%s %s %s", reviewer.cause, stand_in, reviewer.remedy)
         with suppress(Unavailable, Rejected):
             await self._polling.discover()
         self._wake_all(lambda plan: plan.origin.repo_id not in self._directory.repos)

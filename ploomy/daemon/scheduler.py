@@ -11,6 +11,7 @@ from functools import partial
 
 from ploomy.daemon.stall import Stall
 from ploomy.daemon.tasks import Tasks
+from ploomy.model.roles import AgentName
 from ploomy.model.steps import Wait
 from ploomy.store.store import Store
 
@@ -35,7 +36,9 @@ class Scheduler:
         advance: Callable[[str, bool], Awaitable[Wait]],
         load: Callable[[str, Urgency], float],
         stall: Stall,
+        planner: AgentName,
     ) -> None:
+        self._planner = planner
         self._stall = stall
         self._store = store
         self._tasks = tasks
@@ -66,13 +69,13 @@ class Scheduler:
         probes = []
         for key, waits in list(self._waits.items()):
             due = [wait for wait in waits if wait.until and wait.until <= now]
-            if not all(map(_is_probe, due)):
+            if not all(_is_probe(wait, self._planner) for wait in due):
                 self.wake(key, Urgency.SOON if any(w.brief for w in due) else Urgency.ROUTINE)
             elif due:
                 probes.append(key)
         # One at a time: fifty paused plans need not all read their issues to learn the same thing.
         if probes and self._last_probe not in self.working:
-            pause = self._store.pauses().get("claude")
+            pause = self._store.pauses().get(self._planner)
             if not (pause and pause.holds(now)):
                 self._last_probe = probes[0]
                 self.wake(probes[0])
@@ -133,7 +136,7 @@ class Scheduler:
             self._start_turns_soon()
 
 
-def _is_probe(wait: Wait) -> bool:
-    """Whether it only waits to see if Claude is back."""
+def _is_probe(wait: Wait, planner: AgentName) -> bool:
+    """Whether it only waits to see if the planner is back."""
     hold = wait.hold
-    return bool(hold and hold.kind == "claude" and not hold.until and not wait.brief)
+    return bool(hold and hold.kind == planner and not hold.until and not wait.brief)

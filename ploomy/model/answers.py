@@ -33,7 +33,7 @@ APPROVE = (0, 1)
 # The model is held to three. A stored plan may have more, such as a question left unasked.
 # One that says nothing keeps its place, so that each choice stays beside its alternative.
 Choices = Annotated[tuple[WordsOrBlank, ...], in_schema(maxItems=3)]
-# Claude sends a placeholder back for words. An answer that has one all the same is still of use.
+# A placeholder is sent back for words. An answer that has one all the same is still of use.
 Wanted = Annotated[WordsOrBlank, in_schema(pattern=WORDS)]
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ploomy.model.answers import Comparison
-from ploomy.model.outcomes import AgentName
+from ploomy.model.roles import ABILITIES, Abilities, AgentName
 from ploomy.model.values import Value
 from ploomy.templating import counted
 
@@ -105,7 +105,17 @@ class Run(Value):
     may_ask: bool = False
     may_decline: bool = False  # to plan, where the issue needs no plan
     decided: bool = False  # people had answered something
-    why_not_codex: str = ""
+    planner: AgentName = "claude"  # as it always was in earlier releases
+    stand_in_reason: str = ""  # why the planner does this job of the reviewer's
     plan_text: str = ""  # that a check was given
     heard: frozenset[str] = frozenset()
     left_out: tuple[str, ...] = ()
+
+    @property
+    def abilities(self) -> Abilities:
+        return ABILITIES[self.agent]
+
+    @property
+    def has_stand_in(self) -> bool:
+        """The planner can take over from the reviewer, but nobody takes over from the planner."""
+        return self.agent != self.planner

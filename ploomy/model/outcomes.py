@@ -6,8 +6,6 @@ from typing import Literal
 
 from ploomy.model.answers import Answer
 
-AgentName = Literal["claude", "codex"]
-
 
 @dataclass(frozen=True)
 class Answered:
@@ -63,6 +61,8 @@ class Report:
     """Set where the run drew on paid usage past a subscription's limit, until that limit resets."""
     read_code: bool = True
     """False where the run answered without one successful look at the code."""
+    counts_whole_session: bool = False
+    """Whether the tokens include those of the earlier runs in `session`."""
 
     @property
     def only_met_a_pause(self) -> bool:

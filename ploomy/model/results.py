@@ -7,8 +7,9 @@ from ploomy.model.answers import Draft
 from ploomy.model.citations import Check
 from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Request, Run
-from ploomy.model.outcomes import AgentName, Report
+from ploomy.model.outcomes import Report
 from ploomy.model.pauses import Hold
+from ploomy.model.roles import AgentName
 from ploomy.model.steps import Update
 from ploomy.model.thread import Comment
 from ploomy.model.work import Materials, Published

@@ -1,7 +1,7 @@
 """A model's slips: "null" for no value, and a placeholder for words.
 
-A slip with one reading is read so. For any other, the same rule is in the schema, where Claude
-sends the answer back to its model, and in a validator. What is stored is held to none of them.
+A slip with one reading is read so. For any other, the same rule is in the schema, which has
+the answer sent back to its model, and in a validator. What is stored is held to none of them.
 """
 
 import re

@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 from ploomy.model.answers import Draft
 from ploomy.model.conversation import Conversation
 from ploomy.model.jobs import Change, Run, Unreadable
-from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold, Pause, Service
 from ploomy.model.plan import Plan
 from ploomy.model.pulls import Pulls
 from ploomy.model.repo_config import RepoConfig
+from ploomy.model.roles import AgentName, Roles
 from ploomy.model.thread import Source, Thread
 from ploomy.model.writes import Write
 
@@ -70,7 +70,8 @@ class Conditions:
     slots: int  # that the plan holds
     queued: "Rank | None"  # for one more
     checked_out: bool
-    codex_patience: timedelta
+    roles: Roles
+    reviewer_patience: timedelta  # before the planner stands in
     always_plans: bool
     unused_id: str
 

@@ -6,7 +6,8 @@ from typing import Literal
 from ploomy.model.answers import Draft, Finding, Replacement, Verdict
 from ploomy.model.citations import Check, Problem
 from ploomy.model.jobs import Request
-from ploomy.model.outcomes import AgentName
+from ploomy.model.roles import AgentName
+from ploomy.model.usage import Usage, price
 from ploomy.model.values import Value
 
 
@@ -59,10 +60,11 @@ class Given(Value):
 
 
 class Session(Value):
-    """A conversation of Claude's, and the commit that it has read."""
+    """An agent's conversation, and the commit that it has read."""
 
     id: str
     commit: str
+    agent: AgentName = "claude"  # as it always was in earlier releases
 
 
 class Written(Value):
@@ -83,7 +85,8 @@ class Reviewed(Value):
     version: int = 1
     findings: tuple[Finding, ...]
     by: AgentName
-    why_not_codex: str = ""
+    planner: AgentName = "claude"  # as it always was in earlier releases
+    stand_in_reason: str = ""  # why the planner reviewed, where another agent was to
     unverified: tuple[str, ...] = ()
     read_code: bool = True
     verdicts: dict[str, Verdict] = {}
@@ -116,9 +119,10 @@ class Published(Value):
     at: datetime | None = None
 
 
-class CodexTrouble(Value):
-    """What has kept Codex from reviewing this version."""
+class ReviewerTrouble(Value):
+    """What has kept the reviewer from reviewing this version."""
 
+    agent: AgentName = "codex"  # as it always was in earlier releases
     cause: str
     since: datetime
     lasting: bool
@@ -130,6 +134,11 @@ class Spent(Value):
     cost: float = 0
     seconds: float = 0
     models: tuple[str, ...] = ()
+    unpriced: dict[AgentName, Usage] = {}  # of the agents that report no cost
+
+    @property
+    def price(self) -> str:
+        return price(self.cost, self.unpriced) or "no cost reported"
 
 
 class Tries(Value):
@@ -140,7 +149,7 @@ class Tries(Value):
     replies: int = 0  # to maintainers' commands
     replies_to_author: int = 0
     secrets: tuple[str, ...] = ()  # what push protection found, each time
-    codex: CodexTrouble | None = None
+    reviewer: ReviewerTrouble | None = None
     forgiven: Spent = Spent()  # what had been spent when a maintainer last lifted the cap
 
 

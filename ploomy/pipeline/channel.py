@@ -25,7 +25,7 @@ class OutOfReach(Exception):
 class Channel(Protocol):
     key: str
     clone_id: int  # Plans with the same one share a clone, and a share of the slots.
-    codex_patience: timedelta
+    reviewer_patience: timedelta
     always_plans: bool
 
     def origin(self) -> Origin:

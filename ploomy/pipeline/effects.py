@@ -42,7 +42,8 @@ class Effects:
             slots=self.slots.held[plan.key],
             queued=self.slots.queued.get(plan.key),
             checked_out=bool(commit and self._checkouts.ready(channel.clone_id, commit)),
-            codex_patience=channel.codex_patience,
+            roles=self.runs.roles,
+            reviewer_patience=channel.reviewer_patience,
             always_plans=channel.always_plans,
             unused_id=uuid.uuid4().hex[:12],
         )

@@ -19,10 +19,11 @@ from ploomy.clock import Clock
 from ploomy.errors import stops_everything
 from ploomy.model.answers import Answer
 from ploomy.model.jobs import Run
-from ploomy.model.outcomes import AgentName, Answered, Failed, Paused, Report
+from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.pauses import Pause, Service, extend, until_reset
 from ploomy.model.plan import Origin
 from ploomy.model.results import RunEnded
+from ploomy.model.roles import AgentName
 from ploomy.model.steps import Budget
 from ploomy.rules import limits
 from ploomy.rules.jobs import KINDS
@@ -44,11 +45,13 @@ class Started(NamedTuple):
 
 
 def installed_agents(settings: Settings, clock: Clock) -> dict[AgentName, Agent]:
+    """Both, whatever their roles, since a run from before a change of roles is still collected."""
+    environment, effort = settings.environment, settings.effort
+    codex = Codex(environment, settings.codex_model, clock, effort=effort)
+    codex.keeps_sessions = settings.roles.planner == "codex"
     return {
-        "claude": Claude(
-            settings.environment, settings.claude_model, clock, effort=settings.effort
-        ),
-        "codex": Codex(settings.environment, settings.codex_model, clock, effort=settings.effort),
+        "claude": Claude(environment, settings.claude_model, clock, effort=effort),
+        "codex": codex,
     }
 
 
@@ -77,6 +80,8 @@ class Runs:
     _preflights: dict[AgentName, asyncio.Task[Paused | None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        # Settled once, so that a CLI which is missing while it updates does not lose its role.
+        self.roles = self.settings.roles
         self._locks = RunLocks(self.store.path)
         Transcripts(self.settings.home).expire(self.store.clock.now())
         if self.settings.extra_usage:
@@ -168,6 +173,8 @@ class Runs:
             report = _result(started.task)
         else:
             report = self.agents[run.agent].report(self._folder(run.id), KINDS[run.job.kind].answer)
+        if report.counts_whole_session and run.resume:
+            report = _less(report, *self.store.tokens_in_session(run.resume))
         if isinstance(outcome := report.outcome, Paused | Failed):
             outcome = replace(outcome, cause=self.clean.redact(outcome.cause))
             report = replace(report, outcome=outcome)
@@ -250,6 +257,14 @@ class Runs:
 
     def _folder(self, run_id: str) -> Path:
         return self.settings.home / "runs" / run_id
+
+
+def _less(report: Report, input_tokens: int, output_tokens: int) -> Report:
+    return replace(
+        report,
+        input_tokens=max(report.input_tokens - input_tokens, 0),
+        output_tokens=max(report.output_tokens - output_tokens, 0),
+    )
 
 
 def _result(task: asyncio.Task[Report]) -> Report:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ploomy.model.answers import Comparison, StepVerdict
 from ploomy.model.jobs import Change, Checkup, Difference
-from ploomy.model.outcomes import AgentName
+from ploomy.model.roles import AgentName
 from ploomy.model.values import digest
 from ploomy.text.clipping import named
 from ploomy.text.plan_file import parse

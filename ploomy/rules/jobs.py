@@ -27,7 +27,8 @@ from ploomy.model.jobs import Checkup, Job, Request, Run
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, State
-from ploomy.model.work import CodexTrouble, Session, Spent
+from ploomy.model.usage import with_run
+from ploomy.model.work import ReviewerTrouble, Session, Spent
 from ploomy.rules import writing
 from ploomy.rules.checking import checkup
 from ploomy.rules.conversation import key_of_answer
@@ -73,9 +74,9 @@ def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) 
         return plan
     kind = KINDS[run.job.kind]
     match report.outcome:
-        case Answered(Review(could_read_code=False)) if run.agent == "codex":
-            trouble = CodexTrouble(cause="Codex could not read the code.", since=now, lasting=True)
-            return plan.but(work__tries__codex=trouble)
+        case Answered(Review(could_read_code=False)) if run.has_stand_in:
+            unread = Failed(f"{run.agent.title()} could not read the code.")
+            return plan.but(work__tries__reviewer=trouble_after(None, run, unread))
         case Answered(answer):
             if isinstance(answer, Review) and not report.read_code:
                 answer = answer.but(could_read_code=False)
@@ -84,16 +85,22 @@ def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) 
             aside = run.job.request or run.job.kind == "cases"
             failures = plan.work.tries.failures if aside else 0
             return kind.rule(plan.but(work__tries__failures=failures), run, answer)
-        case Failed(cause=cause) | Paused(cause=cause) if run.agent == "codex":
-            since = plan.work.tries.codex.since if plan.work.tries.codex else run.started_at
-            lasting = isinstance(report.outcome, Failed)
-            trouble = CodexTrouble(cause=cause, since=since, lasting=lasting)
-            return plan.but(work__tries__codex=trouble)
+        case Failed() | Paused() if run.has_stand_in:
+            trouble = trouble_after(plan.work.tries.reviewer, run, report.outcome)
+            return plan.but(work__tries__reviewer=trouble)
         case Failed(cause, remedy) if run.job.request:
             return unanswered(plan, run.job, cause, remedy)
         case Failed(cause, remedy, retry):
             return fail(plan, cause, remedy, now, retry=retry)
     return plan
+
+
+def trouble_after(
+    earlier: ReviewerTrouble | None, run: Run, fault: Failed | Paused
+) -> ReviewerTrouble:
+    since = earlier.since if earlier and earlier.agent == run.agent else run.started_at
+    lasting = isinstance(fault, Failed)
+    return ReviewerTrouble(agent=run.agent, cause=fault.cause, since=since, lasting=lasting)
 
 
 def checked(plan: Plan, draft: Draft, check: Check) -> Plan:
@@ -132,13 +139,13 @@ def answered(plan: Plan, job: Job, write: writes.Write) -> Plan:
 
 
 def _sessions(plan: Plan, run: Run, report: Report) -> dict[str, Session]:
-    if run.agent == "codex" or report.only_met_a_pause:
+    if report.only_met_a_pause:
         return plan.work.sessions
     name = KINDS[run.job.kind].conversation
     others = {other: each for other, each in plan.work.sessions.items() if other != name}
     goes_on = not run.job.request or not isinstance(report.outcome, Answered)
     if report.session and report.resumable and goes_on:
-        return others | {name: Session(id=report.session, commit=run.commit)}
+        return others | {name: Session(id=report.session, commit=run.commit, agent=run.agent)}
     return others
 
 
@@ -146,12 +153,14 @@ def _add(spent: Spent, run: Run, report: Report, seconds: float) -> Spent:
     gave_answer, counts = isinstance(report.outcome, Answered), not report.only_met_a_pause
     model = report.model or run.agent.capitalize()
     models = (*spent.models, model) if gave_answer else spent.models
+    tokens = report.input_tokens + report.output_tokens
     return Spent(
         runs=spent.runs + counts,
         checks=spent.checks + (counts and run.job.kind == "checking"),
         cost=spent.cost + (report.cost or 0),
         seconds=spent.seconds + seconds,
         models=tuple(dict.fromkeys(models)),
+        unpriced=with_run(spent.unpriced, run.agent, tokens) if counts else spent.unpriced,
     )
 
 

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from ploomy.model.jobs import Run
-from ploomy.model.outcomes import AgentName
-from ploomy.model.pauses import Hold
+from ploomy.model.pauses import Hold, Pause
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
+from ploomy.model.roles import ABILITIES, AgentName
 from ploomy.model.states import State
 from ploomy.model.steps import Budget, Conditions, Wait
 from ploomy.model.values import digest
@@ -18,8 +18,6 @@ MAX_CHECKS = 30
 SMALLEST_ALLOWANCE_USD = 1
 DRAFTS_SHARE = 0.75
 RECHECK_RESERVED = timedelta(seconds=15)
-# Codex refuses a prompt of over 1,048,576 characters, and the conversation needs room too.
-MAX_CODEX_PLAN_CHARS = 500_000
 
 _ALL_RESERVED = Hold(
     kind="daily-cap",
@@ -54,7 +52,7 @@ def allowance(plan: Plan, config: RepoConfig, budget: Budget) -> float:
     of_plan = _plan_usd(config, budget) - work.spent.cost + work.tries.forgiven.cost
     plans_share = of_plan - sum(run.max_usd or 0 for run in plan.runs)
     if plan.state is State.DRAFTING and not (plan.runs or work.cases or work.order.changes):
-        plans_share *= DRAFTS_SHARE  # Claude may have to write the test cases beside it
+        plans_share *= DRAFTS_SHARE  # the planner may have to write the test cases beside it
     # One share is left over for another process, such as a terminal beside the daemon.
     days_share = budget.usd_free / (max(budget.free_slots, 1) + 1)
     return min(of_plan, budget.usd_free, max(min(plans_share, days_share), SMALLEST_ALLOWANCE_USD))
@@ -73,12 +71,12 @@ def held_back(
         return Wait(hold=by_user.hold)
     if cap := cap_reached(plan, kind, config, conditions.budget):
         return Wait(cap.until, cap)
-    paid = pauses.get("extra-usage") if agent == "claude" else None
+    paid = _paid_usage(agent, conditions)
     for pause in (paid, None if plan.person == "retrying" else pauses.get(agent)):
         if pause and pause.holds(now):
             return Wait(pause.retry_at, pause.hold)
     budget = conditions.budget
-    if agent == "claude" and budget.usd_reserved and round(budget.usd_free, 2) <= 0:
+    if ABILITIES[agent].reports_cost and budget.usd_reserved and round(budget.usd_free, 2) <= 0:
         return Wait(now + RECHECK_RESERVED, _ALL_RESERVED)
     return None
 
@@ -94,12 +92,25 @@ def pause_notice(plan: Plan) -> PauseNotice | None:
     return None if key in plan.outbox.sent else PauseNotice(key=key)
 
 
-def why_not_codex(plan: Plan, conditions: Conditions) -> str:
-    """Why Claude must review in Codex's place, or "" where Codex can or soon will."""
-    now, patience = conditions.now, conditions.codex_patience
-    if plan.work.draft and len(plan.work.draft.text) > MAX_CODEX_PLAN_CHARS:
-        return "The plan is too long for Codex."
-    trouble, pause = plan.work.tries.codex, conditions.pauses.get("codex")
+def agent_for(role: str, plan: Plan, conditions: Conditions) -> tuple[AgentName, str]:
+    """Who does a job of this role and, where the planner stands in for the reviewer, why."""
+    roles = conditions.roles
+    if role == "planner" or not roles.second_agent:
+        return roles.planner, ""
+    reason = _stand_in_reason(plan, conditions)
+    return roles.planner if reason else roles.reviewer, reason
+
+
+def _stand_in_reason(plan: Plan, conditions: Conditions) -> str:
+    """Why the planner must review in the reviewer's place, or "" where that can or soon will."""
+    now, patience, agent = conditions.now, conditions.reviewer_patience, conditions.roles.reviewer
+    longest = ABILITIES[agent].longest_plan
+    if longest and plan.work.draft and len(plan.work.draft.text) > longest:
+        return f"The plan is too long for {agent.title()}."
+    if (paid := _paid_usage(agent, conditions)) and paid.retry_at > now + patience:
+        return paid.hold.cause
+    trouble, pause = plan.work.tries.reviewer, conditions.pauses.get(agent)
+    trouble = trouble if trouble and trouble.agent == agent else None
     if trouble and (trouble.lasting or now >= trouble.since + patience):
         return trouble.cause
     # The first waits are a second or two: one failure must outlast them to decide this review.
@@ -108,6 +119,10 @@ def why_not_codex(plan: Plan, conditions: Conditions) -> str:
     since = min(pause.since, trouble.since) if trouble else pause.since
     too_long = pause.retry_at - since > patience and pause.holds(now)
     return pause.hold.cause if pause.hold.needs_person or too_long else ""
+
+
+def _paid_usage(agent: AgentName, conditions: Conditions) -> Pause | None:
+    return conditions.pauses.get("extra-usage") if ABILITIES[agent].reports_cost else None
 
 
 def _plan_usd(config: RepoConfig, budget: Budget) -> float:

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from ploomy.model.answers import Draft
 from ploomy.model.conversation import Conversation
 from ploomy.model.jobs import Job, Run
-from ploomy.model.outcomes import AgentName
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
 from ploomy.model.steps import (
@@ -78,8 +77,7 @@ def _start(
         return Read(source=True)
     if isinstance(source, Hold):
         return Wait(conditions.now + RECHECK_SOURCE, source)
-    reason = limits.why_not_codex(plan, conditions) if kind.role == "reviewer" else ""
-    agent: AgentName = "codex" if kind.role == "reviewer" and not reason else "claude"
+    agent, reason = limits.agent_for(kind.role, plan, conditions)
     if wait := limits.held_back(plan, job.kind, agent, source.config, conditions):
         return wait
     if agent not in conditions.working_agents:
@@ -101,15 +99,15 @@ def _start(
         may_ask=questions.may_ask(plan, source.config),
         may_decline=_may_decline(plan, conditions),
         decided=heard.decided,
-        why_not_codex=reason,
+        planner=conditions.roles.planner,
+        stand_in_reason=reason,
         heard=heard.marks,
         left_out=heard.left_out,
     )
-    if agent == "claude":
-        resume = session.id if session and session.commit == commit else None
-        run = run.but(
-            resume=resume, max_usd=limits.allowance(plan, source.config, conditions.budget)
-        )
+    if session and (session.agent, session.commit) == (agent, commit):
+        run = run.but(resume=session.id)
+    if run.abilities.reports_cost:
+        run = run.but(max_usd=limits.allowance(plan, source.config, conditions.budget))
     current = committing.current_text(plan, seen.file) if job.request else work.given.previous
     if job.change:
         current = pull_check.plan_text(plan, seen.file)

@@ -56,7 +56,8 @@ def reviewed(plan: Plan, run: Run, review: Review) -> Plan:
         version=run.version,
         findings=findings,
         by=run.agent,
-        why_not_codex=run.why_not_codex,
+        planner=run.planner,
+        stand_in_reason=run.stand_in_reason,
         unverified=review.unverified,
         read_code=review.could_read_code,
     )

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -59,10 +59,11 @@ def settings_checks(settings: Settings) -> list[Check]:
 
 
 async def tool_checks(settings: Settings) -> list[Check]:
-    git, claude, codex = await asyncio.gather(
-        _git(settings), claude_checks(settings), _codex(settings)
+    git, planner, reviewer = await asyncio.gather(
+        _git(settings), planner_checks(settings), _reviewer_checks(settings)
     )
-    return [git, *claude, codex, *_dropped(settings)]
+    roles = Check("agents", "ok", settings.roles.in_words)
+    return [git, roles, *planner, *reviewer, *_dropped(settings)]
 
 
 def _dropped(settings: Settings) -> list[Check]:
@@ -70,9 +71,10 @@ def _dropped(settings: Settings) -> list[Check]:
         "Runs take the provider and the sign-in from your own settings, never a project's. "
         "PLANNER_CLAUDE_MODEL and PLANNER_CODEX_MODEL choose the models."
     )
+    dropped = dropped_settings(settings.environment, Path.cwd(), settings.roles)
     return [
         Check("cli-settings", "warn", f"Runs do not use {', '.join(names)} in {file}.", remedy)
-        for file, names in dropped_settings(settings.environment, Path.cwd()).items()
+        for file, names in dropped.items()
     ]
 
 
@@ -181,7 +183,25 @@ async def _git(settings: Settings) -> Check:
     return Check("git", "ok", f"{git.program}, {said}.")
 
 
-async def claude_checks(settings: Settings) -> list[Check]:
+async def planner_checks(settings: Settings) -> list[Check]:
+    return await _AGENT_CHECKS[settings.roles.planner](settings)
+
+
+async def _reviewer_checks(settings: Settings) -> list[Check]:
+    """These only warn, since a plan can be made without a second agent."""
+    roles = settings.roles
+    if not roles.second_agent:
+        return []
+    stand_in = f"{roles.planner.title()} will review in its place."
+    return [
+        replace(check, status="warn", detail=f"{check.detail} {stand_in}")
+        if check.status == "fail"
+        else check
+        for check in await _AGENT_CHECKS[roles.reviewer](settings)
+    ]
+
+
+async def _claude(settings: Settings) -> list[Check]:
     claude = Claude(settings.environment, settings.claude_model, Clock())
     if paused := await claude.check():
         name = "claude" if paused.kind == "unusable" else "sign-in"
@@ -199,11 +219,13 @@ async def claude_checks(settings: Settings) -> list[Check]:
     return [*checks, Check("sign-in", "ok", f"Claude uses {how}.")]
 
 
-async def _codex(settings: Settings) -> Check:
+async def _codex(settings: Settings) -> list[Check]:
     if paused := await Codex(settings.environment, settings.codex_model, Clock()).check():
-        cause = f"{paused.cause} Claude will review in its place."
-        return Check("codex", "warn", cause, paused.remedy)
-    return Check("codex", "ok", f"{_where(settings, 'codex')} is signed in; its sandbox starts.")
+        return [Check("codex", "fail", paused.cause, paused.remedy)]
+    return [Check("codex", "ok", f"{_where(settings, 'codex')} is signed in; its sandbox starts.")]
+
+
+_AGENT_CHECKS = {"claude": _claude, "codex": _codex}
 
 
 def _where(settings: Settings, tool: str) -> str | None:

@@ -15,6 +15,7 @@ from pydantic import AfterValidator, Json, ValidationError
 
 from ploomy.errors import PloomyError
 from ploomy.model.pauses import FORGOTTEN_AFTER, Hold, Pause, Service
+from ploomy.model.roles import AgentName
 from ploomy.model.states import FINISHED, State
 from ploomy.model.values import Value
 from ploomy.store.faults import unusable
@@ -127,7 +128,7 @@ class RunRecord(Value):
     id: str
     plan_key: str
     task: str
-    agent: str
+    agent: AgentName
     started_at: Utc
     ended_at: Utc | None
     outcome: str | None

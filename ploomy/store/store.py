@@ -22,9 +22,10 @@ from sqlmodel import col, delete, insert, select, update
 
 from ploomy.clock import Clock
 from ploomy.model.jobs import Request, Run
-from ploomy.model.outcomes import AgentName, Report
+from ploomy.model.outcomes import Report
 from ploomy.model.pauses import Pause, Service
 from ploomy.model.plan import Plan
+from ploomy.model.roles import AgentName
 from ploomy.model.values import Value
 from ploomy.model.work import Spent
 from ploomy.store import journal
@@ -157,6 +158,12 @@ class Store(Reader):
         with self.transaction() as db:
             if db.execute(_FREE, {"run_id": run_id}).rowcount:
                 db.execute(_END_RUN, {"run_id": run_id, "cost": cost})
+
+    def tokens_in_session(self, session: str) -> tuple[int, int]:
+        """In and out, of the runs that have ended."""
+        query = "SELECT total(input_tokens), total(output_tokens) FROM runs WHERE session = ?"
+        [(tokens_in, tokens_out)] = self._read(tuple, query, session)
+        return int(tokens_in), int(tokens_out)
 
     def spent_on_jobs(self, key: str, version: int, checks_since: datetime) -> Spent:
         """Earlier checks count only towards the cost."""

@@ -33,7 +33,7 @@ from ploomy.text.replies.read import read_reply
 
 USER = "user"
 MAX_TITLE_CHARS = 300
-CODEX_PATIENCE = timedelta(minutes=1)
+REVIEWER_PATIENCE = timedelta(minutes=1)
 # On code that has changed meanwhile. It outlasts Claude's weekly limit.
 RESUMED_WITHIN = timedelta(days=8)
 
@@ -85,7 +85,7 @@ def copy_of(key: str) -> str:
 
 class TerminalChannel:
     clone_id = 0  # in a folder of its own
-    codex_patience = CODEX_PATIENCE
+    reviewer_patience = REVIEWER_PATIENCE
     always_plans = True
 
     def __init__(

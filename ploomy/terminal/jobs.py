@@ -16,22 +16,23 @@ from ploomy.agents.prompting import Background, prompt_about_text
 from ploomy.checkouts import Checkouts, CommitGone, GitFailed, Unreachable
 from ploomy.errors import PloomyError
 from ploomy.model.jobs import Exchange, Job, Run
-from ploomy.model.outcomes import AgentName, Failed, Paused, Report
+from ploomy.model.outcomes import Failed, Paused, Report
 from ploomy.model.plan import Origin, Plan
+from ploomy.model.roles import AgentName
 from ploomy.model.states import State
 from ploomy.model.steps import Conditions
 from ploomy.model.values import digest
-from ploomy.model.work import CodexTrouble, Spent, Tries, Work
+from ploomy.model.work import ReviewerTrouble, Spent, Tries, Work
 from ploomy.pipeline.effects import screenshots
 from ploomy.rules import limits
 from ploomy.rules.checking import subject
 from ploomy.rules.exchanges import leading_to
-from ploomy.rules.jobs import KINDS
+from ploomy.rules.jobs import KINDS, trouble_after
 from ploomy.settings import Settings
 from ploomy.store import journal
 from ploomy.store.store import Store
 from ploomy.terminal.asked import asked_in, keep_asked
-from ploomy.terminal.channel import CODEX_PATIENCE, Person, TerminalChannel, terminal_folder
+from ploomy.terminal.channel import REVIEWER_PATIENCE, Person, TerminalChannel, terminal_folder
 from ploomy.terminal.claims import collect_job_run, working_on
 from ploomy.terminal.place import Place
 from ploomy.terminal.session import sit_out, terminal_driver
@@ -79,7 +80,7 @@ async def run_job(
         if known and is_reusable(known[0]):
             person.tell("Nothing has changed since this was last asked, so it costs nothing.")
             return runner.remember(known[0])
-        if fault := await runner.runs.preflight("claude"):
+        if fault := await runner.runs.preflight(runner.runs.roles.planner):
             raise PloomyError(fault.cause, fault.remedy)
         while (answers := runner.stored_answers()) == known:
             await runner.take_step()
@@ -110,7 +111,7 @@ class _Runner:
         subject_matter = (plan.text, code.source.commit, job.kind, words, work, *self._earlier[-1:])
         self._fingerprint = digest(repr(subject_matter))
         self._prepared: tuple[Path, Background] | None = None
-        self._codex_trouble: CodexTrouble | None = None
+        self._reviewer_trouble: ReviewerTrouble | None = None
 
     def stored_answers(self) -> list[JobAnswer]:
         """The latest first."""
@@ -131,14 +132,12 @@ class _Runner:
             self._conditions(),
             self._code.source.config,
         )
-        reviewing = KINDS[self._job.kind].role == "reviewer"
-        why_not_codex = limits.why_not_codex(standing, conditions) if reviewing else ""
-        agent: AgentName = "codex" if reviewing and not why_not_codex else "claude"
+        agent, reason = limits.agent_for(KINDS[self._job.kind].role, standing, conditions)
         wait = limits.held_back(standing, self._job.kind, agent, config, conditions)
         if wait and wait.hold:
             if wait.hold.kind == "plan-cap":
                 raise PloomyError(wait.hold.cause, _AT_CHECKS_CAP if self._job.change else _AT_CAP)
-            await sit_out(wait.hold, wait.until, self._store.clock, self._person)
+            await sit_out(wait.hold, wait.until, self.runs, self._person)
         elif agent not in conditions.working_agents:
             await self.runs.preflight(agent)
         elif self._prepared is None:
@@ -151,12 +150,13 @@ class _Runner:
                 version=self._plan.version,
                 commit=self._code.source.commit,
                 started_at=conditions.now,
-                why_not_codex=why_not_codex,
+                resume=self._session(agent),
+                planner=conditions.roles.planner,
+                stand_in_reason=reason,
                 plan_text=self._plan.text,
             )
-            if agent == "claude":
-                allowance = limits.allowance(standing, config, conditions.budget)
-                run = run.but(resume=self._session(), max_usd=allowance)
+            if run.abilities.reports_cost:
+                run = run.but(max_usd=limits.allowance(standing, config, conditions.budget))
             # Stored first, so that the run is counted even if this process is killed.
             with self._store.transaction():
                 if not self.runs.reserve(run):
@@ -196,19 +196,16 @@ class _Runner:
         return report
 
     def _note_failure(self, run: Run, report: Report) -> None:
-        """Claude can take over from Codex, but nobody takes over from Claude."""
         match report.outcome:
-            case Failed(cause=cause) | Paused(cause=cause) if run.agent == "codex":
-                since = self._codex_trouble.since if self._codex_trouble else run.started_at
-                lasting = isinstance(report.outcome, Failed)
-                self._codex_trouble = CodexTrouble(cause=cause, since=since, lasting=lasting)
+            case Failed() | Paused() if run.has_stand_in:
+                self._reviewer_trouble = trouble_after(self._reviewer_trouble, run, report.outcome)
             case Failed(cause, remedy):
                 raise PloomyError(NO_ANSWER, f"{cause} {remedy}")
 
-    def _session(self) -> str | None:
-        """Claude's conversation, where its last try at this job was cut short."""
+    def _session(self, agent: AgentName) -> str | None:
+        """The agent's conversation, where its last try at this job was cut short."""
         tries = self._store.tries_at(self._plan.key, self._fingerprint)
-        last = next((each for each in tries if each.agent == "claude"), None)
+        last = next((each for each in tries if each.agent == agent), None)
         return last.session if last and not last.answer else None
 
     def _standing(self) -> Plan:
@@ -220,7 +217,7 @@ class _Runner:
             spent=on_jobs.but(
                 runs=plan.spent.runs + on_jobs.runs, cost=plan.spent.cost + on_jobs.cost
             ),
-            tries=Tries(codex=self._codex_trouble, forgiven=plan.forgiven),
+            tries=Tries(reviewer=self._reviewer_trouble, forgiven=plan.forgiven),
         )
         now = self._store.clock.now()
         return Plan(key=plan.key, origin=plan.origin, state=State.DONE, since=now, work=work)
@@ -235,7 +232,8 @@ class _Runner:
             slots=1,
             queued=None,
             checked_out=self._prepared is not None,
-            codex_patience=CODEX_PATIENCE,
+            roles=self.runs.roles,
+            reviewer_patience=REVIEWER_PATIENCE,
             always_plans=True,
             unused_id=uuid.uuid4().hex[:12],
         )

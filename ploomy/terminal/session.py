@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from ploomy.checkouts import Checkouts
-from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.model.jobs import Request
 from ploomy.model.pauses import Hold
@@ -21,7 +20,7 @@ from ploomy.pipeline.effects import Effects
 from ploomy.pipeline.runs import Runs, installed_agents, publishing_filter
 from ploomy.settings import Settings
 from ploomy.store.store import Store
-from ploomy.terminal.channel import CODEX_PATIENCE, USER, Person, TerminalChannel
+from ploomy.terminal.channel import REVIEWER_PATIENCE, USER, Person, TerminalChannel
 from ploomy.terminal.claims import GOES_ON, IN_USE, STOPPED, working_on
 
 PATIENCE = timedelta(seconds=30)
@@ -58,7 +57,7 @@ class TerminalSession:
 
     async def _run(self, start: Callable[[], None]) -> Plan:
         key = self._channel.key
-        if fault := await self.runs.preflight("claude"):
+        if fault := await self.runs.preflight(self.runs.roles.planner):
             raise PloomyError(fault.cause, fault.remedy)
         async with working_on(self._settings, self._driver, key):
             start()
@@ -125,7 +124,7 @@ class TerminalSession:
         elif plan.failure:
             raise PloomyError(plan.failure.cause, f"{plan.failure.remedy} {RESUME}".strip())
         elif wait.hold:
-            await sit_out(wait.hold, wait.until, self._store.clock, self._person)
+            await sit_out(wait.hold, wait.until, self.runs, self._person)
         else:
             raise PloomyError("The plan was cancelled.", RESUME)
 
@@ -135,9 +134,10 @@ def revision_request(by: str, what: str) -> Request:
     return Request(key=f"0-revise-{uuid.uuid4().hex}", by=by, text=what)
 
 
-async def sit_out(hold: Hold, until: datetime | None, clock: Clock, person: Person) -> None:
+async def sit_out(hold: Hold, until: datetime | None, runs: Runs, person: Person) -> None:
     """Waits for a hold that will soon be over. Any other ends the command."""
-    patience = CODEX_PATIENCE if hold.kind == "codex" else PATIENCE
+    clock = runs.store.clock
+    patience = REVIEWER_PATIENCE if hold.kind == runs.roles.second_agent else PATIENCE
     if hold.needs_person or until is None or until - clock.now() > patience:
         ends = f" It ends at {hold.until.astimezone():%H:%M on %-d %B}." if hold.until else ""
         remedy = "" if hold.kind == "plan-cap" else hold.remedy

@@ -147,6 +147,7 @@ def test_a_damaged_database_is_a_clear_stop_and_is_left_as_it_is(world):
 def test_a_wrong_setting_key_or_cli_is_one_message(world, variables, said):
     if not variables:
         world.clis.remove("claude")
+        world.clis.remove("codex")
     result = world.command("run", "--once", **variables)
     assert result.returncode == 1
     assert said in result.stderr

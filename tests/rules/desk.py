@@ -15,6 +15,7 @@ from ploomy.model.pauses import extend
 from ploomy.model.plan import Origin, Plan
 from ploomy.model.pulls import Pulls
 from ploomy.model.repo_config import RepoConfig
+from ploomy.model.roles import Roles
 from ploomy.model.thread import Comment, Edit, Labelling, Role, Source, Thread
 from ploomy.model.work import Materials, Published
 from ploomy.rules.apply import apply
@@ -50,7 +51,8 @@ class Desk:
         self.effects, self.started, self.writes = [], [], []
         self.cost, self.slots, self.secret = 0.25, 2, None
         self.always_plans, self.absent, self.queued = False, (), None
-        self.codex_patience = timedelta(minutes=30)
+        self.roles = Roles()
+        self.reviewer_patience = timedelta(minutes=30)
         self.budget = steps.Budget(25, 150, 150, 0, 0, START + timedelta(days=1))
         self.thread = Thread(
             id=1,
@@ -166,7 +168,8 @@ class Desk:
             slots=self.slots,
             queued=self.queued,
             checked_out=True,
-            codex_patience=self.codex_patience,
+            roles=self.roles,
+            reviewer_patience=self.reviewer_patience,
             always_plans=self.always_plans,
             unused_id=f"run{len(self.started)}",
         )

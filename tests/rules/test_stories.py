@@ -238,7 +238,7 @@ STORIES = {
     "signed out": (lambda: during("reviewing", Paused("login", "Out."), CLEAN).finish(), "reviewing(claude) FILE SUMMARY DONE"),
     "any failure": (lambda: during("reviewing", Failed("?"), CLEAN).finish(), "reviewing(claude) FILE SUMMARY DONE"),
     "long runs that end in outages": (lambda: again(during("reviewing", *[Report(OUTAGE, worked=True)] * 3, CLEAN).finish(), 3, lambda desk: desk.wait(700)), "reviewing reviewing reviewing(claude) FILE SUMMARY DONE"),
-    "a terminal's minute": (lambda: during("reviewing", OUTAGE, CLEAN).set(codex_patience=timedelta(minutes=1)).finish().go().wait(60), "reviewing(claude) FILE SUMMARY DONE"),
+    "a terminal's minute": (lambda: during("reviewing", OUTAGE, CLEAN).set(reviewer_patience=timedelta(minutes=1)).finish().go().wait(60), "reviewing(claude) FILE SUMMARY DONE"),
     # A lost database
     "a delivered plan": (lambda: since(done().say("/ploomy ask Why?").say("/ploomy help")).forget(), "REACTION REACTION DONE"),
     "a label after the delivery": (lambda: done().label().forget(), PLANS),

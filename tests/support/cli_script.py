@@ -51,9 +51,8 @@ class StandIn:
     def __init__(self, folder, cli, argv):
         self.folder, self.cli, self.argv = folder, cli, argv
         self.signed_in = not os.path.exists(f"{folder}/{cli}.logged-out")
-        self.session = self.option("--resume") or f"{os.getpid():08x}-0000-4000-8000-" + (
-            os.urandom(6).hex()
-        )
+        resumed = argv[-2] if "resume" in argv else self.option("--resume")
+        self.session = resumed or f"{os.getpid():08x}-0000-4000-8000-{os.urandom(6).hex()}"
 
     def option(self, name):
         return self.argv[self.argv.index(name) + 1] if name in self.argv else None
@@ -134,7 +133,10 @@ class StandIn:
     def finish(self, answer):
         if self.cli == "codex":
             emit(type="item.completed", item={"type": "agent_message", "text": dumps(answer)})
-            emit(type="turn.completed", usage={"input_tokens": 1000, "output_tokens": 100})
+            turns = self.read(f"sessions/{self.session}", 0) + 1
+            self.write(f"sessions/{self.session}", turns)
+            usage = {"input_tokens": 1000 * turns, "output_tokens": 100 * turns}
+            emit(type="turn.completed", usage=usage)
             return 0
         cost = self.read("cost", 0)
         if cost < float(self.option("--max-budget-usd") or "inf"):

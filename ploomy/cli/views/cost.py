@@ -11,6 +11,7 @@ from ploomy.cli.views.screen import Line, fitted
 from ploomy.cli.views.text import dollars, moment
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
+from ploomy.model.usage import Unpriced, with_run
 from ploomy.store.reader import Card, Reader, RunRecord
 
 _HOURS = {"h": 1, "d": 24, "w": 168}
@@ -29,7 +30,7 @@ def print_cost(db_path: Path, since: str, by: str, as_json: bool) -> None:
         groups[_group(run, cards.get(run.plan_key), by)].append(run)
     rows = [{"name": name, "title": title, **_sum(each)} for (name, title), each in groups.items()]
     if by != "day":
-        rows.sort(key=lambda row: -row["cost"])
+        rows.sort(key=lambda row: (-row["cost"], -row["codex_tokens"]))
     if as_json:
         screen.print_json({"since": start.isoformat(), "by": by, "groups": rows, **_sum(runs)})
     elif not runs:
@@ -41,10 +42,18 @@ def print_cost(db_path: Path, since: str, by: str, as_json: bool) -> None:
             "codex_runs": "Codex",
         }
         total = Line(_row({"name": "In all", **_sum(runs)}), "bold")
-        note = Line("Runs of each, and cost as Claude reports it. Codex reports none.", "dim")
+        note = Line("Runs of each. Cost is Claude's alone: Codex reports only tokens.", "dim")
         screen.print_lines(
             [Line(_row(heading), "bold"), *(Line(_row(r)) for r in rows), total, note]
         )
+
+
+def unpriced(runs: list[RunRecord]) -> Unpriced:
+    used: Unpriced = {}
+    for run in runs:
+        if run.outcome != "paused":
+            used = with_run(used, run.agent, run.input_tokens + run.output_tokens)
+    return used
 
 
 def _start(since: str, now: datetime) -> datetime:
@@ -70,6 +79,7 @@ def _sum(runs: list[RunRecord]) -> dict[str, Any]:
         "runs": len(runs),
         "claude_runs": sum(run.agent == "claude" for run in runs),
         "codex_runs": sum(run.agent == "codex" for run in runs),
+        "codex_tokens": sum(r.input_tokens + r.output_tokens for r in runs if r.agent == "codex"),
         "input_tokens": sum(run.input_tokens for run in runs),
         "output_tokens": sum(run.output_tokens for run in runs),
         "cost": round(sum(run.cost or 0 for run in runs), 6),
@@ -77,7 +87,11 @@ def _sum(runs: list[RunRecord]) -> dict[str, Any]:
 
 
 def _row(row: dict[str, Any]) -> str:
-    cost = dollars(row["cost"]) if "cost" in row else "Cost"
-    facts = f" {row['claude_runs']:>7} {row['codex_runs']:>6} {cost:>10}"
+    if "cost" in row:
+        cost = dollars(row["cost"]) if row["claude_runs"] else "-"
+        tokens = f"{row['codex_tokens']:,}" if row["codex_runs"] else "-"
+    else:
+        cost, tokens = "Cost", "Tokens"
+    facts = f" {row['claude_runs']:>7} {cost:>9} {row['codex_runs']:>6} {tokens:>11}"
     name = f"{row['name']}  {row.get('title', '')}"
     return fitted(name, max(min(screen.width(), 80) - len(facts), 20)) + facts

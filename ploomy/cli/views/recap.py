@@ -5,12 +5,14 @@ from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 from ploomy.cli.views import screen, status
+from ploomy.cli.views.cost import unpriced
 from ploomy.cli.views.events import was_found
 from ploomy.cli.views.screen import Line, wrapped
-from ploomy.cli.views.text import dollars, listed, one_line
+from ploomy.cli.views.text import listed, one_line
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.model.states import AWAITING, UNDER_WAY, State
+from ploomy.model.usage import price
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Entry, Reader
 from ploomy.templating import counted
@@ -46,7 +48,7 @@ def print_recap(db_path: Path, named_day: str, as_json: bool) -> None:
     worked = sum(run.outcome != "paused" for run in runs)
     cost = round(sum(run.cost or 0 for run in runs), 6)
     when = {0: "Today", 1: "Yesterday"}.get((today - day).days, f"On {day:%A}, {day}")
-    story = _story(when, happened, worked, cost)
+    story = _story(when, happened, worked, price(cost, unpriced(runs)))
     steps = [one_line(step) for step in _next_steps(reader, now)]
     if as_json:
         figures = {"day": str(day), "text": story, "runs": worked, "cost": cost}
@@ -99,10 +101,10 @@ def _happenings(entry: Entry) -> Iterator[str]:
         yield "went_stale"
 
 
-def _story(when: str, happened: dict[str, list[Card]], runs: int, cost: float) -> str:
+def _story(when: str, happened: dict[str, list[Card]], runs: int, cost: str) -> str:
     told = [_HAPPENINGS[kind].format(_names(cards)) for kind, cards in happened.items() if cards]
     if runs:
-        costing = f", for which Claude reported {dollars(cost)}" if cost else ""
+        costing = f", for {cost}" if cost else ""
         told.append(f"It made {counted(runs, 'agent run')}{costing}.")
     first, *rest = told or ["Nothing happened."]
     subject, _, predicate = first.partition(" ")

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from ploomy.cli.finding import find
 from ploomy.cli.views import screen, status
+from ploomy.cli.views.cost import unpriced
 from ploomy.cli.views.events import describe
 from ploomy.cli.views.screen import Line, wrapped
 from ploomy.cli.views.text import dollars, moment, span
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.model.states import UNDER_WAY, State
+from ploomy.model.usage import price
 from ploomy.settings import Settings
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Entry, Reader, RunRecord
@@ -37,7 +39,7 @@ def print_plan(db_path: Path, ref: str, as_json: bool) -> None:
         return
     screen.print_lines(
         [
-            *_summary(card, running, now, columns),
+            *_summary(card, runs, running, now, columns),
             *_timeline(entries, now, columns),
             *_runs(runs, now, columns),
         ]
@@ -74,7 +76,9 @@ def _only_paused(run: RunRecord) -> bool:
     return run.outcome == "paused" and not run.cost
 
 
-def _summary(card: Card, daemon_running: bool, now: datetime, columns: int) -> Iterator[Line]:
+def _summary(
+    card: Card, runs: list[RunRecord], daemon_running: bool, now: datetime, columns: int
+) -> Iterator[Line]:
     yield from wrapped(f"{card.ref}: {card.title}", columns, style="bold")
     yield Line()
     since = f"since {moment(card.since, now)} ({span(now - card.since)})"
@@ -85,7 +89,7 @@ def _summary(card: Card, daemon_running: bool, now: datetime, columns: int) -> I
         ("Phase", f"{status.phase(card)} {since}, version {card.version}"),
         ("Now", str(status.waits_for(card, now))),
         ("Daemon", f"Not running. {status.START_DAEMON}" if stalled else ""),
-        ("Cost", dollars(card.cost) if card.cost else ""),
+        ("Cost", price(card.cost, unpriced(runs))),
         ("Issue", f"{card.url} (closed)" if card.closed else card.url),
         ("Folder", card.folder),
         ("Plan", card.plan_url),

@@ -129,7 +129,17 @@ def _plan(plan: Record) -> Record:
         "committed": [key[5:] for key in outbox["sent"] if key.startswith("file-")],
         "attempts": {in_doubt[0]: {"at": in_doubt[1]}} if in_doubt else {},
     }
+    _name_the_role(plan)
     return plan | {"format": 3}
+
+
+def _name_the_role(plan: Record) -> None:
+    """The reviewer was always Codex, and fields were named after it."""
+    work, reviews = plan["work"], (plan.get("delivery") or {}).get("reviews", ())
+    for each in filter(None, (*plan["runs"], work.get("review"), *reviews)):
+        each["stand_in_reason"] = each.pop("why_not_codex", "")
+    if tries := work.get("tries"):
+        tries["reviewer"] = tries.pop("codex", None)
 
 
 def _comment(key: str) -> int | None:
