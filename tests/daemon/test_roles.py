@@ -21,7 +21,7 @@ async def test_with_only_codex_installed_it_asks_plans_and_reviews_apart(world):
     world.clis.remove("claude")
     world.clis.answer("review", FINDS)
     issue = await world.asked()
-    issue.reply("1A")
+    issue.say("1A")
     await world.once()
 
     calls = by_phase(world)
@@ -87,7 +87,7 @@ async def test_a_change_of_planner_halfway_loses_nothing(world, before, after):
     issue = await world.asked()
     theirs = world.calls[0].session
     world.overrides["agents"] = after
-    issue.reply("1B, and keep it short.")
+    issue.say("1B, and keep it short.")
     await world.once()
 
     assert world.plan(issue).state == "DONE"

@@ -257,7 +257,8 @@ class Desk:
             cost = self.cost if run.agent == "claude" else None
             answer = Answered(answer_type.model_validate(reply))
             session = run.resume or f"session-{run.id}"
-            return Report(answer, session, cost=cost, resumable=True, worked=True)
+            kept = run.agent in ("claude", run.planner)  # a Codex that only reviews keeps none
+            return Report(answer, session, cost=cost, resumable=kept, worked=True)
         report = reply if isinstance(reply, Report) else Report(reply)
         if isinstance(report.outcome, Paused):
             pause = extend(self.pauses.get(run.agent), run.agent, report.outcome, self.now)
