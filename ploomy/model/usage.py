@@ -27,5 +27,7 @@ def price(cost: float, unpriced: Unpriced) -> str:
     parts = [f"${cost:,.2f}"] if cost else []
     for agent, used in unpriced.items():
         runs = counted(used.runs, f"{agent.title()} run")
-        parts.append(f"{used.tokens:,} tokens in {runs} ({agent.title()} reports no cost)")
+        # A run that fails or is stopped reports no tokens.
+        tokens = f"{used.tokens:,} tokens in " if used.tokens else ""
+        parts.append(f"{tokens}{runs} ({agent.title()} reports no cost)")
     return ", and ".join(parts)

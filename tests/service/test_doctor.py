@@ -35,8 +35,8 @@ def test_a_sound_machine_passes_and_nothing_is_changed(machine, doctor):
     assert done.code == 0
     assert [" ".join(line.split()[:2]) for line in done.text.splitlines()] == [
         *("ok settings", "ok key", "warn privacy", "ok github", "ok clock", "ok installation"),
-        *("ok label", "ok git", "ok claude", "ok sign-in", "ok codex", "ok database"),
-        *("ok plancia", "warn service"),
+        *("ok label", "ok git", "ok agents", "ok claude", "ok sign-in", "ok codex"),
+        *("ok database", "ok plancia", "warn service"),
     ]
     assert files() == before
     assert not machine.world.clis.calls
