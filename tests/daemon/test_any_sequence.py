@@ -171,11 +171,11 @@ class AnySequence(RuleBasedStateMachine):
         pause=PAUSES,
     )
     def act_on_the_plan(self, deeds, fault, death, pause):
-        word, self.sim.death = next(self.words), death
+        self.sim.death = death
         if fault:
             self.github_will_fail(fault)
         for deed in deeds:
-            self.do(deed, word)
+            self.do(deed, next(self.words))
             self.wait(pause)
 
     def do(self, deed, word):
@@ -303,7 +303,8 @@ class AnySequence(RuleBasedStateMachine):
             return
         summary = self.ours(issue)[-1].body
         plan = self.sim.repo.file(f".plans/{issue.number}.plan.md", f"ploomy/issue-{issue.number}")
-        if "is ready" in summary and KEY.search(summary)[1] in str(request.body):
+        key = KEY.search(summary)[1]
+        if key.endswith("-summary") and "is ready" in summary and key in str(request.body):
             # An author's reply from before pick-up is frozen, but only maintainers edit here.
             said = " ".join(each.body for each in self.answers if each in issue.comments)
             if plan is None:
