@@ -25,7 +25,7 @@ async def test_plain_claude_reads_each_form_of_rule_as_we_do(real, models, check
     rules = [rule.format(root=checkout) for rule in rules]
     write(checkout / ".claude/settings.json", settings(*rules))
     models.use_tools("review", *(Tool("Read", {"file_path": name}) for name in FILES))
-    argv = ["claude", "-p", "Review.", "--json-schema", schema_of(Review)]
+    argv = ["claude", "-p", "Review.", "--json-schema", schema_of(Review, "claude")]
     options = {"cwd": checkout, "env": real, "stdin": subprocess.DEVNULL, "timeout": 60}
     await asyncio.to_thread(subprocess.run, argv, capture_output=True, check=True, **options)
     sent = models.requests[-1].text

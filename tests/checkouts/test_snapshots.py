@@ -3,6 +3,7 @@ import os
 import pytest
 
 from ploomy.checkouts.comparing import compare
+from ploomy.checkouts.deny_rules import denial_here
 from ploomy.checkouts.git import Git
 from ploomy.checkouts.local import local_checkout
 from ploomy.checkouts.snapshots import snapshots_of
@@ -18,7 +19,8 @@ def take(checkout, tmp_path):
         found = await local_checkout(checkout, ENVIRONMENT)
         async with snapshots_of(found, tmp_path / "ours", ENVIRONMENT) as snapshots:
             commit, lacking = await snapshots.take()
-            seen = await compare(Git.isolated(ENVIRONMENT), snapshots.path, found.commit, commit)
+            isolated, denial = Git.isolated(ENVIRONMENT), denial_here(ENVIRONMENT, checkout)
+            seen = await compare(isolated, snapshots.path, found.commit, commit, denial)
         assert contents(checkout) == before
         return commit, "".join(seen.patches.values()), lacking
 

@@ -48,8 +48,10 @@ def test_it_opens_whole(world, issues):
 
     before = {table: rows(table) for table in ("plans", "journal", "runs")}
     with world.store() as store:
-        for key, *_, card, record in before["plans"]:
-            old, new = json.loads(record), store.plan(key)
+        cards = {key: card for key, *_, card, _ in rows("plans")}
+        for key, *_, old_card, record in before["plans"]:
+            old, new, card = json.loads(record), store.plan(key), cards[key]
+            assert json.loads(old_card).items() <= json.loads(card).items()
             assert Card.model_validate(journal.card(new)) == Card.model_validate_json(card)
             assert texts(old) - texts(new.model_dump(mode="json")) == set()
     assert (rows("journal"), rows("runs")) == (before["journal"], before["runs"])

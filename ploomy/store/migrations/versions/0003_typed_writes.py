@@ -17,6 +17,10 @@ Record = dict[str, Any]
 def upgrade() -> None:
     _move_terminal_jobs()  # first, since it reads records of format 2
     _type_the_writes()
+    op.execute("""
+        UPDATE plans
+        SET card = json_set(card, '$.delivered', json_extract(record, '$.delivery.version'))
+        WHERE json_valid(record) AND json_valid(card)""")
     op.create_table(
         "reservations",
         sa.Column("id", sa.String, primary_key=True),
