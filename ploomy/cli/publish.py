@@ -21,7 +21,7 @@ def publish(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     env_file: EnvFile = None,
 ) -> None:
-    """Make a plan from the terminal an issue's plan. It costs nothing."""
+    """Post a plan that you made in the terminal on an issue, as its plan. It costs nothing."""
     from ploomy.cli.chosen import choose
     from ploomy.cli.publish_session import publish_plan
 

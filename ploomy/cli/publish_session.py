@@ -65,6 +65,9 @@ def _commit_of(chosen: Chosen) -> str:
             "The plan was written against uncommitted changes, which nobody else can see.",
             f"Commit and push them, or stash them. Then run {_UPDATE}, and publish that.",
         )
+    if not delivery.reviews:
+        cause = "An earlier release made this plan, and kept no record of its review."
+        raise PloomyError(cause, f"Run {_UPDATE}, and publish that.")
     return delivery.commit
 
 

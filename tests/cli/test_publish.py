@@ -178,6 +178,23 @@ def test_an_issue_that_cannot_take_a_plan_is_refused_with_the_reason(world, run)
     assert len(world.writes()) == written
 
 
+def test_it_takes_the_place_of_a_plan_under_way_only_once_that_is_cancelled(world, run):
+    run("plan", REQUEST)
+    world.clis.answer("questions", ASKS)
+    issue = world.labelled()
+    deliver(run)
+    paid = len(world.clis.calls)
+    assert "is under way" in run("publish", "1", "--yes").stderr
+    issue.say("/ploomy cancel")
+    deliver(run)
+    assert run("publish", "1", "--yes").returncode == 0
+    deliver(run)
+    world.lose_database()
+    deliver(run)
+    assert world.plan(issue).state == "DONE"
+    assert (len(world.posts(issue, "DONE")), len(world.clis.calls)) == (1, paid)
+
+
 def test_a_secret_that_github_finds_is_taken_out_by_hand_and_not_by_a_run(world, run, issue):
     world.repo.protected_secrets["hunter2"] = "Password"
     run("plan", REQUEST)
