@@ -12,7 +12,8 @@ import typer
 
 from ploomy.cli import doctor, handoff, loop, plan, publish, run, service, setup, steering
 from ploomy.cli.asking import has_terminal
-from ploomy.cli.common import EnvFile, chosen_env_file
+from ploomy.cli.common import EnvFile, chosen_env_file, warn
+from ploomy.cli.sandbox import has_no_network, what_to_allow
 from ploomy.cli.views import commands as views
 from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
@@ -36,6 +37,9 @@ def bare(
 
         typer.echo(f"ploomy {version('ploomy')}")
         raise typer.Exit
+    if has_no_network() and not {"-h", "--help"} & set(sys.argv):
+        warn(f"There is no network here.\n{what_to_allow()}")
+        raise typer.Exit(2 if context.invoked_subcommand == "check" else 1)
     _keep_private(context)
     if context.invoked_subcommand is None:
         _set_up_and_run(chosen_env_file(context, env_file))
@@ -73,7 +77,9 @@ app.command(rich_help_panel="Getting and staying up")(setup.setup)
 app.command(rich_help_panel="Getting and staying up")(doctor.doctor)
 app.add_typer(service.app, name="service", rich_help_panel="Getting and staying up")
 app.command(rich_help_panel="Planning")(run.run)
-for each in (plan.plan, loop.read, loop.ask, loop.revise, loop.edit, handoff.handoff, loop.check):
+app.command(rich_help_panel="Planning")(plan.plan)
+app.command(rich_help_panel="Planning")(plan.answer)
+for each in (loop.read, loop.ask, loop.revise, loop.edit, handoff.handoff, loop.check):
     app.command(rich_help_panel="Planning")(each)
 app.command(rich_help_panel="Planning")(publish.publish)
 app.command("next", rich_help_panel="Planning")(handoff.next_plans)
@@ -89,10 +95,10 @@ def main() -> None:
     try:
         app(prog_name="ploomy")
     except PloomyError as error:
-        sys.exit(plain(f"{error.cause}\n{error.remedy}".strip()))
+        sys.exit(plain(f"{error.cause}\n{error.remedy}\n{what_to_allow()}".strip()))
     except OSError as error:
         where = f" {error.filename}:" if error.filename else ""
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         remedy = "Free some space" if full else "Check that path and its permissions"
         cause = f"Ploomy has stopped.{where} {error.strerror or error}."
-        sys.exit(plain(f"{cause}\n{remedy}, and start again."))
+        sys.exit(plain(f"{cause}\n{remedy}, and start again.\n{what_to_allow()}".strip()))

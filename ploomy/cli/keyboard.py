@@ -11,12 +11,10 @@ from rich.table import Table
 from rich.text import Text
 
 from ploomy.cli.views.text import plain
-from ploomy.errors import PloomyError
 from ploomy.model.answers import OPTION_LETTERS, Question
 from ploomy.model.jobs import Run
 from ploomy.rules.jobs import KINDS
 from ploomy.rules.questions import label
-from ploomy.text.filter import Filter
 
 
 class Keyboard:
@@ -48,10 +46,14 @@ class Keyboard:
     def show_activity(self, activity: str) -> None:
         self._spinner.update(Text(plain(activity), "dim", no_wrap=True, overflow="ellipsis"))
 
-    async def answer(self, questions: tuple[Question, ...], clean: Filter) -> str | None:
+    async def answer(self, questions: tuple[Question, ...]) -> str | None:
+        if not (self._answers or self._yes):
+            for number, question in enumerate(questions, start=1):
+                self._put(number, question)
+            raise EOFError
         replies, all_recommended = [], True
         for number, question in enumerate(questions, start=1):
-            self._put(number, question, clean)
+            self._put(number, question)
             typed = "" if self._yes else await self._read(question)
             all_recommended &= not typed
             replies.append(_reply(number, question, typed))
@@ -60,17 +62,14 @@ class Keyboard:
             self.tell("Taking the recommended answers.")
         return None if all_recommended else "\n".join(replies)
 
-    def _put(self, number: int, question: Question, clean: Filter) -> None:
-        def shown(text: str) -> str:
-            return plain(clean.redact(text))
-
-        self._console.print(Text(f"\n{number}. {shown(question.question)}", "bold"))
+    def _put(self, number: int, question: Question) -> None:
+        self._console.print(Text(f"\n{number}. {plain(question.question)}", "bold"))
         options = Table.grid(padding=(0, 2))
         for option, text in enumerate(question.options, start=1):
             mark = " (recommended)" if option == question.recommended else ""
-            options.add_row(OPTION_LETTERS[option - 1], Text.assemble(shown(text), (mark, "green")))
+            options.add_row(OPTION_LETTERS[option - 1], Text.assemble(plain(text), (mark, "green")))
         self._console.print(Padding.indent(options, 3))
-        why = f"Why {OPTION_LETTERS[question.recommended - 1]}: {shown(question.why)}"
+        why = f"Why {OPTION_LETTERS[question.recommended - 1]}: {plain(question.why)}"
         self._console.print(Padding.indent(Text(why, "dim"), 3))
 
     async def _read(self, question: Question) -> str:
@@ -85,10 +84,7 @@ class Keyboard:
         typed = await asyncio.wrap_future(line) if answers else b""
         if not typed:
             self._console.print()
-            raise PloomyError(
-                "The plan has questions, and no answer came.",
-                "Run it again to answer, or add --yes to take the recommendations.",
-            )
+            raise EOFError
         answer = typed.decode(errors="replace").strip()
         if len(answer) == 1 and answer.isascii() and not _option(1, question, answer):
             self.tell(f"There is no option {answer}.")

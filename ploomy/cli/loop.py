@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ploomy.cli.common import AppName, AsJson, EnvFile, OptionalRef, Yes, settings_in_checkout, warn
+from ploomy.cli.sandbox import what_to_allow
 from ploomy.errors import PloomyError
 
 if TYPE_CHECKING:
@@ -113,7 +114,7 @@ def revise(
 ) -> None:
     """Write the next version of a plan: say what to change, or name an alternative such as 1B."""
     from ploomy.cli.plan import present
-    from ploomy.cli.plan_session import queue_revision, revise_plan
+    from ploomy.cli.plan_session import Asking, queue_revision, revise_plan
     from ploomy.cli.steering import when_carried_out
     from ploomy.cli.views.screen import print_json
     from ploomy.rules.alternatives import in_words
@@ -130,7 +131,8 @@ def revise(
             f"The plan has no alternative {what}.", "`ploomy read` shows those it has."
         )
     if not chosen.card.number:
-        return present(chosen.settings, revise_plan(chosen, spelt, yes=yes), as_json, offer=not yes)
+        made = revise_plan(chosen, spelt, Asking(yes, as_json))
+        return present(chosen.settings, made, as_json, offer=not yes)
     if chosen.card.closed:
         raise PloomyError(f"{chosen.card.name} is closed.", "Reopen it first.")
     queue_revision(chosen, spelt)
@@ -188,7 +190,8 @@ def check(
     except typer.Exit:
         raise
     except Exception as error:  # 1 would send a coding agent round again
-        warn(f"{error.cause}\n{error.remedy}" if isinstance(error, PloomyError) else repr(error))
+        said = f"{error.cause}\n{error.remedy}" if isinstance(error, PloomyError) else repr(error)
+        warn(f"{said}\n{what_to_allow()}".strip())
         raise typer.Exit(2) from None
     print_checkup(found, as_json)
     raise typer.Exit(int(found.falls_short) if found.is_conclusive else 2)
@@ -198,12 +201,22 @@ def _chosen_and_words(
     context: typer.Context, env_file: EnvFile, words: list[str]
 ) -> tuple["Chosen", str]:
     from ploomy.cli.chosen import choose
+
+    ref, text = ref_and_words(words)
+    return choose(settings_in_checkout(context, env_file), ref), text
+
+
+def ref_and_words(words: list[str]) -> tuple[str | None, str]:
     from ploomy.store.reader import is_ref
 
     # A key that was copied in part is refused, where it would be paid for as words.
     named = words and (is_ref(words[0]) or re.fullmatch(r"terminal-[0-9a-f]+", words[0]))
     ref = words[0] if named else None
-    text = " ".join(words[bool(ref) :]).strip().encode(errors="replace").decode()
+    return ref, within_limit(" ".join(words[bool(ref) :]))
+
+
+def within_limit(words: str) -> str:
+    text = words.strip().encode(errors="replace").decode()
     if len(text) > MAX_WORDS_CHARS:
         raise PloomyError(f"That is over {MAX_WORDS_CHARS:,} characters.", "Say it in fewer.")
-    return choose(settings_in_checkout(context, env_file), ref), text
+    return text

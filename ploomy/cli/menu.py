@@ -9,7 +9,7 @@ from ploomy.cli import paper
 from ploomy.cli.chosen import Chosen, choose
 from ploomy.cli.common import warn
 from ploomy.cli.editing import edit_plan
-from ploomy.cli.plan_session import ask_about, revise_plan
+from ploomy.cli.plan_session import Asking, ask_about, revise_plan
 from ploomy.cli.views import screen
 from ploomy.cli.views.screen import Line, wrapped
 from ploomy.cli.views.text import plain
@@ -62,7 +62,7 @@ def _do(pressed: str, chosen: Chosen) -> None:
 
 
 def _revise(chosen: Chosen, what: str) -> None:
-    revise_plan(chosen, what, yes=False)
+    revise_plan(chosen, what, Asking())
     now = choose(chosen.settings, chosen.plan.key).delivery
     paper.show(difference(now.texts, chosen.delivery.version, now.version), as_diff=True)
 

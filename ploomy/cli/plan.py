@@ -1,4 +1,4 @@
-"""`ploomy plan`."""
+"""`ploomy plan` and `ploomy answer`."""
 
 import json
 import sys
@@ -8,13 +8,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ploomy.cli.asking import has_terminal
-from ploomy.cli.common import EnvFile, Yes, chosen_env_file, warn
+from ploomy.cli.common import AsJson, EnvFile, Yes, chosen_env_file, warn
+from ploomy.cli.loop import ref_and_words, within_limit
 from ploomy.errors import PloomyError
 
 if TYPE_CHECKING:
     from ploomy.cli.plan_session import Made
     from ploomy.settings import Settings
     from ploomy.store.files import PlanFiles
+
+Model = Annotated[
+    str | None, typer.Option("--model", metavar="MODEL", help="The planner's model, this once.")
+]
+Effort = Annotated[
+    str | None, typer.Option("--effort", metavar="LEVEL", help="Reasoning effort, this once.")
+]
 
 
 def plan(
@@ -37,33 +45,24 @@ def plan(
     ref: Annotated[
         str | None, typer.Option("--ref", metavar="REF", help="Plan this commit or branch.")
     ] = None,
-    model: Annotated[
-        str | None, typer.Option("--model", metavar="MODEL", help="The planner's model, this once.")
-    ] = None,
-    effort: Annotated[
-        str | None, typer.Option("--effort", metavar="LEVEL", help="Reasoning effort, this once.")
-    ] = None,
+    model: Model = None,
+    effort: Effort = None,
     yes: Yes = False,
     as_json: Annotated[bool, typer.Option("--json", help="Give the plan as JSON.")] = False,
     env_file: EnvFile = None,
 ) -> None:
     """Plan a change to the checkout you are in. Needs Claude or Codex, and no GitHub App."""
-    from ploomy.cli.plan_session import make_plan
-    from ploomy.settings import PLANNERS_MODEL, load_settings
+    from ploomy.cli.plan_session import Asking, make_plan
     from ploomy.store.files import PlanFiles
 
-    given = {PLANNERS_MODEL: ("--model", model), "PLANNER_EFFORT": ("--effort", effort)}
-    options = {name: (option, value) for name, (option, value) in given.items() if value}
-    settings = load_settings(
-        chosen_env_file(context, env_file), use_local_file=False, options=options
-    )
+    settings = _settings(chosen_env_file(context, env_file), model, effort)
     files = PlanFiles(settings.plans_dir)
     if output:
         _check_output(output, files, "Name another file, or delete that one first.")
     words = " ".join(request) if request and request != ["-"] else None
     from_stdin = words is None and file is None
     text = _request(words, file)
-    made = make_plan(settings, text, ref, yes=yes, stdin_is_used=from_stdin)
+    made = make_plan(settings, text, ref, Asking(yes, as_json, from_stdin))
     if output is None:
         return present(settings, made, as_json, offer=not yes)
     result = _as_json(made) if as_json else made.markdown
@@ -74,6 +73,41 @@ def plan(
         cause = f"{output} cannot be written: {error.strerror}."
         raise PloomyError(cause, f"The plan is in {made.copy}.") from None
     return warn(f"Written to {output}.")
+
+
+def answer(
+    context: typer.Context,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[REF] TEXT", help="Such as 1B 2A. Without it, stdin is read."),
+    ] = None,
+    model: Model = None,
+    effort: Effort = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Answer the questions that `plan` or `revise` left open, and go on."""
+    from ploomy.cli.plan_session import Asking, answer_plan
+
+    settings = _settings(chosen_env_file(context, env_file), model, effort)
+    ref, text = ref_and_words(words or [])
+    from_stdin = not (text or yes or has_terminal())
+    if from_stdin:
+        text = within_limit(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+    if not (text or yes or has_terminal()):
+        remedy = 'Try `ploomy answer "1B 2A"`, or --yes to take the recommendations.'
+        raise PloomyError("There is no answer.", remedy)
+    made = answer_plan(settings, ref, text, Asking(yes, as_json, from_stdin))
+    present(settings, made, as_json, offer=not yes)
+
+
+def _settings(env_file: Path | None, model: str | None, effort: str | None) -> "Settings":
+    from ploomy.settings import PLANNERS_MODEL, load_settings
+
+    given = {PLANNERS_MODEL: ("--model", model), "PLANNER_EFFORT": ("--effort", effort)}
+    options = {name: (option, value) for name, (option, value) in given.items() if value}
+    return load_settings(env_file, use_local_file=False, options=options)
 
 
 def present(settings: "Settings", made: "Made", as_json: bool, *, offer: bool) -> None:

@@ -1,6 +1,7 @@
 """The commands that run agents, from the terminal's side: each is one session at the keyboard."""
 
 import asyncio
+import os
 import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -21,8 +22,11 @@ import typer
 
 from ploomy.checkouts.base import base_of
 from ploomy.checkouts.local import at_ref, local_checkout
+from ploomy.cli.answering import answer_in, questions_data, waiting_plan
+from ploomy.cli.asking import has_terminal
 from ploomy.cli.chosen import Chosen
 from ploomy.cli.keyboard import Keyboard
+from ploomy.cli.views.screen import print_json
 from ploomy.cli.views.text import listed
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
@@ -41,7 +45,7 @@ from ploomy.templating import counted
 from ploomy.terminal.channel import USER, TerminalChannel, copy_of, terminal_key
 from ploomy.terminal.jobs import JobAnswer, PlanText, run_job
 from ploomy.terminal.place import Place, place_in, place_of_plan, work_in
-from ploomy.terminal.session import RESUME, TerminalSession, revision_request
+from ploomy.terminal.session import RESUME, OpenQuestions, TerminalSession, revision_request
 from ploomy.text.review import in_brief, review_data
 
 T = TypeVar("T")
@@ -55,9 +59,19 @@ class Made:
     copy: Path
 
 
-def make_plan(
-    settings: Settings, request: str, ref: str | None, *, yes: bool, stdin_is_used: bool
-) -> Made:
+@dataclass(frozen=True)
+class Asking:
+    """How a command's options have the planner's questions put."""
+
+    yes: bool = False
+    as_json: bool = False
+    stdin_is_used: bool = False
+
+
+NO_QUESTIONS = Asking()
+
+
+def make_plan(settings: Settings, request: str, ref: str | None, asking: Asking) -> Made:
     async def make(keyboard: Keyboard) -> Made:
         checkout = await local_checkout(Path.cwd(), settings.environment)
         async with place_in(settings, checkout, ref) as place:
@@ -68,10 +82,10 @@ def make_plan(
                 session = _session(settings, store, key, place, keyboard)
                 return _made(settings, await session.plan(issue or request), session, keyboard)
 
-    return _at_keyboard(settings, make, yes=yes, stdin_is_used=stdin_is_used)
+    return _at_keyboard(settings, make, asking)
 
 
-def revise_plan(chosen: Chosen, what: str, *, yes: bool) -> Made:
+def revise_plan(chosen: Chosen, what: str, asking: Asking) -> Made:
     settings = chosen.settings
 
     async def revise(keyboard: Keyboard) -> Made:
@@ -82,12 +96,25 @@ def revise_plan(chosen: Chosen, what: str, *, yes: bool) -> Made:
         ):
             _say_what_is_seen(place, keyboard)
             session = _session(settings, store, chosen.plan.key, place, keyboard)
-            plan = await session.revise(what)
-            for change in plan.work.changes:
-                keyboard.tell(f"Changed: {session.runs.clean.redact(change)}")
-            return _made(settings, plan, session, keyboard)
+            return _made(settings, await session.revise(what), session, keyboard)
 
-    return _at_keyboard(settings, revise, yes=yes)
+    return _at_keyboard(settings, revise, asking)
+
+
+def answer_plan(settings: Settings, ref: str | None, typed: str, asking: Asking) -> Made:
+    async def answer(keyboard: Keyboard) -> Made:
+        async with _store(settings) as store:
+            plan = await waiting_plan(settings, store, ref)
+            words = answer_in(typed, plan.current_rounds[-1].questions)
+            origin = plan.origin
+            folder = Path(origin.folder or "", origin.subfolder)
+            checkout = await local_checkout(folder, settings.environment)
+            async with place_in(settings, checkout, origin.ref) as place:
+                _say_what_is_seen(place, keyboard)
+                session = _session(settings, store, plan.key, place, keyboard)
+                return _made(settings, await session.answer(words), session, keyboard)
+
+    return _at_keyboard(settings, answer, asking)
 
 
 def queue_revision(chosen: Chosen, what: str) -> None:
@@ -181,15 +208,13 @@ async def _run_job(
 def _at_keyboard(
     settings: Settings,
     work: Callable[[Keyboard], Awaitable[T]],
-    *,
-    yes: bool = False,
-    stdin_is_used: bool = False,
+    asking: Asking = NO_QUESTIONS,
 ) -> T:
     async def run(keyboard: Keyboard) -> T:
         cancel_on_signals()
         return await work(keyboard)
 
-    with closing(Keyboard(_answers(stdin_is_used=stdin_is_used), yes=yes)) as keyboard:
+    with closing(Keyboard(_answers(asking), yes=asking.yes)) as keyboard:
         for warning in settings.warnings:
             keyboard.tell(warning)
         try:
@@ -197,6 +222,11 @@ def _at_keyboard(
         except asyncio.CancelledError:
             keyboard.tell(f"\nStopped. {RESUME}")
             raise typer.Exit(130) from None
+        except OpenQuestions as asked:
+            if not asking.as_json:
+                raise
+            print_json({"ref": asked.key, "questions": questions_data(asked.questions)})
+            raise typer.Exit(3) from None
 
 
 def _session(
@@ -253,11 +283,14 @@ def _say_caveats(place: Place, keyboard: Keyboard) -> None:
 def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Keyboard) -> Made:
     work = plan.work
     assert work.final and work.final.check and work.review and plan.delivery
+    for change in work.changes:
+        keyboard.tell(f"Changed: {session.runs.clean.redact(change)}")
     review = plan.delivery.reviews[-1]
     keyboard.tell(in_brief(review))
     runs = counted(work.spent.runs, "agent run")
     keyboard.tell(f"Done: {runs}, {work.spent.price}.")
     data = {
+        "ref": plan.key,
         **work.final.draft.model_dump(mode="json"),
         "commit": work.beneath or work.commit,
         **review_data(review),
@@ -269,8 +302,12 @@ def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Ke
     return Made(plan.key, plan.delivery.text, session.runs.clean.redact_all(data), copy)
 
 
-def _answers(*, stdin_is_used: bool) -> BinaryIO | None:
+def _answers(asking: Asking) -> BinaryIO | None:
     """Unbuffered, since a thread that still waits on a buffered file would stall our exit."""
+    # A program may hold stdin open for ever, and /dev/tty may be the screen of an agent above us.
+    if asking.as_json and not (os.isatty(2) and (asking.stdin_is_used or has_terminal())):
+        return None
+    stdin_is_used = asking.stdin_is_used
     try:
         source = "/dev/tty" if stdin_is_used else sys.stdin.fileno()
         return open(source, "rb", buffering=0, closefd=stdin_is_used)

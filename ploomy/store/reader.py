@@ -232,10 +232,10 @@ class Reader:
             )
         return found[0]
 
-    def latest_in(self, folder: Path) -> Card:
-        """The plan that was last delivered, or revised, in this checkout."""
-        here = "json_extract(card, '$.folder') = ? AND json_extract(record, '$.delivery') NOT NULL"
-        here = f"number IS NULL AND json_valid(record) AND {here}"
+    def latest_in(self, folder: Path, *, delivered: bool = True) -> Card:
+        """The plan that was last worked on in this checkout."""
+        here = "number IS NULL AND json_valid(record) AND json_extract(card, '$.folder') = ?"
+        here += " AND json_extract(record, '$.delivery') NOT NULL" if delivered else ""
         if found := self._cards(f"{here} ORDER BY since DESC LIMIT 1", str(folder)):
             return found[0]
         raise PloomyError(

@@ -45,8 +45,8 @@ class Person(Protocol):
 
     def tell(self, news: str) -> None: ...
 
-    async def answer(self, questions: tuple[Question, ...], clean: Filter) -> str | None:
-        """Their words, or None where they take every recommendation."""
+    async def answer(self, questions: tuple[Question, ...]) -> str | None:
+        """Their words, or None where they take every recommendation. EOFError: nobody is there."""
 
 
 def terminal_folder(settings: Settings, key: str) -> Path:
@@ -178,6 +178,12 @@ class TerminalChannel:
 
     def say(self, words: str) -> None:
         self._append(Role.MAINTAINER, words)
+
+    def last_said(self) -> str | None:
+        said = (
+            each.body for each in reversed(self._thread().comments) if each.role is Role.MAINTAINER
+        )
+        return next(said, None)
 
     def _append(self, role: Role, body: str) -> Comment:
         thread = self._thread()

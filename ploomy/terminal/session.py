@@ -8,6 +8,8 @@ from pathlib import Path
 
 from ploomy.checkouts import Checkouts
 from ploomy.errors import PloomyError
+from ploomy.model.answers import Question
+from ploomy.model.inbox import Round
 from ploomy.model.jobs import Request
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
@@ -25,6 +27,16 @@ from ploomy.terminal.claims import GOES_ON, IN_USE, STOPPED, working_on
 
 PATIENCE = timedelta(seconds=30)
 RESUME = "Run the same command again to go on; finished phases are kept."
+
+
+class OpenQuestions(PloomyError):
+    """Nobody was there to answer. The plan is kept as it stands."""
+
+    def __init__(self, key: str, questions: tuple[Question, ...]) -> None:
+        remedy = f'Run `ploomy answer {key} "1A …"`, or with --yes to take the recommendations.'
+        super().__init__("The plan has questions, and no answer came.", remedy)
+        self.key = key
+        self.questions = questions
 
 
 def terminal_driver(
@@ -55,6 +67,10 @@ class TerminalSession:
     async def revise(self, what: str) -> Plan:
         return await self._run(lambda: self._ask_for_revision(what))
 
+    async def answer(self, words: str) -> Plan:
+        """With no words, it only goes on, and the person is asked as usual."""
+        return await self._run(lambda: self._answer(words))
+
     async def _run(self, start: Callable[[], None]) -> Plan:
         key = self._channel.key
         if fault := await self.runs.preflight(self.runs.roles.planner):
@@ -64,6 +80,9 @@ class TerminalSession:
             because = STOPPED
             try:
                 return await self._drive()
+            except OpenQuestions:
+                because = "its questions are open. `ploomy answer` goes on from there"
+                raise
             except PloomyError as error:
                 because = f"{error.cause} {GOES_ON}"
                 raise
@@ -91,6 +110,17 @@ class TerminalSession:
             return self._resume(plan)
         return self._driver.record(plan.key, Revise(revision_request(USER, what)))
 
+    def _answer(self, words: str) -> None:
+        plan = self._store.plan(self._channel.key)
+        if not plan or plan.state is State.DONE:  # another terminal has finished it just now
+            raise PloomyError(*IN_USE)
+        if words and plan.open_round:
+            self._channel.say(words)
+        elif words and words != self._channel.last_said():  # the same command only goes on
+            remedy = f"`ploomy answer {plan.key} --yes` goes on. Then revise the plan."
+            raise PloomyError("The plan's questions have been answered already.", remedy)
+        self._resume(plan)
+
     def _resume(self, plan: Plan) -> None:
         if plan.work.spent.runs:
             self._person.tell("Going on from where this request was stopped.")
@@ -114,10 +144,7 @@ class TerminalSession:
             tasks = [each.task for each in self.runs.started.values()]
             await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         elif plan.state in AWAITING and plan.open_round:
-            if words := await self._person.answer(plan.open_round.questions, self.runs.clean):
-                self._channel.say(words)
-            else:
-                self._driver.record(plan.key, GoAhead())
+            await self._ask(plan.key, plan.open_round)
         elif plan.failure and plan.failure.sweeps_left:
             self._person.tell(f"{plan.failure.cause} Trying again.")
             self._driver.record(plan.key, Swept(plan.failure.sweeps_left))
@@ -127,6 +154,19 @@ class TerminalSession:
             await sit_out(wait.hold, wait.until, self.runs, self._person)
         else:
             raise PloomyError("The plan was cancelled.", RESUME)
+
+    async def _ask(self, key: str, asked: Round) -> None:
+        clean = self.runs.clean
+        redacted = clean.redact_all([each.model_dump(mode="json") for each in asked.questions])
+        questions = tuple(map(Question.model_validate, redacted))
+        try:
+            words = await self._person.answer(questions)
+        except EOFError:
+            raise OpenQuestions(key, questions) from None
+        if words:
+            self._channel.say(words)
+        else:
+            self._driver.record(key, GoAhead())
 
 
 def revision_request(by: str, what: str) -> Request:

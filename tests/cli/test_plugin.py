@@ -1,0 +1,97 @@
+"""The plugin in the real CLIs, whose scripted model runs the skills' commands as written."""
+
+import json
+import re
+import shutil
+import textwrap
+
+import pytest
+
+from tests.support.outer_agent import ROOT, OuterAgent
+from tests.support.world import ASKS, READY
+
+both = pytest.mark.parametrize("cli", ["claude", "codex"])
+SKILL = (ROOT / "plugin/skills/plan/SKILL.md").read_text()
+PLAN, ANSWER = (textwrap.dedent(each).strip() for each in re.findall(r"(?s)```sh\n(.*?)```", SKILL))
+# The scratch home is under /tmp, which a real one is not.
+CODEX_SANDBOX = ("-s", "workspace-write", "-c", "sandbox_workspace_write.exclude_slash_tmp=true")
+WITH_NETWORK = ("-c", "sandbox_workspace_write.network_access=true")
+
+
+@pytest.fixture
+def agent(home, checkout):
+    with OuterAgent(home, checkout) as agent:
+        yield agent
+
+
+def sandbox(cli, home, **more):
+    """The options that turn it on."""
+    if cli == "codex":
+        return CODEX_SANDBOX
+    if not (shutil.which("bwrap") and shutil.which("socat")):
+        pytest.skip("Claude's sandbox needs bwrap and socat")
+    settings = {"sandbox": {"enabled": True, "failIfUnavailable": True, **more}}
+    (home / ".claude").mkdir(exist_ok=True)
+    (home / ".claude/settings.json").write_text(json.dumps(settings))
+    return ()
+
+
+@both
+def test_the_plugin_installs_and_its_commands_make_a_plan(agent, cli):
+    agent.install_plugin(cli)
+    agent.answer("questions", ASKS, READY)
+    options = ("-s", "danger-full-access") if cli == "codex" else ()
+    request = "Greet people, and don't run `$(this)`"
+    printed, code = agent.run(cli, PLAN.replace("\nREQUEST", f"\n{request}"), *options)
+    assert code == 3, printed
+    assert "ploomy:plan" in agent.seen and "ploomy:carry-out" in agent.seen
+    ref = re.search(r'"ref": "(.+?)"', printed)[1]
+
+    answer = ANSWER.replace("REF", ref).replace("\nANSWER", "\n1B")
+    printed, code = agent.run(cli, answer, *options, prompt="THE OUTER CONVERSATION")
+    assert code == 0 and '"title": "Greet by name"' in printed
+    assert {each.cli for each in agent.requests} == {"claude", "codex"}
+    assert request in agent.requests[0].text
+    for each in agent.requests:
+        assert "OUTER CONVERSATION" not in each.text and "carry-out" not in each.text
+
+
+@both
+def test_the_outer_agents_variables_reach_none_of_our_runs(agent, cli, real_time_world):
+    clis = real_time_world.clis
+    options = ("-s", "danger-full-access") if cli == "codex" else ()
+    printed, code = agent.run(cli, f"env; PATH={clis.bin}:$PATH ploomy plan Greet", *options)
+    assert code == 0, printed
+    added = set(re.findall(r"(?m)^((?:CLAUDE|CODEX|GIT|AI_)\w*)=", printed)) - set(agent.variables)
+    assert added & {"CLAUDECODE", "CODEX_THREAD_ID"}
+    assert clis.calls and not any(added & set(call.env) for call in clis.calls)
+
+
+@pytest.mark.parametrize(
+    ("cli", "options", "command", "expected"),
+    [
+        ("claude", (), "ploomy plan Greet", 1),
+        ("codex", (), "ploomy plan Greet", 1),
+        ("codex", (), "ploomy check", 2),
+        ("codex", WITH_NETWORK, "ploomy plan Greet", 1),
+    ],
+)
+def test_in_a_sandbox_the_error_says_what_to_allow(agent, home, cli, options, command, expected):
+    printed, code = agent.run(cli, command, *sandbox(cli, home), *options)
+    assert code == expected and f"~/.{cli}/" in printed.partition("let it run outside")[2]
+    assert agent.requests == []
+
+
+@both
+def test_allowing_what_the_error_says_is_enough(agent, home, cli):
+    command = PLAN.replace("\nREQUEST", "\nGreet")
+    printed, _ = agent.run(cli, command, *sandbox(cli, home))
+    line = re.search(r"or with (.+) in ~/", printed)[1]
+    assert line in (ROOT / "docs/agents.md").read_text()
+    if cli == "codex":
+        (home / ".codex/rules").mkdir(exist_ok=True)
+        (home / ".codex/rules/default.rules").write_text(line)
+    more = json.loads(f"{{{line}}}")["sandbox"] if cli == "claude" else {}
+    printed, code = agent.run(cli, command, *sandbox(cli, home, **more))
+    assert code == 0, printed
+    assert {each.cli for each in agent.requests} == {"claude", "codex"}
