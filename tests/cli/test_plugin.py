@@ -2,8 +2,8 @@
 
 import json
 import re
+import shlex
 import shutil
-import textwrap
 
 import pytest
 
@@ -12,7 +12,8 @@ from tests.support.world import ASKS, READY
 
 both = pytest.mark.parametrize("cli", ["claude", "codex"])
 SKILL = (ROOT / "plugin/skills/plan/SKILL.md").read_text()
-PLAN, ANSWER = (textwrap.dedent(each).strip() for each in re.findall(r"(?s)```sh\n(.*?)```", SKILL))
+PLAN, ANSWER = (each.strip() for each in re.findall(r"(?s)```sh\n(.*?)```", SKILL))
+REQUEST = "- Greet people.\n- Don't expand $HOME."
 # The scratch home is under /tmp, which a real one is not.
 CODEX_SANDBOX = ("-s", "workspace-write", "-c", "sandbox_workspace_write.exclude_slash_tmp=true")
 WITH_NETWORK = ("-c", "sandbox_workspace_write.network_access=true")
@@ -41,17 +42,16 @@ def test_the_plugin_installs_and_its_commands_make_a_plan(agent, cli):
     agent.install_plugin(cli)
     agent.answer("questions", ASKS, READY)
     options = ("-s", "danger-full-access") if cli == "codex" else ()
-    request = "Greet people, and don't run `$(this)`"
-    printed, code = agent.run(cli, PLAN.replace("\nREQUEST", f"\n{request}"), *options)
+    printed, code = agent.run(cli, PLAN.replace("'REQUEST'", shlex.quote(REQUEST)), *options)
     assert code == 3, printed
     assert "ploomy:plan" in agent.seen and "ploomy:carry-out" in agent.seen
     ref = re.search(r'"ref": "(.+?)"', printed)[1]
 
-    answer = ANSWER.replace("REF", ref).replace("\nANSWER", "\n1B")
+    answer = ANSWER.replace("REF", ref).replace("ANSWER", "1B")
     printed, code = agent.run(cli, answer, *options, prompt="THE OUTER CONVERSATION")
     assert code == 0 and '"title": "Greet by name"' in printed
     assert {each.cli for each in agent.requests} == {"claude", "codex"}
-    assert request in agent.requests[0].text
+    assert "expand $HOME" in agent.requests[0].text
     for each in agent.requests:
         assert "OUTER CONVERSATION" not in each.text and "carry-out" not in each.text
 
@@ -84,7 +84,7 @@ def test_in_a_sandbox_the_error_says_what_to_allow(agent, home, cli, options, co
 
 @both
 def test_allowing_what_the_error_says_is_enough(agent, home, cli):
-    command = PLAN.replace("\nREQUEST", "\nGreet")
+    command = PLAN.replace("'REQUEST'", shlex.quote(REQUEST))
     printed, _ = agent.run(cli, command, *sandbox(cli, home))
     line = re.search(r"or with (.+) in ~/", printed)[1]
     assert line in (ROOT / "docs/agents.md").read_text()
