@@ -119,7 +119,6 @@ class Daemon:
     async def start(self) -> None:
         """Check what is vital, and take up every plan that was left unfinished."""
         roles = self.runs.roles
-        log.info("%s", roles.in_words)
         for unused in ABILITIES.keys() - set(roles):
             self.runs.store.set_pause(unused, None)
         # Where one agent has both roles, these share one check.
@@ -133,6 +132,7 @@ class Daemon:
             log.warning("%s %s %s", reviewer.cause, stand_in, reviewer.remedy)
         with suppress(Unavailable, Rejected):
             await self._polling.discover()
+        log.info("%s", roles.in_words)
         self._wake_all(lambda plan: plan.origin.repo_id not in self._directory.repos)
 
     async def run(self) -> None:

@@ -184,7 +184,15 @@ async def _git(settings: Settings) -> Check:
 
 
 async def planner_checks(settings: Settings) -> list[Check]:
-    return await _AGENT_CHECKS[settings.roles.planner](settings)
+    roles = settings.roles
+    checks = await _AGENT_CHECKS[roles.planner](settings)
+    if not ((other := roles.second_agent) and _where(settings, other)):
+        return checks
+    instead = f"Or set PLANNER_AGENTS={other}, to plan with {other.title()} alone."
+    return [
+        replace(check, remedy=f"{check.remedy} {instead}") if check.status == "fail" else check
+        for check in checks
+    ]
 
 
 async def _reviewer_checks(settings: Settings) -> list[Check]:

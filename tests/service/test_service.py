@@ -133,7 +133,6 @@ def test_nothing_is_installed_that_could_not_run(machine):
     (machine.manager / "refusal").write_text("Failed to connect to bus")
     assert "Failed to connect to bus" in machine.ploomy("service", "install").text
     machine.world.clis.remove("claude")
-    machine.world.clis.remove("codex")
     assert "is not installed, or not on PATH" in machine.ploomy("service", "install").text
     assert not Systemd().file.exists() and not read_record()
     assert "ploomy service install" in machine.ploomy("service", "status").text

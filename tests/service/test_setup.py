@@ -209,6 +209,7 @@ def test_a_variable_that_would_hide_the_new_app_stops_set_up_first(machine):
 def test_without_a_working_claude_an_app_is_created_only_on_request(
     machine, browse, trouble, words
 ):
+    machine.world.clis.remove("codex")
     getattr(machine.world.clis, trouble)("claude")
 
     done = machine.ploomy("setup", typed="\n")
@@ -216,6 +217,12 @@ def test_without_a_working_claude_an_app_is_created_only_on_request(
     assert done.code == 1 and words in done.text and "No App was created" in done.text
     assert not machine.hub.requests
     assert machine.ploomy("setup", typed="y\n").code == 0 and load_settings().has_app
+
+
+def test_codex_alone_is_enough_to_set_up(machine, browse):
+    machine.world.clis.remove("claude")
+    done = machine.ploomy("setup")
+    assert done.code == 0 and load_settings().has_app and "Claude" not in done.text
 
 
 def test_someone_who_only_wants_to_try_it_is_shown_ploomy_plan(machine, monkeypatch):

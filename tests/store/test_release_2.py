@@ -202,3 +202,18 @@ def test_a_terminals_plans_are_read_and_go_on(world, issues, tmp_path, monkeypat
     assert "Version 4" in run("revise", edited, "Shorter still.")
     assert world.material("revise")["draft"].endswith("My own note.\n")
     assert "keeps present callers" in run("ask", terminal_plan("Asked about"), "And why not?")
+
+
+def test_a_review_still_says_why_claude_stood_in_for_codex(world, issues):
+    why, key = "Codex is signed out.", terminal_plan("revised")
+    record = stored_plans()[key]
+    for review in (record["work"]["review"], *record["delivery"].get("reviews", ())):
+        review |= {"by": "claude", "why_not_codex": why}
+    trouble = {"cause": why, "since": "2027-01-04T09:00:00Z", "lasting": True}
+    record["work"]["tries"]["codex"] = trouble
+    with closing(sqlite3.connect(world.settings.db_path)) as db, db:
+        db.execute("UPDATE plans SET record = ? WHERE key = ?", (json.dumps(record), key))
+    with world.store() as store:
+        work = store.plan(key).work
+    assert work.review.stand_in_reason == why and work.review.planner == work.review.by
+    assert (work.tries.reviewer.agent, work.tries.reviewer.cause) == ("codex", why)
