@@ -209,7 +209,6 @@ def test_a_variable_that_would_hide_the_new_app_stops_set_up_first(machine):
 def test_without_a_working_claude_an_app_is_created_only_on_request(
     machine, browse, trouble, words
 ):
-    machine.world.clis.remove("codex")
     getattr(machine.world.clis, trouble)("claude")
 
     done = machine.ploomy("setup", typed="\n")
@@ -221,6 +220,7 @@ def test_without_a_working_claude_an_app_is_created_only_on_request(
 
 def test_codex_alone_is_enough_to_set_up(machine, browse):
     machine.world.clis.remove("claude")
+    machine.world.clis.install("codex")
     done = machine.ploomy("setup")
     assert done.code == 0 and load_settings().has_app and "Claude" not in done.text
 
