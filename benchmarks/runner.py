@@ -26,6 +26,7 @@ from benchmarks import (
     endurance,
     fairness,
     floods,
+    fresh_clone,
     idle,
     large_repo,
     latency,
@@ -53,6 +54,7 @@ MEASURES = {
     "idle": idle.idle,
     "endurance": endurance.endurance,
     "board": board.board,
+    "clone": fresh_clone.clone,
     "sweep": sweeps.sweep,
     "fairness": fairness.fairness,
     "crowd": load.crowd,
@@ -65,7 +67,7 @@ MEASURES = {
 }
 # How many run at once, and which; the longest first.
 STAGES = (
-    (1, ("plans", "board", "large", "stall", "publishing", "parsing")),
+    (1, ("plans", "board", "clone", "large", "stall", "publishing", "parsing")),
     (4, ("idle", "fairness", "kills", "reply", "label", "restart", "crowd")),
     (os.cpu_count(), ("quota-1000", "endurance", "quota-200", "sweep", "quota-followed")),
     (os.cpu_count(), ("hundred", "approval", "acknowledged", "requests")),

@@ -7,7 +7,7 @@ from ploomy.checkouts.local import LocalCheckout
 from ploomy.errors import PloomyError
 
 _REMOTES = ("origin", "upstream")
-_USUAL_DEFAULTS = ("main", "master")
+USUAL_DEFAULTS = ("main", "master")
 
 
 async def base_of(
@@ -43,7 +43,7 @@ async def base_of(
         cause = f"{named!r} is no commit or branch that shares history with this checkout."
         raise PloomyError(cause, "See `git branch -a`, or run `git fetch`.")
     heads = (f"refs/remotes/{remote}/HEAD" for remote in _REMOTES)
-    defaults = await ask("for-each-ref", "--format=%(symref:lstrip=3)", *heads) or _USUAL_DEFAULTS
+    defaults = await ask("for-each-ref", "--format=%(symref:lstrip=3)", *heads) or USUAL_DEFAULTS
     names = [*defaults, *filter(None, [branch])]
     refs = [f"refs/remotes/{remote}/{name}" for remote in _REMOTES for name in names]
     refs += [f"refs/heads/{name}" for name in names if name != checkout.branch]

@@ -3,11 +3,12 @@
 Only objects are added to the clone. Its refs, FETCH_HEAD and files stay as they are.
 """
 
+import asyncio
 import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -52,32 +53,33 @@ class Upstream:
     git: Git
     root: Path
     address: str
+    branches: dict[str, str]  # their latest commits, as the server has just listed them
+    _fetched: set[str] = field(default_factory=set)
 
     @classmethod
     async def of(cls, folder: Path, address: str, environment: Mapping[str, str]) -> Self:
         git = Git.downloading(environment)
-        up = await git.run("-C", folder, "rev-parse", "--show-cdup")
-        return cls(git, folder / up.decode().strip(), address)
-
-    async def branches(self) -> dict[str, str]:
-        listed = await self._run("ls-remote", "--heads", "--", self.address)
+        up, listed = await asyncio.gather(
+            git.run("-C", folder, "rev-parse", "--show-cdup"),
+            git.run("-C", folder, "ls-remote", "--heads", "--", address),
+        )
         pairs = (line.partition("\trefs/heads/") for line in os.fsdecode(listed).split("\n"))
-        return {name: commit for commit, _, name in pairs if name}
+        branches = {name: commit for commit, _, name in pairs if name}
+        return cls(git, folder / up.decode().strip(), address, branches)
 
-    async def fetch(self, commits: Iterable[str]) -> None:
-        """Git asks the server nothing where it has them all."""
-        if wanted := sorted(set(filter(_COMMIT.fullmatch, commits))):
+    async def fetch(self, commits: Iterable[str | None]) -> None:
+        if wanted := set(filter(_COMMIT.fullmatch, filter(None, commits))) - self._fetched:
             options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-prune", "--refmap=")
             await self._run(
-                "fetch", *options, "--recurse-submodules=no", "--", self.address, *wanted
+                "fetch", *options, "--recurse-submodules=no", "--", self.address, *sorted(wanted)
             )
+            self._fetched.update(wanted)
 
     async def fetch_if_kept(self, commit: str) -> bool:
         """For a commit that may be on no branch any more."""
         with suppress(CommitGone, GitFailed):
             await self.fetch([commit])
-            return bool(_COMMIT.fullmatch(commit))
-        return False
+        return commit in self._fetched
 
     async def file(self, commit: str, path: str) -> bytes:
         """Empty where there is no such file."""

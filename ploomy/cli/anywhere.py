@@ -111,7 +111,7 @@ def _fetch(
     if not delivery.text.strip():
         raise PloomyError(
             f"Ploomy has no plan for {found.ref}: there is no {origin.path} on {origin.branch}.",
-            f"See {origin.url}. In a fork, add the original as the remote `upstream`.",
+            f"See {origin.url}. For another repository's, write owner/repo#{number}.",
         )
     key = f"clone-{digest(found.ref.casefold())[:8]}"
     plan = Plan(key=key, origin=origin, state=State.DONE, since=Clock().now(), delivery=delivery)

@@ -88,7 +88,7 @@ def next_plans(
         stale = ", may be stale" if row["stale"] else ""
         typer.echo(one_line(f"{row['ref']}: {row['title']} ({about}{stale})"))
     if rows:
-        return warn(f"\nTo start on the first: claude \"$(ploomy handoff '{rows[0]['ref']}')\"")
+        return warn(f"\nFor a coding agent's prompt: ploomy handoff '{rows[0]['ref']}' --approved")
     return typer.echo("No approved plan is waiting.")
 
 

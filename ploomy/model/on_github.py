@@ -18,11 +18,10 @@ class Labelled(NamedTuple):
 
 class SeenIssue(NamedTuple):
     number: int
-    title: str
-    url: str
     open: bool
     approved_label: Labelled | None  # while the issue has it
     comments: tuple[BotComment, ...]
+    steps: frozenset[int]  # its sub-issues, once it has been split
 
 
 class SeenPull(NamedTuple):

@@ -44,7 +44,9 @@ def is_taken(issue: SeenIssue, pulls: Iterable[SeenPull]) -> bool:
     """A merge into any branch but the default one leaves the issue open, with its work done."""
     label = issue.approved_label
     return any(
-        issue.number in pull.closes and not (pull.merged_at and label and pull.merged_at < label.at)
+        issue.number in pull.closes and (not label or label.at <= pull.merged_at)
+        if pull.merged_at
+        else not pull.closes.isdisjoint({issue.number, *issue.steps})
         for pull in pulls
     )
 

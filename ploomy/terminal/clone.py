@@ -1,18 +1,17 @@
 """Plans as any clone can read them: the text through its git, and the approval from the issue."""
 
-from collections.abc import AsyncIterator, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import Final, Literal
+from typing import TYPE_CHECKING, Final, Literal
 
+from ploomy.checkouts.base import USUAL_DEFAULTS
 from ploomy.checkouts.git import CommitGone, GitFailed, Unreachable
 from ploomy.checkouts.upstream import GitRemote, Upstream, remotes_of
 from ploomy.errors import PloomyError
-from ploomy.github import approvals
-from ploomy.github.client import Client
-from ploomy.github.errors import Rejected, Unavailable, remedy_for
-from ploomy.github.visiting import client_for
 from ploomy.model.delivery import Approval, Delivery, Drift
 from ploomy.model.on_github import SeenIssue, SeenRepo
 from ploomy.model.plan import Origin
@@ -25,11 +24,13 @@ from ploomy.text.plan_file import PlanDocument, parse
 from ploomy.text.repo_config import CONFIG_PATH, Mistake, read_config
 from ploomy.text.step_files import files_of
 
+if TYPE_CHECKING:
+    from ploomy.github.approvals import Visit
+
 _CHANGES: Final[dict[str, Literal["created", "renamed or deleted"]]] = {
     "A": "created",
     "D": "renamed or deleted",
 }
-_SIGN_IN = "For a private repository, or past GitHub's limit, run `gh auth login` or set GH_TOKEN."
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,18 @@ async def fetch_plan(
     settings: Settings, remote: GitRemote, name: str | None, number: int, app: str | None
 ) -> FetchedPlan:
     """With no `name`, of the repository that `remote` is, or is a fork of."""
-    repo, issue = _guessed(remote, name or remote.repo), None
-    try:
-        async with _reading(settings, remote, name) as (client, repo):
-            issue = await approvals.read_issue(client, repo, number)
-        unread = ""
-    except PloomyError as error:  # git may still be able to read the text
-        unread = f"{error.cause} {error.remedy}"
-    async with _fetching(settings, remote, repo, [number], app) as plans:
+    repo, issue, unread = _guessed(remote, name or remote.repo), None, ""
+    async with (
+        _git_errors_explained(repo.name),
+        _early_fetch(settings, remote, repo.name, number) as early,
+    ):
+        try:
+            async with _reading(settings, remote, name) as visit:
+                repo = visit.repo
+                issue = await visit.issue(number)
+        except PloomyError as error:  # git may still be able to read the text
+            unread = f"{error.cause} {error.remedy}"
+        plans = await _plans_of(await early(repo.name), repo, [number], app)
         return await plans.read(number, issue, unread)
 
 
@@ -64,14 +69,19 @@ async def untaken_plans(settings: Settings, app: str | None) -> list[FetchedPlan
     if not (remotes := await remotes_of(Path.cwd(), settings.environment)):
         cause = f"{Path.cwd()} is not in a clone of a repository on GitHub."
         raise PloomyError(cause, "Run this in one. `git remote -v` shows where a clone is from.")
-    async with _reading(settings, remotes[0], None) as (client, repo):
-        issues = await approvals.labelled_approved(client, repo)
-        labelled = [each.approved_label.at for each in issues if each.approved_label]
-        pulls = await approvals.pulls_since(client, repo, min(labelled)) if labelled else []
-    if not (issues := [each for each in issues if not believing.is_taken(each, pulls)]):
-        return []
-    numbers = [each.number for each in issues]
-    async with _fetching(settings, remotes[0], repo, numbers, app) as plans:
+    remote = remotes[0]
+    async with (
+        _git_errors_explained(remote.repo),
+        _early_fetch(settings, remote, remote.repo) as early,
+    ):
+        async with _reading(settings, remote, None) as visit:
+            issues = await visit.labelled_approved()
+            labelled = [each.approved_label.at for each in issues if each.approved_label]
+            pulls = await visit.pulls_since(min(labelled)) if labelled else []
+        if not (issues := [each for each in issues if not believing.is_taken(each, pulls)]):
+            return []
+        numbers = [each.number for each in issues]
+        plans = await _plans_of(await early(visit.repo.name), visit.repo, numbers, app)
         return [await plans.read(each.number, each) for each in issues]
 
 
@@ -84,40 +94,60 @@ def _guessed(remote: GitRemote, name: str) -> SeenRepo:
 @asynccontextmanager
 async def _reading(
     settings: Settings, remote: GitRemote, name: str | None
-) -> AsyncIterator[tuple[Client, SeenRepo]]:
-    wanted = name or remote.repo
+) -> AsyncIterator["Visit"]:
     # Another server's repository must not be mistaken for its namesake on github.com.
     is_elsewhere = "." in remote.host and "github.com" not in remote.host
     if is_elsewhere and settings.github_api_url == "https://api.github.com":
         remedy = f"For GitHub Enterprise, set PLANNER_GITHUB_API_URL=https://{remote.host}/api/v3."
         raise PloomyError(f"This clone is from {remote.host}, and not from github.com.", remedy)
-    try:
-        async with client_for(settings, wanted) as (client, own_app):
-            repo = await approvals.read_repo(client, wanted, or_parent=name is None)
-            yield client, repo._replace(own_app=own_app)
-    except (Rejected, Unavailable) as error:
-        cause = f"GitHub's API did not show {wanted}: {str(error).rstrip('.')}."
-        is_renamed = isinstance(error, Rejected) and error.status == 301
-        remedy = "Give its new name with `git remote set-url`." if is_renamed else _SIGN_IN
-        raise PloomyError(cause, remedy_for(error) or remedy) from None
+    # githubkit takes as long to import as git takes to fetch, so the two go on together.
+    await asyncio.to_thread(import_module, "ploomy.github.approvals")
+    from ploomy.github.approvals import visit_to
+
+    async with visit_to(settings, name or remote.repo, or_parent=name is None) as visit:
+        yield visit
 
 
 @asynccontextmanager
-async def _fetching(
-    settings: Settings, remote: GitRemote, repo: SeenRepo, numbers: Sequence[int], app: str | None
-) -> AsyncIterator["_Plans"]:
+async def _early_fetch(
+    settings: Settings, remote: GitRemote, likely: str, number: int | None = None
+) -> AsyncIterator[Callable[[str], Awaitable[Upstream]]]:
+    """Starts on the likely repository while GitHub is asked which one is meant."""
+
+    async def fetch(name: str) -> Upstream:
+        upstream = await Upstream.of(Path.cwd(), remote.address_of(name), settings.environment)
+        if number and (head := upstream.branches.get(Origin(number=number).branch)):
+            await upstream.fetch([head, *map(upstream.branches.get, USUAL_DEFAULTS)])
+        return upstream
+
+    started = asyncio.create_task(fetch(likely))
     try:
-        upstream = await Upstream.of(Path.cwd(), remote.address_of(repo.name), settings.environment)
-        branches = await upstream.branches()
-        # The App's name is read only from a branch that GitHub itself calls the default.
-        default = branches.get(repo.default_branch)
-        heads = [branches.get(Origin(number=number).branch, "") for number in numbers]
-        await upstream.fetch([default or "", *heads])
-        config = read_config(await upstream.file(default, CONFIG_PATH) if default else b"")
-        yield _Plans(upstream, repo, branches, config, app)
+        yield lambda name: started if name.casefold() == likely.casefold() else fetch(name)
+        if number:  # a fetch that is killed leaves part of a pack in the clone
+            await asyncio.wait([started])
+    finally:
+        started.cancel()
+        await asyncio.gather(started, return_exceptions=True)
+
+
+@asynccontextmanager
+async def _git_errors_explained(name: str) -> AsyncIterator[None]:
+    try:
+        yield
     except (CommitGone, GitFailed, Unreachable) as error:
-        cause = f"git could not fetch from {repo.name}: {error}"
+        cause = f"git could not fetch from {name}: {error}"
         raise PloomyError(cause, "Make `git fetch` work here, with no prompt.") from None
+
+
+async def _plans_of(
+    upstream: Upstream, repo: SeenRepo, numbers: Sequence[int], app: str | None
+) -> "_Plans":
+    # The App's name is read only from a branch that GitHub itself calls the default.
+    default = upstream.branches.get(repo.default_branch)
+    heads = (upstream.branches.get(Origin(number=each).branch) for each in numbers)
+    await upstream.fetch([default, *heads])
+    config = read_config(await upstream.file(default, CONFIG_PATH) if default else b"")
+    return _Plans(upstream, repo, config, app)
 
 
 class _Plans:
@@ -125,11 +155,10 @@ class _Plans:
         self,
         upstream: Upstream,
         repo: SeenRepo,
-        branches: dict[str, str],
         config: RepoConfig | Mistake,
         app: str | None,
     ) -> None:
-        self._upstream, self._repo, self._branches = upstream, repo, branches
+        self._upstream, self._repo, self._branches = upstream, repo, upstream.branches
         if isinstance(config, Mistake):
             self._why_no_app = f"{config.hold().cause} {config.problem}"
             config = RepoConfig()
@@ -162,7 +191,7 @@ class _Plans:
             verdict = unread
         else:
             verdict = believing.approval_of(issue, app, head, texts) if app else self._why_no_app
-        await self._upstream.fetch([base or ""])
+        await self._upstream.fetch([base])
         delivery = Delivery(
             version=announced.version if announced.key else document.version,
             published=Published(url=f"{repo.url}/blob/{commit}/{origin.path}", commit=commit),

@@ -106,6 +106,9 @@ def test_a_fork_believes_only_the_repository_that_it_is_a_fork_of(world, issue):
     folder = clone(world, repo=fork)
     handed = colleague(world, folder, "handoff", "acme/widgets#1", "--approved").stdout
     assert world.plan_file(issue) in handed
+    fork.parent, fork.has_issues = world.repo, False
+    assert colleague(world, folder, "handoff", "1", "--approved").stdout == handed
+    fork.parent = None
     git(folder, "remote", "add", "upstream", world.repo.clone_url)
     assert colleague(world, folder, "handoff", "1", "--approved").stdout == handed
 
@@ -168,7 +171,7 @@ def test_a_private_repository_takes_a_token_and_without_one_gives_only_the_text(
 
 
 def test_the_hand_off_says_when_the_code_or_the_request_has_moved(world, issue):
-    folder = clone(world)
+    folder = clone(world, "--filter=blob:none")
     issue.edit(body="Something else.", by="maintainer")
     sweep(world)
     world.repo.push({"app.py": WORK})
@@ -181,8 +184,13 @@ def test_next_lists_what_is_approved_and_not_taken_oldest_first(world):
     run = partial(colleague, world, clone(world))
     empty = run("next", "--json")
     assert (empty.returncode, json.loads(empty.stdout)) == (0, [])
-    approved(world, 4)
-    world.labelled().label("plan-approved", by="triager")
+    *_, split, _ = approved(world, 6)
+    split.say("/ploomy split")
+    sweep(world)
+    world.repo.pull(f"Closes #{split.children[0].number}", {"d.py": ""})
+    world.repo.pull("Closes #6", {"e.py": ""}).merge()
+    world.repo.issues[6].reopen()
+    (unapproved := world.labelled()).label("plan-approved", by="triager")
     world.repo.pull("Closes #2", {"a.py": ""})
     world.repo.pull("Closes #3", {"b.py": ""}).close()
     world.repo.pull("See #4", {"c.py": ""})
@@ -192,5 +200,5 @@ def test_next_lists_what_is_approved_and_not_taken_oldest_first(world):
         (f"acme/widgets#{number}", 1) for number in (1, 3, 4)
     ]
     assert listed[0]["url"] == f"{world.repo.html_url}/issues/1"
-    assert "outsider" not in done.stdout and "acme/widgets#5 is left out" in done.stderr
+    assert "outsider" not in done.stdout and f"#{unapproved.number} is left out" in done.stderr
     assert run("next").stdout.startswith(f"acme/widgets#1: {listed[0]['title']} (version 1, ")

@@ -42,6 +42,7 @@ class Repo:
         self.protected_secrets = {}  # text that push protection refuses, to its kind
         self.pushes, self.verified = [], set()  # each move of a branch; the signed commits
         self.allows_drafts = self.has_sub_issues = self.links_on_create = True
+        self.parent = None  # of a fork
         self.list_lag = 0
         self.tree_limit = 100_000
         self.issues, self.comments, self.labels = {}, {}, {}

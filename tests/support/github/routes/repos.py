@@ -7,7 +7,8 @@ from ..wire import Refusal, invalid, not_found, paginate, reply
 
 
 def get_repo(repo, request):
-    return reply(repos.full_repository(repo))
+    fork = {"fork": True, "parent": repos.repository(repo.parent)} if repo.parent else {}
+    return reply(repos.full_repository(repo) | fork)
 
 
 def get_permission(repo, request, login):
