@@ -64,7 +64,8 @@ def next_plans(
     from ploomy.cli.views.text import one_line
     from ploomy.terminal.clone import untaken_plans
 
-    found = asyncio.run(untaken_plans(settings_in_checkout(context, env_file), app))
+    settings = settings_in_checkout(context, env_file)
+    found = asyncio.run(untaken_plans(settings, app))
     rows = []
     for each in found:
         origin, delivery = each.origin, each.delivery
