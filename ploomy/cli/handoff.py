@@ -64,8 +64,7 @@ def next_plans(
     from ploomy.cli.views.text import one_line
     from ploomy.terminal.clone import untaken_plans
 
-    settings = settings_in_checkout(context, env_file)
-    found = asyncio.run(untaken_plans(settings, app))
+    found = asyncio.run(untaken_plans(settings_in_checkout(context, env_file), app))
     rows = []
     for each in found:
         origin, delivery = each.origin, each.delivery
