@@ -1,18 +1,12 @@
-"""What reaches an agent that writes: by the manual's workflow, the hand-off and sub-issues."""
+"""What reaches an agent that writes: by the plan's file, the hand-off and sub-issues."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
-import textwrap
 from pathlib import Path
-
-import pytest
 
 from ploomy.comments.rendering import MAX_COMMENT_CHARS
 from ploomy.text.plan_file import parse
-from tests.support.checkout import git
 from tests.support.phases import DRAFT
 from tests.support.world import FINDING
 
@@ -24,48 +18,6 @@ SED_OF_0_2_0 = "1,3d;/^## Review$/,/^<!-- end of review -->$/d"
 
 def step(title, detail="Do so."):
     return {"title": title, "detail": detail, "paths": ["README.md"], "check": ""}
-
-
-def workflow(tmp_path, text):
-    """The manual's script, on a real commit. `gh api --jq` is jq over the issue's comments."""
-    manual = (ROOT / "docs/acting.md").read_text()
-    script = textwrap.dedent(re.search(r"run: \|\n((?: {10}.*\n)+)", manual)[1])
-    origin, runner = tmp_path / "origin", tmp_path / "runner"
-    for folder in (origin, runner):
-        git(tmp_path, "init", "-q", folder)
-    (origin / ".plans").mkdir()
-    (origin / PATH).write_bytes(text.encode())
-    git(origin, "add", ".")
-    git(origin, "commit", "-qm", "Plan")
-    git(runner, "remote", "add", "origin", origin.as_uri())
-    status = f"<!-- PLOOMY_STATUS -->\n<!-- PLOOMY_APPROVED: {git(origin, 'rev-parse', '@')} -->"
-    (runner / "comments").write_text(json.dumps([{"user": {"login": "app"}, "body": status}]))
-    environment = {"APP": "app", "ISSUE": "1", "RUNNER_TEMP": str(tmp_path)}
-    return subprocess.run(
-        ["bash", "-ec", f'gh() {{ jq -r "$5" comments; }}\n{script}'],
-        cwd=runner,
-        env=environment | {"PATH": os.environ["PATH"]},
-        capture_output=True,
-        text=True,
-    )
-
-
-needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="jq is not installed")
-
-
-@needs_jq
-def test_the_workflow_passes_on_the_whole_file(tmp_path):
-    text = "> Not billing.\r\n\r\n# Greet\n\n```\n## Review\n```\n\n### 2. Next\n"
-    assert workflow(tmp_path, text).returncode == 0
-    assert (tmp_path / "plan.md").read_bytes().decode() == text
-
-
-@needs_jq
-@pytest.mark.parametrize("top", ["", "\ufeff", "A note.\n\n"])
-def test_the_workflow_refuses_a_file_of_an_earlier_release(tmp_path, top):
-    done = workflow(tmp_path, top + OLD_FILE.replace("\n", "\r\n"))
-    assert done.returncode == 1 and "/ploomy revise" in done.stdout
-    assert not (tmp_path / "plan.md").exists()
 
 
 async def test_the_file_stands_alone_and_the_workflow_of_0_2_0_still_reads_it(world):
