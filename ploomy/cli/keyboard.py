@@ -10,6 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from ploomy.cli.sandbox import what_to_allow
 from ploomy.cli.views.text import plain
 from ploomy.model.answers import OPTION_LETTERS, Question
 from ploomy.model.jobs import Run
@@ -24,6 +25,8 @@ class Keyboard:
         self._console = Console(stderr=True, highlight=False)
         self._spinner = self._console.status("")
         self._runs: tuple[Run, ...] = ()
+        # Codex's sandbox does not start inside another, and the planner then reviews in its place.
+        self._sandbox_advice = what_to_allow()
 
     def close(self) -> None:
         self._spinner.stop()
@@ -36,6 +39,9 @@ class Keyboard:
             if run not in self._runs:
                 doing = KINDS[run.job.kind].doing
                 self.tell(f"{run.stand_in_reason} {run.agent.capitalize()} is {doing}.".strip())
+                if run.stand_in_reason and self._sandbox_advice:
+                    self.tell(self._sandbox_advice)
+                    self._sandbox_advice = ""
                 self.show_activity("thinking")
         self._runs = runs
         if runs and self._console.is_terminal:

@@ -7,16 +7,24 @@ import shutil
 
 import pytest
 
+from tests.support.checkout import git
 from tests.support.outer_agent import ROOT, OuterAgent
 from tests.support.world import ASKS, READY
 
 both = pytest.mark.parametrize("cli", ["claude", "codex"])
-SKILL = (ROOT / "plugin/skills/plan/SKILL.md").read_text()
-PLAN, ANSWER = (each.strip() for each in re.findall(r"(?s)```sh\n(.*?)```", SKILL))
+UNCONFINED = {"claude": (), "codex": ("-s", "danger-full-access")}
 REQUEST = "- Greet people.\n- Don't expand $HOME."
 # The scratch home is under /tmp, which a real one is not.
 CODEX_SANDBOX = ("-s", "workspace-write", "-c", "sandbox_workspace_write.exclude_slash_tmp=true")
 WITH_NETWORK = ("-c", "sandbox_workspace_write.network_access=true")
+
+
+def commands_of(skill):
+    text = (ROOT / "plugin/skills" / skill / "SKILL.md").read_text()
+    return [each.strip() for each in re.findall(r"(?s)```sh\n(.*?)```", text)]
+
+
+PLAN, ANSWER = commands_of("plan")
 
 
 @pytest.fixture
@@ -41,7 +49,7 @@ def sandbox(cli, home, **more):
 def test_the_plugin_installs_and_its_commands_make_a_plan(agent, cli):
     agent.install_plugin(cli)
     agent.answer("questions", ASKS, READY)
-    options = ("-s", "danger-full-access") if cli == "codex" else ()
+    options = UNCONFINED[cli]
     printed, code = agent.run(cli, PLAN.replace("'REQUEST'", shlex.quote(REQUEST)), *options)
     assert code == 3, printed
     assert "ploomy:plan" in agent.seen and "ploomy:carry-out" in agent.seen
@@ -51,7 +59,9 @@ def test_the_plugin_installs_and_its_commands_make_a_plan(agent, cli):
     printed, code = agent.run(cli, answer, *options, prompt="THE OUTER CONVERSATION")
     assert code == 0 and '"title": "Greet by name"' in printed
     assert {each.cli for each in agent.requests} == {"claude", "codex"}
-    assert "expand $HOME" in agent.requests[0].text
+    prompt = agent.requests[0].body["messages"][0]["content"][-1]["text"]
+    material = json.loads(prompt.partition("\n## Material\n")[2])
+    assert json.dumps(REQUEST) in json.dumps(material)
     for each in agent.requests:
         assert "OUTER CONVERSATION" not in each.text and "carry-out" not in each.text
 
@@ -59,7 +69,7 @@ def test_the_plugin_installs_and_its_commands_make_a_plan(agent, cli):
 @both
 def test_the_outer_agents_variables_reach_none_of_our_runs(agent, cli, real_time_world):
     clis = real_time_world.clis
-    options = ("-s", "danger-full-access") if cli == "codex" else ()
+    options = UNCONFINED[cli]
     printed, code = agent.run(cli, f"env; PATH={clis.bin}:$PATH ploomy plan Greet", *options)
     assert code == 0, printed
     added = set(re.findall(r"(?m)^((?:CLAUDE|CODEX|GIT|AI_)\w*)=", printed)) - set(agent.variables)
@@ -95,3 +105,32 @@ def test_allowing_what_the_error_says_is_enough(agent, home, cli):
     printed, code = agent.run(cli, command, *sandbox(cli, home, **more))
     assert code == 0, printed
     assert {each.cli for each in agent.requests} == {"claude", "codex"}
+
+
+def test_a_reviewer_that_cannot_start_in_the_sandbox_says_what_to_allow(agent, home):
+    (home / ".ploomy").mkdir()
+    (home / "scratch").mkdir()
+    agent.variables["TMPDIR"] = str(home / "scratch")
+    opened = (*CODEX_SANDBOX, *WITH_NETWORK, "--add-dir", home / ".ploomy")
+    printed, code = agent.run("codex", "ploomy plan Greet", *opened)
+    assert code == 0 and "Codex's sandbox does not start" in printed, printed
+    assert printed.count("let it run outside") == 1
+
+
+@both
+def test_the_other_skills_commands_hand_off_the_next_approved_plan(cli, home, real_time_world):
+    world, clone = real_time_world, home / "clone"
+    world.repo.private = False
+    world.repo.push({".github/ploomy.toml": f'app = "{world.hub.bot_login[: -len("[bot]")]}"\n'})
+    issue = world.labelled()
+    world.command("run", "--once")
+    issue.say("/ploomy approve")
+    world.command("run", "--once")
+    git(home, "clone", "-q", world.repo.clone_url, clone)
+    find, take = commands_of("carry-out")
+    with OuterAgent(home, clone) as agent:
+        agent.variables["PLANNER_GITHUB_API_URL"] = world.hub.api_url
+        listed, _ = agent.run(cli, find, *UNCONFINED[cli])
+        ref = re.search(r'"ref": "(.+?)"', listed)[1]
+        printed, code = agent.run(cli, take.replace("REF", ref), *UNCONFINED[cli])
+    assert code == 0 and world.plan_file(issue).strip() in printed
