@@ -126,8 +126,8 @@ def wait_for(
 
 
 def is_look(request: Seen) -> bool:
-    """Whether it lists a repository's labelled issues."""
-    return "labels" in request.query
+    """Whether it lists a repository's issues."""
+    return request.method == "GET" and request.path.endswith("/issues")
 
 
 def is_write(request: Seen) -> bool:
