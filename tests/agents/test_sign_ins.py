@@ -129,6 +129,6 @@ def test_settings_that_a_run_does_not_use_are_named(environment, home, checkout)
     write(checkout / ".claude/settings.local.json", json.dumps(project))
     assert list(dropped_settings(environment, checkout / "web").values()) == [
         ["futureAuthHelper"],
-        ["future_provider"],
         ["apiKeyHelper", "CLAUDE_CODE_USE_BEDROCK"],
+        ["future_provider"],
     ]
