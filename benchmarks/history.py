@@ -69,7 +69,7 @@ def _copy(model: Plan, repo: Repo, since: datetime) -> Plan:
         origin__issue_id=issue.id,
         since=since,
         inbox__settled=shapes.issue(issue_shapes.issue(issue, Request("GET", "", [], b""))).stamp(),
-        delivery=model.delivery.but(commit=repo.head()),
+        delivery=model.delivery.but(commit=repo.head(), branch_head=None),  # no branch is copied
     )
 
 
