@@ -16,6 +16,8 @@ from ploomy.checkouts.git import CommitGone, Git, GitFailed
 from ploomy.checkouts.local import OWNER_AND_NAME
 
 _PREFERRED = ("upstream", "origin")
+# With ssh's other names for it: ssh.github.com, and aliases such as github.com-work or work.
+_GITHUB_COM = re.compile(r"(.+\.)?github\.com([-_][^.]*)?|[^.]*")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
@@ -27,6 +29,10 @@ class GitRemote(NamedTuple):
     @property
     def host(self) -> str:
         return re.split("[:/]", re.sub(r"^([\w+]+://)?([^/]*@)?", "", self.url))[0].casefold()
+
+    @property
+    def is_on_another_server(self) -> bool:
+        return not _GITHUB_COM.fullmatch(self.host)
 
     def address_of(self, repo: str) -> str:
         """What git is to fetch from. Another repository is reached the same way as this one."""

@@ -96,8 +96,7 @@ async def _reading(
     settings: Settings, remote: GitRemote, name: str | None
 ) -> AsyncIterator["Visit"]:
     # Another server's repository must not be mistaken for its namesake on github.com.
-    is_elsewhere = "." in remote.host and "github.com" not in remote.host
-    if is_elsewhere and settings.github_api_url == "https://api.github.com":
+    if remote.is_on_another_server and settings.github_api_url == "https://api.github.com":
         remedy = f"For GitHub Enterprise, set PLANNER_GITHUB_API_URL=https://{remote.host}/api/v3."
         raise PloomyError(f"This clone is from {remote.host}, and not from github.com.", remedy)
     # githubkit takes as long to import as git takes to fetch, so the two go on together.

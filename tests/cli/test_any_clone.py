@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from ploomy.checkouts.upstream import GitRemote
 from tests.support.checkout import contents, git, ploomy
 
 PATH, BRANCH, CONFIG = ".plans/1.plan.md", "ploomy/issue-1", ".github/ploomy.toml"
@@ -202,3 +203,19 @@ def test_next_lists_what_is_approved_and_not_taken_oldest_first(world):
     assert listed[0]["url"] == f"{world.repo.html_url}/issues/1"
     assert "outsider" not in done.stdout and f"#{unapproved.number} is left out" in done.stderr
     assert run("next").stdout.startswith(f"acme/widgets#1: {listed[0]['title']} (version 1, ")
+
+
+@pytest.mark.parametrize(
+    ("start", "elsewhere"),
+    [
+        ("https://GitHub.com/", False),
+        ("ssh://git@ssh.github.com:443/", False),
+        ("git@github.com-work:", False),
+        ("work:", False),
+        ("https://github.company.example/", True),
+        ("git@notgithub.com:", True),
+    ],
+)
+def test_another_servers_repository_is_not_taken_for_its_namesake(start, elsewhere):
+    remote = GitRemote("origin", f"{start}acme/widgets.git", "acme/widgets")
+    assert remote.is_on_another_server == elsewhere
