@@ -238,9 +238,8 @@ class Reader:
         here += " AND json_extract(record, '$.delivery') NOT NULL" if delivered else ""
         if found := self._cards(f"{here} ORDER BY since DESC LIMIT 1", str(folder)):
             return found[0]
-        raise PloomyError(
-            f"No plan has been made in {folder}.", 'Run `ploomy plan "your request"`.'
-        )
+        remedy = 'Run `ploomy plan "your request"`. `ploomy board` lists any that is unfinished.'
+        raise PloomyError(f"No plan has been made in {folder}.", remedy)
 
     def _by_name(self, repo: str, number: int) -> list[Card]:
         # A name can pass to another repository, so its latest holder wins.
