@@ -1,8 +1,10 @@
 """The proxy variables, read as curl and git read them. httpx fails on several of their forms."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
+from itertools import chain
 
 import httpx
 
@@ -11,24 +13,30 @@ _SCHEMES = {"socks": "socks5", "socks4": "socks5", "socks4a": "socks5"}
 
 
 class ByProxy(httpx.AsyncBaseTransport):
-    """`proxies` is as `urllib.request.getproxies` gives it."""
+    """`proxies` is as `urllib.request.getproxies` gives it.
+
+    Each request has a pool to itself: httpx polls every socket of a pool, four times a request.
+    """
 
     def __init__(self, proxies: Mapping[str, str]) -> None:
         self._proxies = proxies
         self._trust = httpx.create_ssl_context()
-        self._pools: dict[httpx.URL | None, httpx.AsyncHTTPTransport] = {}
+        self._idle: dict[httpx.URL | None, list[httpx.AsyncHTTPTransport]] = defaultdict(list)
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         try:
-            if (proxy := proxy_for(request.url, self._proxies)) not in self._pools:
-                self._pools[proxy] = httpx.AsyncHTTPTransport(self._trust, proxy=proxy)
+            idle = self._idle[proxy := proxy_for(request.url, self._proxies)]
+            pool = idle.pop() if idle else httpx.AsyncHTTPTransport(self._trust, proxy=proxy)
         except (ValueError, httpx.InvalidURL):
             # Not in httpx's words, which could hold the proxy's password.
             raise httpx.ProxyError("The proxy's address cannot be read.") from None
-        return await self._pools[proxy].handle_async_request(request)
+        try:
+            return await pool.handle_async_request(request)
+        finally:
+            idle.append(pool)  # while the body is read, another request may share it
 
     async def aclose(self) -> None:
-        for pool in self._pools.values():
+        for pool in chain(*self._idle.values()):
             await pool.aclose()
 
 

@@ -116,3 +116,9 @@ def test_work_that_can_wait_leaves_room_for_people():
         while not pacer.admit(0, Cost.WRITE):
             pass
     assert not any(pacer.admit(0, Cost.WRITE) for _ in range(10))
+
+
+def test_ten_repositories_are_looked_at_as_often_beside_three_conversations():
+    talks = {Target(1, number): 0 for number in range(1, 4)}
+    intervals = fast_intervals(talks, dict.fromkeys(range(10), 1), now=0)
+    assert len(intervals) == 13 and max(intervals.values()) <= 5

@@ -9,6 +9,8 @@ FAST_REQUESTS = 120
 FAST_REPO = 10.0
 FASTEST_REPO = 4.5
 SPARE_REQUESTS = 15
+# So few repositories make a cheap sweep, which leaves room for three conversations beside them.
+FEW_REPOS, SPARE_WITH_FEW = 10, 51
 FRESH_CONVERSATION = 5.0
 QUIET_CONVERSATION = 30.0
 QUIET_AFTER = 3600.0
@@ -88,7 +90,7 @@ def fast_intervals(
             intervals[target] = interval
             budget -= rate
     # What is left over goes to the same repositories again.
-    budget += SPARE_REQUESTS
+    budget += SPARE_WITH_FEW if len(repos) <= FEW_REPOS else SPARE_REQUESTS
     for repo_id, cost in repos.items():
         more = cost * 60 * (1 / FASTEST_REPO - 1 / FAST_REPO)
         if Target(repo_id) in intervals and more <= budget:
