@@ -139,6 +139,8 @@ class Client(GitHub[Any]):
     async def arequest(self, method: str, url: Any, **options: Any) -> Response[Any]:
         """Every call of githubkit's comes through here."""
         options["params"] = _with_iso_times(options.get("params"))
+        if isinstance(url, str) and url.startswith("/"):  # httpx is slow to join them
+            url = self.connection.api_url.rstrip("/") + url
         async with self._in_flight:
             with suppress(SignInAgain):
                 return await self._attempt(method, url, options)

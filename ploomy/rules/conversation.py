@@ -9,12 +9,11 @@ from ploomy.model.jobs import Exchange, Request
 from ploomy.model.plan import Plan
 from ploomy.model.thread import Command, Comment, Reply, Role, Thread
 from ploomy.model.values import digest
-from ploomy.rules.exchanges import MAX_EXCHANGES, latest
+from ploomy.rules.exchanges import MAX_EXCHANGES, as_read, latest
 from ploomy.text.clipping import CUT, clip, named
 from ploomy.text.markdown import as_span
 from ploomy.text.references import files_in, images_in, issues_named, others_named
 from ploomy.text.replies.attempts import VERBS
-from ploomy.text.replies.read import visible
 
 MAX_ISSUE_CHARS = 100_000
 MAX_CONVERSATION_CHARS = 200_000
@@ -183,7 +182,7 @@ def _exchanges(thread: Thread) -> tuple[Exchange, ...]:
         for key, command in commands_in(comment).items()
         if command.verb == "ask" and (answer := ours.get(key_of_answer(key)))
     ]
-    posted = [Exchange(question=q, answer=visible(a).strip()) for q, a in found[-MAX_EXCHANGES:]]
+    posted = [Exchange(question=q, answer=as_read(a)) for q, a in found[-MAX_EXCHANGES:]]
     return latest((*thread.exchanges, *posted))
 
 
