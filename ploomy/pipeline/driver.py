@@ -76,17 +76,22 @@ class Driver:
     async def _take_steps(self, channel: Channel, seen: Snapshot | None) -> tuple[Wait, Snapshot]:
         key, effects = channel.key, self.effects
         unstored = Plan(key=key, origin=channel.origin(), since=self.store.clock.now())
+        searched = None
         for _ in range(MAX_STEPS):
             plan = self.store.plan(key) or unstored
+            # `decide` hears the issue too, and must find its long texts already searched.
+            # They change with each read, and at pick-up, which lets bystanders' comments in.
+            if seen and searched != plan.inbox.frozen:
+                await asyncio.to_thread(hear, plan, seen.thread)
+                searched = plan.inbox.frozen
+                continue
             step = decide(plan, seen, effects.conditions(plan, channel))
             if isinstance(step, RunStep):
                 for result in effects.tend(step, plan):
                     self.record(key, result)
                 seen = seen and replace(seen, fresh=False)
             elif seen is None or (isinstance(step, steps.Read) and not any(step)):
-                seen = await channel.read(plan)
-                # `decide` hears it too, and then finds each text already searched.
-                await asyncio.to_thread(hear, plan, seen.thread)
+                seen, searched = await channel.read(plan), None
             elif isinstance(step, steps.Read):
                 seen = await channel.read_more(plan, seen, step)
             elif isinstance(step, Wait):
