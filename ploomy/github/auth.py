@@ -27,6 +27,7 @@ TOKEN_LIFE = timedelta(minutes=55)
 # GitHub can refuse a token for its first seconds, and would refuse a newer one too.
 TOKEN_SETTLES = timedelta(seconds=5)
 JWT_LIFE = timedelta(minutes=8)
+_ANY_REPO = httpx.URL("/repos")
 
 
 class Signer:
@@ -118,7 +119,7 @@ class _Flow(AppAuth):
 
     def _get_api_route(self, url: httpx.URL) -> httpx.URL:
         # githubkit fails on a branch with a "#", and takes one named "installation" for a route.
-        return httpx.URL("/repos") if "/repos/" in url.path else super()._get_api_route(url)
+        return _ANY_REPO if "/repos/" in url.path else super()._get_api_route(url)
 
 
 @cache

@@ -5,10 +5,9 @@ A read is handed to `get` or `pages` as a `partial`, so that they can add its ET
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine, Hashable
-from contextlib import nullcontext, suppress
+from collections.abc import AsyncGenerator, Callable, Coroutine, Hashable
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
@@ -25,6 +24,7 @@ from ploomy.github.auth import AsApp, TokenStore
 from ploomy.github.connection import TIMEOUT, USER_AGENT, Connection
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.gate import Gate, SignInAgain
+from ploomy.github.http import HttpClient
 from ploomy.github.pacer import Pacer
 from ploomy.github.shapes import json_of, parse, unexpected_form
 from ploomy.model.pauses import Pause
@@ -34,6 +34,7 @@ Read: TypeAlias = partial[Coroutine[Any, Any, Response[Any, Any]]]
 
 PAGE_SIZE = 100
 MAX_IN_FLIGHT = 20
+_NO_STALE_COPY = {"Cache-Control": "no-cache"}  # from a proxy
 
 
 @dataclass(slots=True)
@@ -74,14 +75,22 @@ class Client(GitHub[Any]):
         super().__init__(
             auth,
             base_url=connection.api_url,
-            user_agent=USER_AGENT,
-            timeout=TIMEOUT,
-            async_transport=self._gate,
             cache_strategy=TokenStore(app.token) if app else None,
-            http_cache=False,  # it has no size limit, and hides a 304
             auto_retry=False,  # it would post a comment again after a 502
+        )
+        self._http = HttpClient(
+            connection.api_url,
+            auth=self.auth.get_auth_flow(self),
+            headers={"User-Agent": USER_AGENT, "Accept": self.config.accept, **_NO_STALE_COPY},
+            timeout=TIMEOUT,
+            transport=self._gate,
             follow_redirects=False,  # a POST would become a GET, and seem to succeed
         )
+
+    @asynccontextmanager
+    async def get_async_client(self) -> AsyncGenerator[httpx.AsyncClient, None]:
+        """In place of githubkit's own, whose cache has no size limit and hides a 304."""
+        yield self._http
 
     @property
     def limit(self) -> Pause | None:
@@ -138,9 +147,6 @@ class Client(GitHub[Any]):
 
     async def arequest(self, method: str, url: Any, **options: Any) -> Response[Any]:
         """Every call of githubkit's comes through here."""
-        options["params"] = _with_iso_times(options.get("params"))
-        if isinstance(url, str) and url.startswith("/"):  # httpx is slow to join them
-            url = self.connection.api_url.rstrip("/") + url
         async with self._in_flight:
             with suppress(SignInAgain):
                 return await self._attempt(method, url, options)
@@ -206,11 +212,3 @@ class Client(GitHub[Any]):
 def reply_as(shape: type[T], response: Response[Any, Any]) -> T:
     """For replies whose full model would fail on a value that GitHub has added since."""
     return parse(shape, json_of(response.raw_response))
-
-
-def _with_iso_times(params: dict[str, Any] | None) -> dict[str, Any] | None:
-    """githubkit would send a time as `str` writes it, which is not the documented form."""
-    return params and {
-        name: f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else value
-        for name, value in params.items()
-    }

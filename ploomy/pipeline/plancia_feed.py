@@ -74,7 +74,8 @@ class _Feed(threading.Thread):
         while True:
             last = self.finishing.is_set()
             with suppress(PloomyError):  # our own database is in trouble, which others report
-                if (entry := self._last_entry()) != fed or last or time.monotonic() >= due:
+                entry = self._last_entry() if self._home.exists() else fed
+                if entry != fed or last or time.monotonic() >= due:
                     fed, drained = entry, self._drain()
                     due = time.monotonic() + (IDLE_CHECK if drained else retry)
                     retry = LOOK_EVERY if drained else min(retry * 2, IDLE_CHECK)
