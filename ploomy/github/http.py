@@ -19,7 +19,7 @@ class _NoCookies(httpx.Cookies):
 
 
 class HttpClient(httpx.AsyncClient):
-    cookies = _NoCookies()
+    cookies = _NoCookies()  # type: ignore[override]
 
     def __init__(self, api_url: str, **options: Any) -> None:
         super().__init__(**options)
