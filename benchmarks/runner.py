@@ -23,6 +23,7 @@ from pydantic import TypeAdapter
 
 from benchmarks import (
     board,
+    copies,
     endurance,
     fairness,
     floods,
@@ -61,13 +62,14 @@ MEASURES = {
     "restart": load.restart,
     "kills": load.kills,
     "large": large_repo.large,
+    "copies": copies.copies,
     "stall": stalls.stall,
     "publishing": stalls.publishing,
     "parsing": parsing.parsing,
 }
 # How many run at once, and which; the longest first.
 STAGES = (
-    (1, ("plans", "board", "clone", "large", "stall", "publishing", "parsing")),
+    (1, ("plans", "board", "clone", "large", "copies", "stall", "publishing", "parsing")),
     (4, ("idle", "fairness", "kills", "reply", "label", "restart", "crowd")),
     (os.cpu_count(), ("quota-1000", "endurance", "quota-200", "sweep", "quota-followed")),
     (os.cpu_count(), ("hundred", "approval", "acknowledged", "requests")),

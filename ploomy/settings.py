@@ -44,6 +44,12 @@ def _owners(names: Any) -> frozenset[str]:
     return frozenset(name.removeprefix("@").casefold() for name in listed)
 
 
+def _repos(names: Any) -> frozenset[str]:
+    """As people copy them from a browser or a clone, too."""
+    bare = (re.sub(r"^https://[^/]+/|(\.git)?/?$", "", name) for name in _owners(names))
+    return frozenset(bare)
+
+
 def _agents(names: Any) -> Any:
     return re.findall(r"[^\s,;]+", names.lower()) if isinstance(names, str) else names
 
@@ -88,6 +94,7 @@ _Level = Annotated[
     _spelt(lambda text: text.lower().replace("warning", "warn")),
 ]
 _Owners = Annotated[frozenset[Annotated[str, Field(pattern=r"^[\w-]+$")]], BeforeValidator(_owners)]
+_Repo = Annotated[str, Field(pattern=r"^[\w-]+/(\*|[\w.-]+)$")]
 # Codex has two more words, which count as the nearest level that both CLIs have.
 _Effort = Annotated[
     Literal["low", "medium", "high", "xhigh", "max"],
@@ -128,6 +135,7 @@ class Settings(BaseModel):
     fast_poll: bool = True
     agent_timeout: _Seconds = 1200
     allowed_owners: _Owners = frozenset()
+    run_tests: Annotated[frozenset[_Repo], BeforeValidator(_repos)] = frozenset()
     max_plan_usd: _Dollars = 25
     max_daily_usd: _Dollars = 150
     max_daily_runs: _Count = 150
@@ -149,6 +157,10 @@ class Settings(BaseModel):
         if not shutil.which(usual.planner, path=path) and shutil.which(usual.reviewer, path=path):
             return usual._replace(planner=usual.reviewer)
         return usual
+
+    def runs_tests_of(self, repo: str) -> bool:
+        owner, is_named, _ = repo.casefold().partition("/")
+        return bool(is_named and {repo.casefold(), f"{owner}/*"} & self.run_tests)
 
     @property
     def has_app(self) -> bool:
@@ -218,6 +230,7 @@ VARIABLES = {
     "PLANNER_FAST_POLL": "on or off",
     "PLANNER_AGENT_TIMEOUT": "a number of seconds above 0, such as 1200",
     "PLANNER_ALLOWED_OWNERS": "GitHub account names with commas between them",
+    "PLANNER_RUN_TESTS": "repositories, as owner/repo or owner/*, with commas between them",
     "PLANNER_MAX_PLAN_USD": "a number of dollars above 0, such as 25 or 7.50",
     "PLANNER_MAX_DAILY_USD": "a number of dollars above 0, such as 150",
     "PLANNER_MAX_DAILY_RUNS": "a whole number above 0, such as 150",

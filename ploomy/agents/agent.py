@@ -1,12 +1,22 @@
 """What the rest of Ploomy asks of an agent CLI."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from ploomy.model.answers import Answer
 from ploomy.model.outcomes import Paused, Report
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """For commands that may write in their working folder. They get nothing that is not here."""
+
+    writable: tuple[Path, ...]
+    readable: tuple[Path, ...]
+    variables: Mapping[str, str]
+    online: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ class AgentRequest:
     """A folder of screenshots. Claude may read it, and Codex is given each file, by name."""
     on_activity: Callable[[str], None] | None = None
     """Told what the agent is doing, in one printable line, such as "reading src/app.py"."""
+    confinement: Confinement | None = None
+    """Where `checkout` is a throwaway copy, in which Codex may write and run code."""
 
 
 class Agent(Protocol):

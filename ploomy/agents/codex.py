@@ -1,7 +1,11 @@
-"""Codex, with a shell that can read its checkout and the system's folders, and has no network."""
+"""Codex, with a shell that can read its checkout and the system's folders, and has no network.
+
+Only in a throwaway copy may it write; see sandbox/.
+"""
 
 import os
 import pwd
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +14,7 @@ import jwt
 
 from ploomy.agents import codex_events
 from ploomy.agents.accounts import LOST_RACE
-from ploomy.agents.agent import AgentRequest
+from ploomy.agents.agent import AgentRequest, Confinement
 from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Probe, Unavailable
 from ploomy.agents.codex_config import Config, toml, users_config
 from ploomy.agents.codex_events import FAULTS
@@ -60,6 +64,7 @@ TOOL_FOLDERS = (
     ),
 )
 SHELLS = ("bash", "zsh", "sh")
+_ANY_HOST: dict[str, object] = {"domains": {"*": "allow"}, "allow_local_binding": True}
 CORRECTION = "correction"  # in a run's folder, the one for its second turn
 
 
@@ -92,6 +97,16 @@ class Codex(CliAgent):
         if not (folder / CORRECTION).exists():
             return first
         return _together(first, super().report(folder / CORRECTION, answer_type))
+
+    async def sandboxed(
+        self, argv: Sequence[str], folder: Path, confinement: Confinement, own_files: Path
+    ) -> Command:
+        """With no model. Codex keeps its files in `own_files`, and so reads none of the user's."""
+        executable = await self._executable()
+        profile = _as_options(_profile(executable, folder, confinement))
+        sandbox = (executable, "sandbox", *profile, "-P", PROFILE, "-C", str(folder), "--", *argv)
+        variables = allowed(self._environment, ()) | {"CODEX_HOME": str(own_files)}
+        return Command(sandbox, variables, folder, stay_awake=True)
 
     async def _turn(self, request: AgentRequest) -> Report:
         first = await super().run(request)
@@ -128,10 +143,10 @@ class Codex(CliAgent):
         argv += ["--json", "--output-schema", str(schema), *GUARDS]
         if not (keeps_session := self.keeps_sessions or bool(request.resume)):
             argv += ["--ephemeral"]
-        argv += ["--skip-git-repo-check", "-c", _readable_folders(executable, request.checkout)]
+        argv += ["--skip-git-repo-check"]
         effort = self._effort or config.settings.get(EFFORT, USUAL_EFFORT)
-        for name, value in (config.settings | {EFFORT: effort} | GUARD_SETTINGS).items():
-            argv += ["-c", f"{name}={toml(value)}"]
+        profile = _profile(executable, request.checkout, request.confinement)
+        argv += _as_options(config.settings | {EFFORT: effort} | GUARD_SETTINGS | profile)
         for feature in DISABLED_FEATURES:
             argv += ["--disable", feature]
         if model := self._model or config.model:
@@ -152,8 +167,8 @@ class Codex(CliAgent):
             return FAULTS.signed_out()
         with self._scratch() as folder:
             (folder / "file").write_text("readable", encoding="utf-8")
-            readable = _readable_folders(await self._executable(), folder)
-            sandbox = ("sandbox", "-c", readable, "-P", PROFILE, "-C", str(folder))
+            profile = _as_options(_profile(await self._executable(), folder))
+            sandbox = ("sandbox", *profile, "-P", PROFILE, "-C", str(folder))
             probe = await self._ask(folder, *sandbox, "--", _shell(), "-c", "cat file")
         if probe.output.endswith("readable"):
             return None
@@ -209,14 +224,33 @@ def _shell() -> str:
     return "/bin/sh"
 
 
-def _readable_folders(executable: str, checkout: Path) -> str:
+def _as_options(settings: Mapping[str, object]) -> list[str]:
+    return [each for name, value in settings.items() for each in ("-c", f"{name}={toml(value)}")]
+
+
+def _profile(
+    executable: str, checkout: Path, confinement: Confinement | None = None
+) -> dict[str, object]:
     installed = _installed_files(unwrapped(Path(executable)))
     tools = [folder for folder in TOOL_FOLDERS if Path(folder).is_dir()]
     readable = dict.fromkeys((":minimal", ":workspace_roots", *map(str, installed), *tools), "read")
     # The clone has the denied files, and may lie in a system folder, such as /usr/local/var.
     if (clone := checkout.resolve().with_name("clone.git")).is_dir():
         readable[str(clone)] = "deny"
-    return f"permissions.{PROFILE}.filesystem={toml(readable)}"
+    if not confinement:
+        return {f"permissions.{PROFILE}.filesystem": readable}
+    readable |= dict.fromkeys(map(str, confinement.readable), "read")
+    writable = dict.fromkeys((":workspace_roots", *map(str, confinement.writable)), "write")
+    # A private registry counts as local. With the network simply off, many test suites hang.
+    network = _ANY_HOST if confinement.online else {"domains": {}}
+    return {
+        f"permissions.{PROFILE}.filesystem": readable | writable,
+        # Without the proxy, `enabled` would open the whole network.
+        "features.network_proxy": True,
+        f"permissions.{PROFILE}.network": {"enabled": True, **network},
+        "shell_environment_policy.inherit": "none",
+        "shell_environment_policy.set": dict(confinement.variables),
+    }
 
 
 def _installed_files(executable: Path) -> list[Path]:

@@ -73,6 +73,16 @@ async def run_process(
         return exited.result() if exited.done() else None
 
 
+async def run_bounded(command: Command, spool: Spool, timeout: float, max_bytes: int) -> int | None:
+    """For a program that prints no events. None if we ended it, for its time or its output."""
+    now = asyncio.get_running_loop().time
+    async with _started(command, spool) as exited:
+        deadline = now() + timeout
+        while not exited.done() and now() < deadline and spool.size() <= max_bytes:
+            await asyncio.wait([exited], timeout=min(LOOK_EVERY, deadline - now()))
+        return exited.result() if exited.done() else None
+
+
 @asynccontextmanager
 async def _started(command: Command, spool: Spool) -> AsyncIterator[asyncio.Task[int]]:
     spool.stdin.touch()

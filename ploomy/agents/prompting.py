@@ -14,14 +14,15 @@ from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.states import FINISHED
 from ploomy.model.steps import StartRun
-from ploomy.model.work import Materials, Reviewed
+from ploomy.model.work import Materials, Reviewed, Work
 from ploomy.rules import questions
 from ploomy.rules.checking import steps_to_judge
-from ploomy.rules.jobs import KINDS
+from ploomy.rules.jobs import kind_of
 from ploomy.rules.writing import opened
 from ploomy.templating import render
 from ploomy.text.manuscript import text_of
 from ploomy.text.plan_file import parse
+from ploomy.text.tests_patch import read_patch
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,10 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
         "draft": draft,
         "change": _change(run),
         "cases": work.cases,
+        "test_results": _test_results(work),
+        "published_tests": not work.evidence
+        and [it.model_dump(exclude_defaults=True) for it in read_patch(work.given.tests).tests],
+        "files_not_taken": work.evidence and work.evidence.trial and work.evidence.trial.refused,
         "citation_problems": [p.model_dump(exclude_none=True) for p in work.problems if p.mendable],
         "failed_edits": written
         and not written.resent
@@ -100,6 +105,7 @@ def _prompt(
     data = {
         "repository_instructions": config.instructions,
         "language": config.language,
+        "setup": run.job.with_tests and config.setup,
         "issue": {"title": background.title, "body": background.body},
         "asked_from_folder": background.subfolder,
         "conversation": background.conversation,
@@ -114,7 +120,7 @@ def _prompt(
         "screenshots": {
             url: str(images / name) if run.abilities.opens_images else name for name, url in shown
         },
-        **{name: of_the_job[name] for name in KINDS[run.job.kind].sees},
+        **{name: of_the_job[name] for name in kind_of(run.job).sees},
     }
     given = {name: value for name, value in data.items() if value}
     return render(f"agents/prompts/{run.job.kind}.md.j2", run=run, given=given, data=_encode(given))
@@ -129,6 +135,17 @@ def _change(run: Run) -> dict[str, Any] | None:
         "files_cut": change.cut,
         "diff": change.diff,
     }
+
+
+def _test_results(work: Work) -> list[dict[str, Any]]:
+    if not (trial := work.evidence.trial if work.evidence else None):
+        return []
+    return [
+        each.model_dump(exclude={"invalid", "printed"}, exclude_defaults=True)
+        | ({} if each.passed else {"printed": each.printed})
+        | ({"problem": each.problem} if each.problem else {})
+        for each in trial.tests
+    ]
 
 
 def _finding(finding: Finding, review: Reviewed) -> dict[str, Any]:

@@ -24,6 +24,9 @@ class Spool:
     def output(self) -> str:
         return _end_of(self.stdout)
 
+    def size(self) -> int:
+        return self.stdout.stat().st_size + self.stderr.stat().st_size
+
     def errors(self) -> str:
         return _end_of(self.stderr)
 

@@ -1,6 +1,7 @@
 """Where the work in a checkout began, so that other people's commits are not taken for it."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 
 from ploomy.checkouts.git import Git, GitFailed
 from ploomy.checkouts.local import LocalCheckout
@@ -8,6 +9,16 @@ from ploomy.errors import PloomyError
 
 _REMOTES = ("origin", "upstream")
 USUAL_DEFAULTS = ("main", "master")
+
+
+async def default_head(checkout: LocalCheckout, environment: Mapping[str, str]) -> str | None:
+    """The commit of the default branch: the user's own, or else a remote's."""
+    ask = partial(_ask, checkout, environment)
+    for name in await _default_names(ask):
+        for ref in (f"refs/heads/{name}", *(f"refs/remotes/{it}/{name}" for it in _REMOTES)):
+            if found := await ask("rev-parse", "--verify", "--quiet", ref):
+                return found[0]
+    return None
 
 
 async def base_of(
@@ -24,13 +35,7 @@ async def base_of(
     the commit that the work will go onto, where that has just been fetched. It also serves a
     shallow clone, which has no history to find a merge base in.
     """
-    git = Git.as_user(environment)
-
-    async def ask(*question: str) -> list[str]:
-        try:
-            return (await git.run("-C", checkout.root, *question)).decode(errors="replace").split()
-        except GitFailed:
-            return []
+    ask = partial(_ask, checkout, environment)
 
     async def merge_base(*others: str) -> str | None:
         """Of several, git takes the one that is nearest to the work."""
@@ -42,11 +47,24 @@ async def base_of(
             return base
         cause = f"{named!r} is no commit or branch that shares history with this checkout."
         raise PloomyError(cause, "See `git branch -a`, or run `git fetch`.")
-    heads = (f"refs/remotes/{remote}/HEAD" for remote in _REMOTES)
-    defaults = await ask("for-each-ref", "--format=%(symref:lstrip=3)", *heads) or USUAL_DEFAULTS
-    names = [*defaults, *filter(None, [branch])]
+    names = [*await _default_names(ask), *filter(None, [branch])]
     refs = [f"refs/remotes/{remote}/{name}" for remote in _REMOTES for name in names]
     refs += [f"refs/heads/{name}" for name in names if name != checkout.branch]
     tips = await ask("for-each-ref", "--format=%(objectname)", *refs)
     found = await merge_base(*([upstream] if upstream else tips))
     return found or await merge_base(planned_at or "") or upstream or checkout.commit
+
+
+async def _default_names(ask: Callable[..., Awaitable[list[str]]]) -> Sequence[str]:
+    heads = (f"refs/remotes/{remote}/HEAD" for remote in _REMOTES)
+    return await ask("for-each-ref", "--format=%(symref:lstrip=3)", *heads) or USUAL_DEFAULTS
+
+
+async def _ask(
+    checkout: LocalCheckout, environment: Mapping[str, str], *question: str
+) -> list[str]:
+    try:
+        answer = await Git.as_user(environment).run("-C", checkout.root, *question)
+    except GitFailed:
+        return []
+    return answer.decode(errors="replace").split()

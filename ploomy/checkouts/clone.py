@@ -39,7 +39,7 @@ _CONFIG = {
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "120",
 }
-_AS_COMMITTED = "* -text -ident -filter -working-tree-encoding\n"
+AS_COMMITTED = "* -text -ident -filter -working-tree-encoding\n"
 _SEARCH_ALL = "# Not in the repository. It lets a search find files that .gitignore matches.\n!*\n"
 _LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock", "objects/pack/*tmp[-_]*", "objects/pack/*.keep")
 
@@ -185,7 +185,7 @@ class Clone:
         hashes = "--object-format=" + ("sha256" if len(commit) == 64 else "sha1")
         await self._git.run("init", "--quiet", "--bare", "--template=", hashes, self._path)
         (self._path / "info").mkdir()
-        (self._path / "info/attributes").write_text(_AS_COMMITTED)
+        (self._path / "info/attributes").write_text(AS_COMMITTED)
 
     async def _have(self, commit: str, remote: Remote) -> None:
         self._clear_leftovers()

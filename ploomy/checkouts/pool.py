@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,6 +47,10 @@ class Checkouts:
             found = await clone.merge_base(f"refs/pull/{number}/head", target, remote)
             base, head, *tips = map(_full, found)
             return await clone.add_work(base, head, remote, *tips), base, head
+
+    def texts(self, repo_id: int, commit: str, paths: Iterable[str]) -> dict[str, str]:
+        """Those of these files that a prepared commit has."""
+        return texts_in(self._folder(repo_id).path / _full(commit), paths)
 
     async def check(self, repo_id: int, commit: str, draft: Draft) -> Check:
         """Check a tidied draft against a prepared commit. It waits for no fetch."""
@@ -106,6 +110,13 @@ class Checkouts:
         names = (claims.parent.name for claims in self._root.glob(f"*/{CLAIMS}"))
         ours = [int(name) for name in names if re.fullmatch(r"-?[0-9]+", name)]
         return sorted(ours, key=lambda repo_id: -self._folder(repo_id).last_claimed(CLONE))
+
+
+def texts_in(folder: Path, paths: Iterable[str]) -> dict[str, str]:
+    """A path from a file that people can edit may lead anywhere."""
+    inside = (path for path in paths if (folder / path).resolve().is_relative_to(folder.resolve()))
+    files = {path: folder / path for path in inside if (folder / path).is_file()}
+    return {path: file.read_text("utf-8-sig", "replace") for path, file in files.items()}
 
 
 def _full(commit: str) -> str:

@@ -1,6 +1,7 @@
 """Which of a checkout's untracked files a reviewer may read. Git has left out the ignored ones."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from ploomy.checkouts.local import LocalCheckout
@@ -20,12 +21,14 @@ _SECRET_NAME = re.compile(
 )
 
 
-def part_of_the_work(checkout: LocalCheckout, plan: PlanDocument) -> list[str]:
+def part_of_the_work(
+    checkout: LocalCheckout, plan: PlanDocument, tests: Collection[str]
+) -> list[str]:
     """Those that the plan names, and others of the same kinds, since work often takes another name.
 
     People also keep notes and data beside their code, and those are nobody else's to read.
     """
-    named = set(re.findall(r"`([^`\n]+)`", plan.text))
+    named = set(re.findall(r"`([^`\n]+)`", plan.text)).union(tests)
     folders = tuple(f"{path.rstrip('/')}/" for path in plan.new_paths)
     kinds = {PurePosixPath(path).suffix for path in (*named, *checkout.changed)} - {""}
     planned = [path for path in checkout.untracked if path in named or path.startswith(folders)]

@@ -13,7 +13,8 @@ from ploomy.errors import PloomyError
 def doctor(context: typer.Context, as_json: AsJson = False, env_file: EnvFile = None) -> None:
     """Check everything that a plan needs, and say how to mend what is wrong.
 
-    It runs no model and changes nothing. It exits with 1 if a check fails.
+    It runs no model. With PLANNER_RUN_TESTS, it tries each repository's `setup` in the sandbox.
+    It exits with 1 if a check fails.
     """
     import asyncio
 

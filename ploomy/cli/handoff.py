@@ -94,6 +94,7 @@ def next_plans(
 
 def hand_off(chosen: "Chosen", label: str | None = None) -> str:
     from ploomy.model.results import ActedOn
+    from ploomy.store.files import PlanFiles
     from ploomy.text.document import handoff_prompt
     from ploomy.text.plan_file import parse
 
@@ -113,7 +114,13 @@ def hand_off(chosen: "Chosen", label: str | None = None) -> str:
         warn("The issue has been reworded since this plan was written.")
     if plan.state in UNDER_WAY:
         warn(f"This is version {delivery.version}; version {plan.work.version} is under way.")
-    prompt = plain(handoff_prompt(plan, delivery, text, step.label if step else label))
+    tests_file = ""
+    if delivery.tests and not chosen.card.number:
+        files = PlanFiles(chosen.settings.plans_dir)
+        tests_file = str(files.keep_copy(f".terminal/{plan.key}.tests.patch", delivery.tests))
+    elif delivery.tests and not delivery.approval:
+        warn("The plan's tests are handed off only once it is approved.")
+    prompt = plain(handoff_prompt(plan, delivery, text, step.label if step else label, tests_file))
     if len(prompt.encode()) > MAX_ARGUMENT_BYTES:
         warn("This is too long for a command's argument. Save it to a file for the agent to read.")
     chosen.record(ActedOn(delivery.version))

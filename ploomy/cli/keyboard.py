@@ -14,7 +14,7 @@ from ploomy.cli.sandbox import what_to_allow
 from ploomy.cli.views.text import plain
 from ploomy.model.answers import OPTION_LETTERS, Question
 from ploomy.model.jobs import Run
-from ploomy.rules.jobs import KINDS
+from ploomy.rules.jobs import kind_of
 from ploomy.rules.questions import label
 
 
@@ -37,7 +37,7 @@ class Keyboard:
     def show(self, runs: tuple[Run, ...]) -> None:
         for run in runs:
             if run not in self._runs:
-                doing = KINDS[run.job.kind].doing
+                doing = kind_of(run.job).doing
                 self.tell(f"{run.stand_in_reason} {run.agent.capitalize()} is {doing}.".strip())
                 if run.stand_in_reason and self._sandbox_advice:
                     self.tell(self._sandbox_advice)

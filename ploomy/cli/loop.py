@@ -22,6 +22,7 @@ def read(
     version: Annotated[int | None, typer.Option(metavar="N", help="An earlier version.")] = None,
     diff: Annotated[bool, typer.Option("--diff", help="What that version changed.")] = False,
     review: Annotated[bool, typer.Option("--review", help="That version's review.")] = False,
+    tests: Annotated[bool, typer.Option("--tests", help="Its tests, as a patch.")] = False,
     app: AppName = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
@@ -33,8 +34,8 @@ def read(
     from ploomy.text.document import difference
     from ploomy.text.plan_file import parse
 
-    if diff and review:
-        raise PloomyError("--diff and --review show different things.", "Give only one.")
+    if diff + review + tests > 1:
+        raise PloomyError("--diff, --review and --tests show different things.", "Give only one.")
     chosen = choose_anywhere(settings_in_checkout(context, env_file), ref, app)
     latest = chosen.delivery.version
     number = latest if version is None else version
@@ -53,9 +54,15 @@ def read(
         shown = {
             "diff" if diff else "markdown": text,
             "review": found and _review_as_data(chosen, found),
+            "tests": chosen.delivery.tests or None if number == latest else None,
             "approval": given and {"by": given.by, "commit": given.commit},
         }
         print_json({"ref": chosen.card.ref, "version": number, **shown})
+    elif tests:
+        if not (chosen.delivery.tests and number == latest):
+            remedy = "Only the latest version's are kept, where they were run."
+            raise PloomyError(f"Ploomy has no tests for version {number}.", remedy)
+        paper.show(chosen.delivery.tests, paged=True, as_diff=True)
     elif not review:
         paper.show(text, paged=True, as_diff=diff)
     elif found:
@@ -172,21 +179,25 @@ def check(
     base: Annotated[
         str | None, typer.Option(metavar="REF", help="The branch that the work will go to.")
     ] = None,
+    run_tests: Annotated[
+        bool, typer.Option("--run-tests", help="Run the plan's tests too, in Codex's sandbox.")
+    ] = False,
     app: AppName = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
     """Set the work in this checkout against the plan.
 
-    Exits 0 if every step is done, 1 if one is partial or missing, and otherwise 2.
-    It runs none of the code.
+    Exits 0 if every step is done, 1 if one is partial or missing or a test fails, and otherwise 2.
+    Without --run-tests, it runs none of the code.
     """
     from ploomy.cli.anywhere import choose_anywhere
     from ploomy.cli.plan_session import check_work
     from ploomy.cli.views.checkup import print_checkup
 
     try:
-        found = check_work(choose_anywhere(settings_in_checkout(context, env_file), ref, app), base)
+        chosen = choose_anywhere(settings_in_checkout(context, env_file), ref, app)
+        found = check_work(chosen, base, run_tests=run_tests)
     except typer.Exit:
         raise
     except Exception as error:  # 1 would send a coding agent round again

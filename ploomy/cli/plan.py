@@ -45,6 +45,10 @@ def plan(
     ref: Annotated[
         str | None, typer.Option("--ref", metavar="REF", help="Plan this commit or branch.")
     ] = None,
+    run_tests: Annotated[
+        bool,
+        typer.Option("--run-tests", help="Have Codex write tests, and run them in its sandbox."),
+    ] = False,
     model: Model = None,
     effort: Effort = None,
     yes: Yes = False,
@@ -62,7 +66,7 @@ def plan(
     words = " ".join(request) if request and request != ["-"] else None
     from_stdin = words is None and file is None
     text = _request(words, file)
-    made = make_plan(settings, text, ref, Asking(yes, as_json, from_stdin))
+    made = make_plan(settings, text, ref, Asking(yes, as_json, from_stdin), run_tests=run_tests)
     if output is None:
         return present(settings, made, as_json, offer=not yes)
     result = _as_json(made) if as_json else made.markdown

@@ -22,6 +22,8 @@ import typer
 
 from ploomy.checkouts.base import base_of
 from ploomy.checkouts.local import at_ref, local_checkout
+from ploomy.checkouts.pool import texts_in
+from ploomy.checkouts.preferences import setup_of
 from ploomy.cli.answering import answer_in, questions_data, waiting_plan
 from ploomy.cli.asking import has_terminal
 from ploomy.cli.chosen import Chosen
@@ -31,6 +33,7 @@ from ploomy.cli.views.text import listed
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.model.answers import Comparison, Explanation
+from ploomy.model.evidence import Ran
 from ploomy.model.jobs import Checkup, Job, Request
 from ploomy.model.plan import Plan
 from ploomy.model.results import ActedOn
@@ -45,8 +48,11 @@ from ploomy.templating import counted
 from ploomy.terminal.channel import USER, TerminalChannel, copy_of, terminal_key
 from ploomy.terminal.jobs import JobAnswer, PlanText, run_job
 from ploomy.terminal.place import Place, place_in, place_of_plan, work_in
+from ploomy.terminal.run_tests import run_on_work
 from ploomy.terminal.session import RESUME, OpenQuestions, TerminalSession, revision_request
+from ploomy.text.evidence import in_full
 from ploomy.text.review import in_brief, review_data
+from ploomy.text.tests_patch import TestsPatch, read_patch
 
 T = TypeVar("T")
 
@@ -71,10 +77,12 @@ class Asking:
 NO_QUESTIONS = Asking()
 
 
-def make_plan(settings: Settings, request: str, ref: str | None, asking: Asking) -> Made:
+def make_plan(
+    settings: Settings, request: str, ref: str | None, asking: Asking, *, run_tests: bool
+) -> Made:
     async def make(keyboard: Keyboard) -> Made:
         checkout = await local_checkout(Path.cwd(), settings.environment)
-        async with place_in(settings, checkout, ref) as place:
+        async with place_in(settings, checkout, ref, run_tests=run_tests) as place:
             issue = await _issue(settings, request, place, keyboard)
             _say_what_is_seen(place, keyboard)
             async with _store(settings) as store:
@@ -86,12 +94,12 @@ def make_plan(settings: Settings, request: str, ref: str | None, asking: Asking)
 
 
 def revise_plan(chosen: Chosen, what: str, asking: Asking) -> Made:
-    settings = chosen.settings
+    settings, origin = chosen.settings, chosen.plan.origin
 
     async def revise(keyboard: Keyboard) -> Made:
         checkout = await chosen.checkout()
         async with (
-            place_in(settings, checkout, chosen.plan.origin.ref) as place,
+            place_in(settings, checkout, origin.ref, run_tests=origin.run_tests) as place,
             _store(settings) as store,
         ):
             _say_what_is_seen(place, keyboard)
@@ -109,7 +117,9 @@ def answer_plan(settings: Settings, ref: str | None, typed: str, asking: Asking)
             origin = plan.origin
             folder = Path(origin.folder or "", origin.subfolder)
             checkout = await local_checkout(folder, settings.environment)
-            async with place_in(settings, checkout, origin.ref) as place:
+            async with place_in(
+                settings, checkout, origin.ref, run_tests=origin.run_tests
+            ) as place:
                 _say_what_is_seen(place, keyboard)
                 session = _session(settings, store, plan.key, place, keyboard)
                 return _made(settings, await session.answer(words), session, keyboard)
@@ -149,9 +159,12 @@ async def _code_of(chosen: Chosen) -> AbstractAsyncContextManager[Place]:
     return place_of_plan(settings, checkout or await chosen.checkout(), chosen.delivery)
 
 
-def check_work(chosen: Chosen, base: str | None = None) -> Checkup:
+def check_work(chosen: Chosen, base: str | None = None, *, run_tests: bool = False) -> Checkup:
     settings, delivery = chosen.settings, chosen.delivery
     text = delivery.approval.text if delivery.approval else chosen.text()
+    patch = read_patch(delivery.tests)
+    if run_tests:
+        _refuse_unless_handed_off(chosen, patch)
 
     async def check(keyboard: Keyboard) -> Checkup:
         checkout = await chosen.checkout(Path.cwd())
@@ -164,7 +177,13 @@ def check_work(chosen: Chosen, base: str | None = None) -> Checkup:
         start = await base_of(
             checkout, base, branch, planned_at, settings.environment, chosen.upstream
         )
-        async with work_in(settings, checkout, start, text) as (place, change):
+        async with work_in(settings, checkout, start, text, patch.files) as (place, change):
+            change = change.but(test_files=patch.fate_in(texts_in(checkout.root, patch.files)))
+            ran: tuple[Ran, ...] = ()
+            if run_tests:
+                keyboard.tell(f"Running the plan's {counted(len(patch.tests), 'test')}.")
+                setup = await setup_of(checkout, start, settings.environment)
+                ran = await run_on_work(settings, chosen.plan.origin, patch, setup, place, change)
 
             def result(answer: JobAnswer) -> Checkup:
                 verdicts = Comparison.model_validate(answer.fields)
@@ -173,15 +192,28 @@ def check_work(chosen: Chosen, base: str | None = None) -> Checkup:
             # A later version may have been written with part of the work in sight.
             is_first = delivery.version == 1 and checkout.commit == delivery.commit
             if is_first and not (change.diff or change.cut or change.unread):
-                return checkup(Comparison(step_verdicts=()), text, change, delivery.version, None)
+                nothing = Comparison(step_verdicts=())
+                return checkup(nothing, text, change, delivery.version, None).but(tests=ran)
             job = Job(kind="checking", change=change)
             answer = await _run_job(
                 chosen, text, place, job, keyboard, lambda known: result(known).is_conclusive
             )
         chosen.record(ActedOn(delivery.version))
-        return result(answer)
+        return result(answer).but(tests=ran)
 
     return _at_keyboard(settings, check)
+
+
+def _refuse_unless_handed_off(chosen: Chosen, patch: TestsPatch) -> None:
+    if not patch.tests:
+        remedy = (
+            "Leave out --run-tests. Plans get tests from `plan --run-tests` or PLANNER_RUN_TESTS."
+        )
+        raise PloomyError(f"{chosen.card.ref} has no tests.", remedy)
+    # An issue's words have steered them.
+    if chosen.card.number and not chosen.delivery.approval:
+        cause = f"The tests of {chosen.card.ref} are not known to be approved, so none was run."
+        raise PloomyError(cause, chosen.why_unapproved())
 
 
 async def _run_job(
@@ -287,6 +319,7 @@ def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Ke
         keyboard.tell(f"Changed: {session.runs.clean.redact(change)}")
     review = plan.delivery.reviews[-1]
     keyboard.tell(in_brief(review))
+    keyboard.tell(in_full(work).replace("`", ""))
     runs = counted(work.spent.runs, "agent run")
     keyboard.tell(f"Done: {runs}, {work.spent.price}.")
     data = {
@@ -294,6 +327,8 @@ def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Ke
         **work.final.draft.model_dump(mode="json"),
         "commit": work.beneath or work.commit,
         **review_data(review),
+        "evidence": in_full(work),
+        "tests": [each.model_dump(mode="json") for each in work.trial.kept] if work.trial else [],
         "citations": work.final.check.model_dump(mode="json"),
         "spent": work.spent.model_dump(mode="json"),
         "markdown": plan.delivery.text,

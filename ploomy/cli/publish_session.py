@@ -26,6 +26,7 @@ from ploomy.terminal.destination import Destination, destination
 from ploomy.text.contents import contents
 from ploomy.text.filter import Filter
 from ploomy.text.manuscript import from_file, to_file
+from ploomy.text.tests_patch import patch_of
 
 _UPDATE = '`ploomy revise "bring it up to date"`'
 
@@ -125,6 +126,10 @@ async def _filter(chosen: Chosen) -> Filter:
 
 def _ask_first(plan: Plan, name: str, title: str) -> None:
     say(plan.work.document)
+    if tests := patch_of(plan.work):
+        say(tests)
+    for test in plan.work.trial.failing if plan.work.trial else ():
+        say(f"“{test.name}” printed:\n{test.printed}\n")
     say(f"This would become the plan of {name}, “{' '.join(title.split())}”,")
     say(f"on the branch {plan.origin.branch} and summed up in a comment.")
     say("Your request, your answers and questions, and the review's words stay here.")

@@ -11,8 +11,10 @@ from ploomy.rules.lifecycle import request_of
 from ploomy.templating import render
 from ploomy.text.clipping import clip
 from ploomy.text.document import changes_since, handoff_prompt
+from ploomy.text.evidence import in_one_line, rows_seen
 from ploomy.text.filter import Filter
 from ploomy.text.review import folded_review, not_seen
+from ploomy.text.tests_patch import patch_of
 
 MAX_COMMENT_CHARS = 60_000
 MAX_REQUEST_CHARS = 10_000
@@ -37,6 +39,8 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter) -> str:
         ticked=questions.ticked,
         changes_since=changes_since,
         not_seen=not_seen,
+        in_one_line=in_one_line,
+        rows_seen=rows_seen,
         folded_review=folded_review,
         handoff=lambda: _handoff(plan, thread),
         handoff_of_approved=lambda: _handoff_of_approved(plan),
@@ -52,9 +56,9 @@ def title(step: writes.CreateSubIssue, plan: Plan, clean: Filter) -> str:
 def _handoff(plan: Plan, thread: Thread) -> str:
     work, request = plan.work, clip(request_of(plan, thread), MAX_REQUEST_CHARS)
     coming = Delivery(version=work.version, commit=work.commit, text=work.document, request=request)
-    return handoff_prompt(
-        plan, coming.but(branch=work.branch, published=work.published or coming.published)
-    )
+    published = work.published or coming.published
+    tests = patch_of(work) if published.commit else ""
+    return handoff_prompt(plan, coming.but(branch=work.branch, published=published, tests=tests))
 
 
 def _handoff_of_approved(plan: Plan) -> str:

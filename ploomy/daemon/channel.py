@@ -31,6 +31,7 @@ from ploomy.rules.admission import not_served
 from ploomy.rules.checking import change_from
 from ploomy.settings import Settings
 from ploomy.text.filter import Filter
+from ploomy.text.tests_patch import read_patch
 
 # Anyone can name an issue in a pull request. Beyond the latest, only those that change are read.
 PULLS_ALWAYS_READ = 10
@@ -67,6 +68,11 @@ class IssueChannel:
         if not directory.is_whole:
             raise Unavailable("GitHub has not listed the App's repositories.")
         raise OutOfReach(directory.why_missing(self.clone_id))
+
+    @property
+    def runs_tests(self) -> bool:
+        repo = self._github.directory.repos.get(self.clone_id)
+        return bool(repo and self._settings.runs_tests_of(repo.name))
 
     def origin(self) -> Origin:
         origin = Origin(repo_id=self.clone_id, number=self._number)
@@ -114,7 +120,8 @@ class IssueChannel:
             return replace(seen, source=source)
         if wanted.change_of:
             text = pull_check.plan_text(plan, seen.file)
-            return replace(seen, change=await self._change(repo, wanted.change_of, text))
+            tests = plan.delivery.tests if plan.delivery else ""
+            return replace(seen, change=await self._change(repo, wanted.change_of, text, tests))
         if wanted.pulls:
             return replace(seen, pulls=await self._pulls(repo, plan))
         return replace(seen, file=await github.branch.read(repo, plan))
@@ -215,7 +222,9 @@ class IssueChannel:
                 continue  # it is an issue's number, or GitHub has taken it down
         return tuple(work), frozenset(failed)
 
-    async def _change(self, repo: Repo, number: int, plan_text: str) -> Change | Unreadable:
+    async def _change(
+        self, repo: Repo, number: int, plan_text: str, tests: str
+    ) -> Change | Unreadable:
         try:
             target = await self._github.closing_pulls.target(repo, number)
             found, base, head = await self._checkouts.prepare_pull(
@@ -227,7 +236,9 @@ class IssueChannel:
             return Unreadable(number, "The code cannot be fetched from GitHub just now.")
         except (Rejected, Unavailable, CommitGone, GitFailed) as error:
             return Unreadable(number, f"{str(error).rstrip('.')}.")
-        return change_from(found, plan_text, base, head).but(pull=number)
+        patch = read_patch(tests)
+        fates = patch.fate_in(self._checkouts.texts(repo.id, found.commit, patch.files))
+        return change_from(found, plan_text, base, head).but(pull=number, test_files=fates)
 
     async def _has_changed(self, repo: Repo) -> bool:
         await self._github.directory.refresh()

@@ -8,6 +8,7 @@ from ploomy.checkouts import Checkouts
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, UNDER_WAY
 from ploomy.pipeline.effects import screenshots
+from ploomy.sandbox.folders import remove_abandoned
 from ploomy.settings import Settings
 from ploomy.store.store import Store
 from ploomy.store.transcripts import Transcripts
@@ -35,6 +36,7 @@ class Housekeeping:
         self.is_due = False
         Transcripts(self.settings.home).expire(self.store.clock.now())
         await self.checkouts.tidy(self._needed)
+        await remove_abandoned(self.settings.work_dir)
 
     def _needed(self) -> dict[int, set[str]]:
         needed: dict[int, set[str]] = {repo_id: set() for repo_id in self.followed_repos}

@@ -12,7 +12,7 @@ from ploomy.github.pacer import leaving_room
 from ploomy.github.repos import Repo
 from ploomy.model import writes
 from ploomy.model.plan import Plan
-from ploomy.model.results import Delivered, FileOutcome, Refused
+from ploomy.model.results import Delivered, FileOutcome, Refused, SecretFound
 from ploomy.model.thread import APPROVED_LABEL, READY_LABEL, STATUS_KEY, Thread
 from ploomy.model.work import Published
 from ploomy.model.writes import Write
@@ -42,8 +42,8 @@ class Writer:
         """Whatever is written outside the issue looks for its own earlier try first."""
         github, repo, number, plan = self.github, self.repo, self.number, self.plan
         match write:
-            case writes.CommitPlan(text=text):
-                return await self._commit(text)
+            case writes.CommitPlan():
+                return await self._commit(write)
             case writes.EditStatus():
                 return await self._edit_status()
             case writes.React(comment=comment):
@@ -85,7 +85,7 @@ class Writer:
     async def _with_review_screened(self) -> Plan:
         """A review quotes the code, and push protection does not look at comments."""
         review, text = self.plan.work.review, await self._review_text()
-        if not (review and text and await self.github.branch.holds_secret(self.repo, text)):
+        if not (review and text and await self.github.branch.secrets_in(self.repo, text)):
             return self.plan
         why = "Withheld, since push protection found a secret in the review."
         return self.plan.but(work__review=review.withheld(why))
@@ -103,11 +103,18 @@ class Writer:
             return 0
         return await self.github.issues.edit(self.repo, shown.id, body)
 
-    async def _commit(self, text: str) -> FileOutcome:
+    async def _commit(self, write: writes.CommitPlan) -> FileOutcome:
+        text, trial = write.text, self.plan.work.trial
+        # What they printed goes in a comment, where push protection does not look.
+        printed = (each.printed for each in trial.failing) if trial else ()
+        if trial and (
+            kinds := await self.github.branch.secrets_in(self.repo, write.tests, *printed)
+        ):
+            return SecretFound(kinds, in_tests=True)
         files = PlanFiles(self.settings.plans_dir)
         files.keep_copy(f"{self.repo.name}/{self.number}.plan.md", text)
         result = await self.github.branch.publish(
-            self.repo, self.plan, text, await self._review_text()
+            self.repo, self.plan, write, await self._review_text()
         )
         if isinstance(result, Published) and result.refusal:
             parts = await asyncio.to_thread(

@@ -26,10 +26,11 @@ from ploomy.model.states import FINISHED
 from ploomy.model.steps import PlanFile
 from ploomy.model.values import digest
 from ploomy.model.work import Published
+from ploomy.model.writes import CommitPlan
 
 _RACE = re.compile(
     r"already exists|does not match|but expected|\"sha\" wasn't supplied"
-    r"|Branch .*not found|(Object|SHA) does not exist|not a valid blob"
+    r"|Branch .*not found|(Object|SHA) does not exist|not a valid blob|not a fast.forward"
 )
 _LOCKED_OUT = re.compile(r"archived|suspended|allow list", re.IGNORECASE)
 
@@ -43,6 +44,11 @@ class _Made:
 class _Base:
     sha: Annotated[str, at("commit", "sha")]
     tree: Annotated[str, at("commit", "commit", "tree", "sha")]
+
+
+@dataclass(frozen=True)
+class _Commit:
+    tree: Annotated[str, at("tree", "sha")]
 
 
 @dataclass(frozen=True)
@@ -76,12 +82,21 @@ class PlanBranch:
         announced = it.published.commit or approved if it else None
         # A missing branch is no withdrawn plan.
         ref = head or approved or announced
-        text = await self._text(repo, plan, ref or plan.work.commit)
-        lacking = await self._text(repo, plan, announced) if it and not it.text else ""
-        return PlanFile(text, bool(ref and text), head if text else None, lacking)
+        text = await self._text(repo, plan.origin.path, ref or plan.work.commit)
+        tests = await self._tests(repo, plan, ref or plan.work.commit) if text else ""
+        lacking = None
+        if it and not it.text:
+            was = await self._text(repo, plan.origin.path, announced)
+            lacking = PlanFile(was, tests=await self._tests(repo, plan, announced))
+        return PlanFile(text, bool(ref and text), head if text else None, tests, lacking)
 
-    async def _text(self, repo: Repo, plan: Plan, commit: str | None) -> str:
-        file = await self._code.file(repo, plan.origin.path, commit) if commit else None
+    async def _tests(self, repo: Repo, plan: Plan, commit: str | None) -> str:
+        if (it := plan.delivery) and it.text and commit == it.published.commit:
+            return it.tests
+        return await self._text(repo, plan.origin.tests_path, commit)
+
+    async def _text(self, repo: Repo, path: str, commit: str | None) -> str:
+        file = await self._code.file(repo, path, commit) if commit else None
         return file.content.decode(errors="replace") if file else ""
 
     async def _merged(self, repo: Repo, delivery: Delivery) -> str | None:
@@ -93,10 +108,10 @@ class PlanBranch:
         pull = await client.get(read, _Pull)
         return pull.head if delivery.is_in_merge(pull.merged_at, pull.head) else None
 
-    async def publish(self, repo: Repo, plan: Plan, text: str, review: str) -> FileOutcome:
+    async def publish(self, repo: Repo, plan: Plan, write: CommitPlan, review: str) -> FileOutcome:
         """`review` is not committed. It is screened with the plan, which saves a write later."""
         try:
-            commit = await self._commit(repo, plan, text, review)
+            commit = await self._commit(repo, plan, write, review)
         except Rejected as error:
             if error.secrets:
                 return SecretFound(", ".join(error.secrets))
@@ -120,41 +135,53 @@ class PlanBranch:
             await git.async_create_blob(*repo.names, content=encoded, encoding="base64")
             self._screened.update({(repo.id, digest(each)): True for each in unseen})
 
-    async def holds_secret(self, repo: Repo, text: str) -> bool:
+    async def secrets_in(self, repo: Repo, *texts: str) -> str:
+        """The kinds that push protection finds."""
         try:
-            await self.screen(repo, text)
+            await self.screen(repo, *texts)
         except Rejected as error:  # any other refusal has also kept the plan itself from it
-            return bool(error.secrets)
-        return False
+            return ", ".join(error.secrets)
+        return ""
 
-    async def _commit(self, repo: Repo, plan: Plan, text: str, review: str) -> str | FileOutcome:
+    async def _commit(
+        self, repo: Repo, plan: Plan, write: CommitPlan, review: str
+    ) -> str | FileOutcome:
         """One push. The commit names no author, so GitHub signs it."""
-        client, origin, content = self._directory.client(repo), plan.origin, text.encode()
+        client, origin, text = self._directory.client(repo), plan.origin, write.text
         # If the branch has been made since, creating it fails, and the next try looks for it.
         is_absent = self._absent.pop(plan.key, False)
         head = None if is_absent else await self._code.head(repo, origin.branch)
         base = None if head else await self._base(repo, plan)
         commit = head or (base.sha if base else "")
         file = await self._code.file(repo, origin.path, commit)
-        is_there = file and file.content == content
         standing = file.content.decode(errors="replace") if file else ""
-        if not (is_there or plan.may_replace(standing)):
-            return UnseenText(standing)
-        if head and not is_there and (pull := await self._pulls.holding_code(repo, origin)):
+        tests = await self._tests(repo, plan, commit) if standing or write.tests else ""
+        files = {origin.path: (standing, text), origin.tests_path: (tests, write.tests)}
+        if not all(old == new or plan.may_replace(old) for old, new in files.values()):
+            return UnseenText(standing, tests)
+        changed = {path: new for path, (old, new) in files.items() if new and new != old}
+        if head and changed and (pull := await self._pulls.holding_code(repo, origin)):
             return Published(
                 refusal=f"Pull request {pull} holds other changes on it",
                 remedy="move those changes to a branch of their own",
             )
         if base:
-            commit = commit if is_there else await self._commit_on(base, repo, plan, text, review)
+            commit = await self._commit_on(base, repo, plan, changed, review) if changed else commit
             ref = f"refs/heads/{origin.branch}"
             await client.rest.git.async_create_ref(*repo.names, ref=ref, sha=commit)
-        elif not is_there:
+        elif origin.tests_path in changed:
+            read = partial(client.rest.git.async_get_commit, *repo.names, commit)
+            parent = _Base(commit, (await client.get(read, _Commit)).tree)
+            commit = await self._commit_on(parent, repo, plan, changed, review)
+            await client.rest.git.async_update_ref(
+                *repo.names, f"heads/{origin.branch}", sha=commit
+            )
+        elif changed:  # one file takes one request
             written = await client.rest.repos.async_create_or_update_file_contents(
                 *repo.names,
                 origin.path,
                 message=_message(plan),
-                content=base64.b64encode(content).decode(),
+                content=base64.b64encode(text.encode()).decode(),
                 branch=origin.branch,  # without it, GitHub writes to the default branch
                 sha=file.blob if file else UNSET,
             )
@@ -175,14 +202,14 @@ class PlanBranch:
         raise Unavailable("The default branch has been renamed or deleted.")
 
     async def _commit_on(
-        self, parent: _Base, repo: Repo, plan: Plan, text: str, review: str
+        self, parent: _Base, repo: Repo, plan: Plan, files: dict[str, str], review: str
     ) -> str:
         """A commit on no branch yet. Push protection is documented for blobs, but not for trees."""
         git = self._directory.client(repo).rest.git
         if review:
             with suppress(Rejected):  # then the plan is asked about by itself
-                await self.screen(repo, text, review)
-        await self.screen(repo, text)
+                await self.screen(repo, *files.values(), review)
+        await self.screen(repo, *files.values())
 
         async def make(create: partial[Coroutine[Any, Any, Response[Any, Any]]]) -> str:
             """What an earlier try has made is not made again."""
@@ -190,13 +217,16 @@ class PlanBranch:
                 self._made[key] = reply_as(_Made, await create()).sha
             return self._made[key]
 
-        names, path = repo.names, plan.origin.path
+        names = repo.names
         tree = await make(
             partial(
                 git.async_create_tree,
                 *names,
                 base_tree=parent.tree,  # without it, the commit would delete every other file
-                tree=[{"path": path, "mode": "100644", "type": "blob", "content": text}],
+                tree=[
+                    {"path": path, "mode": "100644", "type": "blob", "content": text}
+                    for path, text in files.items()
+                ],
             )
         )
         commit = partial(git.async_create_commit, *names, message=_message(plan))

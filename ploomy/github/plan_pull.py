@@ -108,7 +108,7 @@ class PlanPulls:
             and review_key(each.id) not in inbox.obeyed | dismissed
         ]
         comments = await self._line_comments(repo, number) if unread else []
-        on_plan = [each for each in comments if each.path == plan.origin.path]
+        on_plan = [each for each in comments if each.path in _files_of(plan.origin)]
         new = []
         for review, submitted_at in unread:
             if (
@@ -147,11 +147,12 @@ class PlanPulls:
         client = self._directory.client(repo)
         pull = partial(client.rest.pulls.async_get, *repo.names, number)
         # Asked first, since GitHub may never list the files of a very large change.
-        if (await client.get(pull, _Size, self._cache)).changed_files > 1:
+        if (await client.get(pull, _Size, self._cache)).changed_files > len(_files_of(origin)):
             return True
         files = partial(client.rest.pulls.async_list_files, *repo.names, number)
         return any(
-            it.filename != origin.path for it in await client.pages(files, _File, self._cache)
+            it.filename not in _files_of(origin)
+            for it in await client.pages(files, _File, self._cache)
         )
 
     async def _review(
@@ -175,10 +176,11 @@ class PlanPulls:
             comments=tuple([await self._comment(repo, each) for each in comments]),
             body="\n".join((said.text, *changes)).strip(),
             requests_changes=review.state == "CHANGES_REQUESTED" or "revise" in verbs,
-            approves=await self._text(repo, plan.origin.path, review.commit_id)
-            if approves
-            else None,
+            approves=await self._version(repo, plan.origin, review.commit_id) if approves else None,
         )
+
+    async def _version(self, repo: Repo, origin: Origin, commit: str) -> str:
+        return "".join([await self._text(repo, path, commit) for path in _files_of(origin)])
 
     async def _line_comments(self, repo: Repo, number: int) -> list[_RawLineComment]:
         client = self._directory.client(repo)
@@ -199,3 +201,7 @@ class PlanPulls:
     async def _text(self, repo: Repo, path: str, commit: str) -> str:
         file = await self._code.file(repo, quote(path), commit) if commit else None
         return file.content.decode(errors="replace") if file else ""
+
+
+def _files_of(origin: Origin) -> tuple[str, str]:
+    return origin.path, origin.tests_path

@@ -26,6 +26,7 @@ from ploomy.model.slips import (
 from ploomy.model.values import Value
 
 MAX_QUESTIONS = 3
+MAX_TESTS = 20
 OPTION_LETTERS = "ABCDEFGH"
 GO_AHEAD = (0, 0)  # the tick that takes every recommendation, as (question, option)
 APPROVE = (0, 1)
@@ -186,6 +187,25 @@ class Revision(Edits):
 
 class Cases(Answer):
     cases: Annotated[Lines, in_schema(minItems=1)]
+
+
+class WrittenTest(Value):
+    name: Name
+    command: Name
+    today: Literal["fails", "passes"]
+    fails_with: WordsOrBlank = ""
+    reported: bool = False
+    row: int = 0
+
+
+class WrittenTests(Answer):
+    tests: Annotated[tuple[WrittenTest, ...], in_schema(maxItems=MAX_TESTS)]
+    request: Literal["fault", "feature"] = "fault"
+    cannot_run: WordsOrBlank = ""
+
+
+class CasesWithTests(WrittenTests, Cases):
+    pass
 
 
 class Finding(Value):

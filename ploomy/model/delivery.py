@@ -59,6 +59,8 @@ class Delivery(Value):
     commit: str | None = None
     beneath: str | None = None
     text: str = ""
+    tests: str = ""  # the patch that goes with it; see text/tests_patch.py
+    evidence: str = ""  # what running them showed, in a sentence or two
     by_hand: bool = False  # a person has written this version
     earlier: dict[int, str] = {}  # the texts of other versions
     acted_on: bool = False  # handed off, or checked against

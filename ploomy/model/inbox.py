@@ -20,7 +20,7 @@ class PlanCommand(Value):
     verb: str
     request: Request
     at: datetime
-    saw: str | None = None  # the text that an approving review was of
+    saw: str | None = None  # the text that an approving review was of, and then its tests
 
 
 class Round(Value):
@@ -31,6 +31,7 @@ class Round(Value):
     questions: tuple[Question, ...]
     final: bool = False
     intro: str = ""
+    tried: tuple[str, ...] = ()  # the tests that passed, where they were to show the fault
     # Where the questions were found on the issue: the comment, and how many have options.
     text: str = ""
     count: int = 0

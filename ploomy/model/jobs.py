@@ -1,12 +1,15 @@
 """What an agent is asked to do, and one run of it. The kinds are in rules/jobs.py."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ploomy.model.answers import Comparison
+from ploomy.model.evidence import Ran
 from ploomy.model.roles import ABILITIES, Abilities, AgentName
 from ploomy.model.values import Value
 from ploomy.templating import counted
+
+FileFate = Literal["unchanged", "changed", "dropped"]
 
 
 class Request(Value):
@@ -44,6 +47,7 @@ class Change(Value):
     diff: str = ""
     cut: tuple[str, ...] = ()  # files that the reviewer can open, but whose diff is not whole
     unread: tuple[str, ...] = ()  # files whose changes the reviewer cannot see at all
+    test_files: dict[str, FileFate] = {}  # the plan's, as they stand in the work
 
 
 class Unreadable(NamedTuple):
@@ -57,6 +61,7 @@ class Job(Value):
     kind: str
     request: Request | None = None  # where a person asked for it, and it is no phase of the plan
     change: Change | None = None
+    with_tests: bool = False  # it writes them, in a copy where it may run the code
 
 
 class Checkup(Comparison):
@@ -70,6 +75,8 @@ class Checkup(Comparison):
     by: AgentName | None  # None where nothing had changed
     cut: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
+    test_files: dict[str, FileFate] = {}
+    tests: tuple[Ran, ...] = ()  # where they were run on the work
 
     @property
     def remaining(self) -> list[str]:
@@ -83,7 +90,8 @@ class Checkup(Comparison):
 
     @property
     def falls_short(self) -> bool:
-        return any(each.verdict in ("partial", "missing") for each in self.step_verdicts)
+        unfinished = any(each.verdict in ("partial", "missing") for each in self.step_verdicts)
+        return unfinished or not all(each.passed for each in self.tests)
 
     @property
     def is_conclusive(self) -> bool:

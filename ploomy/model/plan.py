@@ -27,9 +27,15 @@ class Origin(Value):
     folder: str | None = None
     subfolder: str = ""  # of that checkout, where the user was
     ref: str | None = None  # the commit or branch of that checkout, if one was named
+    run_tests: bool = False  # `ploomy plan --run-tests`
     title: str = ""
     author_can_write: bool = False
     closed: bool = False
+
+    @property
+    def project(self) -> str:
+        """The same for all plans of one repository, or of one checkout."""
+        return self.folder or str(self.repo_id or self.repo)
 
     @property
     def branch(self) -> str:
@@ -38,6 +44,10 @@ class Origin(Value):
     @property
     def path(self) -> str:
         return f".plans/{self.number}.plan.md"
+
+    @property
+    def tests_path(self) -> str:
+        return f".plans/{self.number}.tests.patch"
 
 
 class Failure(Value):
@@ -130,8 +140,8 @@ class Plan(Value):
         return digest(text) in self.outbox.committed
 
     def may_replace(self, file: str) -> bool:
-        """Whether committing over this text loses nothing: we wrote it, or the planner has it."""
-        return not file or file == self.work.given.previous or self.wrote(file)
+        """Whether committing over this text loses nothing: we wrote it, or an agent has it."""
+        return file in ("", self.work.given.previous, self.work.given.tests) or self.wrote(file)
 
     def enter(self, state: State, now: datetime) -> Self:
         return self.but(state=state, since=now, hold=None, failure=None, inbox__settled=None)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from ploomy.model.values import Value
 
 MAX_INSTRUCTIONS = 10_000
+MAX_SETUP = 2_000
 
 # The rules of `git check-ref-format --branch`.
 _NOT_IN_A_BRANCH = re.compile(
@@ -31,5 +32,6 @@ class RepoConfig(Value):
     instructions: str = Field(default="", max_length=MAX_INSTRUCTIONS)
     base_branch: _Branch | None = None
     language: str | None = Field(default=None, pattern=r"^\w[\w ()-]{0,39}$")
+    setup: str = Field(default="", max_length=MAX_SETUP, pattern=r"^[^\x00]*$")
     question_rounds: int = Field(default=3, ge=0, le=3)
     max_plan_usd: float | None = Field(default=None, gt=0, allow_inf_nan=False)

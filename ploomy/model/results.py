@@ -32,12 +32,14 @@ class UnseenText(NamedTuple):
     """Nothing was committed: the file holds text that the planner has not seen."""
 
     text: str
+    tests: str = ""
 
 
 class SecretFound(NamedTuple):
     """Nothing was committed: push protection found secrets of these kinds."""
 
     kinds: str
+    in_tests: bool = False
 
 
 FileOutcome = Published | UnseenText | SecretFound

@@ -20,6 +20,10 @@ ABILITIES: dict[AgentName, Abilities] = {
 }
 
 
+# Whatever its role, it writes the tests, and its sandbox runs them.
+TESTER: AgentName = "codex"
+
+
 class Roles(NamedTuple):
     """Where the reviewer cannot work, the planner stands in, in a conversation of its own."""
 

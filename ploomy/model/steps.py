@@ -25,7 +25,8 @@ class PlanFile:
     text: str = ""
     on_branch: bool = False
     commit: str | None = None  # the branch's head, or the one that was merged
-    announced: str = ""  # the latest version's text, read only where the record lacks it
+    tests: str = ""
+    announced: "PlanFile | None" = None  # the latest version, read only where the record lacks it
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Conditions:
     roles: Roles
     reviewer_patience: timedelta  # before the planner stands in
     always_plans: bool
+    runs_tests: bool
     unused_id: str
 
 

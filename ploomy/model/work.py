@@ -5,10 +5,11 @@ from typing import Literal
 
 from ploomy.model.answers import Draft, Finding, Replacement, Verdict
 from ploomy.model.citations import Check, Problem
+from ploomy.model.evidence import Evidence, Trial
 from ploomy.model.jobs import Request
 from ploomy.model.roles import AgentName
 from ploomy.model.usage import Usage, price
-from ploomy.model.values import Value
+from ploomy.model.values import Value, digest
 
 
 class Order(Value):
@@ -55,6 +56,7 @@ class Materials(Value):
 class Given(Value):
     materials: Materials = Materials()
     previous: str | None = None  # the plan that the planner starts from; None until it is read
+    tests: str = ""  # the patch that stood beside it
     heard: frozenset[str] = frozenset()  # marks of all that the planner's last prompt held
     left_out: tuple[str, ...] = ()
 
@@ -164,6 +166,7 @@ class Work(Value):
     questions: Literal["any", "after review", "none"] = "any"  # which may still be asked
     reply: str | None = None  # in place of a plan
     cases: tuple[str, ...] | None = None
+    evidence: Evidence | None = None
     draft: Written | None = None
     changes: tuple[str, ...] = ()  # the planner's account of a revision
     replies: dict[int, str] = {}  # to line comments, by their place in the order's changes, from 1
@@ -174,6 +177,18 @@ class Work(Value):
     published: Published | None = None
     spent: Spent = Spent()
     tries: Tries = Tries()
+
+    @property
+    def trial(self) -> Trial | None:
+        """The tests that go with the final text."""
+        it, final = self.evidence, self.final
+        return it.trial if it and final and it.aligned_with == digest(final.text) else None
+
+    @property
+    def heard(self) -> frozenset[str]:
+        """Anything else is news. While the fault is in doubt, that is for the tests' writer."""
+        doubt = self.evidence.doubt if self.evidence else None
+        return doubt.heard if doubt else self.given.heard
 
     @property
     def problems(self) -> tuple[Problem, ...]:

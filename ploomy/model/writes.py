@@ -67,6 +67,8 @@ class Announcement(_Keyed):
     commit: str
     previous: str | None  # the commit of the version before
     by_hand: bool
+    only_tests: bool = False  # the plan's text is as it was
+    older_tests: bool = False
 
 
 class Answer(_Keyed):
@@ -139,6 +141,7 @@ class React(_Keyed):
 class CommitPlan(_Keyed):
     kind: Literal["file"] = "file"
     text: str
+    tests: str = ""
 
 
 class AddLabel(_Keyed):

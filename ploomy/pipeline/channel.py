@@ -28,6 +28,10 @@ class Channel(Protocol):
     reviewer_patience: timedelta
     always_plans: bool
 
+    @property
+    def runs_tests(self) -> bool:
+        """Whether the operator allows this repository's code to be run."""
+
     def origin(self) -> Origin:
         """What is known of it before it is read."""
 

@@ -18,9 +18,11 @@ from ploomy.pipeline.faults import failed_send, unstored_failure
 from ploomy.pipeline.runs import Runs
 from ploomy.pipeline.slots import Slots
 from ploomy.rules.jobs import commit_to_read
+from ploomy.sandbox.sandbox import Project
 from ploomy.settings import Settings
 from ploomy.store.store import Store
 from ploomy.text.manuscript import to_file
+from ploomy.text.tests_patch import tests_so_far
 
 
 class Effects:
@@ -45,6 +47,7 @@ class Effects:
             roles=self.runs.roles,
             reviewer_patience=channel.reviewer_patience,
             always_plans=channel.always_plans,
+            runs_tests=channel.runs_tests,
             unused_id=uuid.uuid4().hex[:12],
         )
 
@@ -70,8 +73,16 @@ class Effects:
                     prompt = build_prompt(plan, step, images)
                     yield results.RunStarted(run)
                     shown = any(plan.work.given.materials.images.values())
+                    project = Project(plan.origin.project, checkout, step.config.setup)
+                    earlier = tests_so_far(plan.work) if run.job.kind == "aligning" else ""
                     self.runs.start(
-                        plan.key, plan.origin, run, prompt, checkout, images if shown else None
+                        plan.key,
+                        plan.origin,
+                        run,
+                        prompt,
+                        project,
+                        images if shown else None,
+                        earlier,
                     )
             case _:
                 if result := await self._result(step, plan, channel):

@@ -26,7 +26,9 @@ from ploomy.model.results import RunEnded
 from ploomy.model.roles import AgentName
 from ploomy.model.steps import Budget
 from ploomy.rules import limits
-from ploomy.rules.jobs import KINDS
+from ploomy.rules.jobs import kind_of
+from ploomy.sandbox.sandbox import Project
+from ploomy.sandbox.trial import write_tests
 from ploomy.settings import Settings
 from ploomy.store.lock import RunLocks
 from ploomy.store.store import Store
@@ -135,12 +137,19 @@ class Runs:
         return await self._preflights[name]
 
     def start(
-        self, key: str, origin: Origin, run: Run, prompt: str, checkout: Path, images: Path | None
+        self,
+        key: str,
+        origin: Origin,
+        run: Run,
+        prompt: str,
+        project: Project,
+        images: Path | None,
+        tests: str = "",
     ) -> None:
         request = AgentRequest(
             prompt=prompt,
-            answer_type=KINDS[run.job.kind].answer,
-            checkout=checkout,
+            answer_type=kind_of(run.job).answer,
+            checkout=project.worktree,
             folder=self._folder(run.id),
             timeout=self.settings.agent_timeout,
             name=f"Ploomy: {origin.repo}" + (f" issue {origin.number}" if origin.number else ""),
@@ -150,7 +159,7 @@ class Runs:
             images=images,
             on_activity=partial(self._note_activity, run),
         )
-        task = asyncio.create_task(self._run(run.agent, request))
+        task = asyncio.create_task(self._run(run, request, project, tests))
         task.add_done_callback(self.running.discard)
         task.add_done_callback(lambda _: self.wake(key))
         self.running.add(task)
@@ -172,7 +181,7 @@ class Runs:
         if started and not started.task.cancelled():
             report = _result(started.task)
         else:
-            report = self.agents[run.agent].report(self._folder(run.id), KINDS[run.job.kind].answer)
+            report = self.agents[run.agent].report(self._folder(run.id), kind_of(run.job).answer)
         if report.counts_whole_session and run.resume:
             report = _less(report, *self.store.tokens_in_session(run.resume))
         if isinstance(outcome := report.outcome, Paused | Failed):
@@ -232,10 +241,14 @@ class Runs:
             self.working.add(name)
         return fault
 
-    async def _run(self, name: AgentName, request: AgentRequest) -> Report:
+    async def _run(self, run: Run, request: AgentRequest, project: Project, tests: str) -> Report:
+        name, agent = run.agent, self.agents[run.agent]
         request.folder.mkdir(mode=0o700, parents=True)
+        if run.job.with_tests:
+            assert isinstance(agent, Codex)
+            return await write_tests(request, project, tests, self.settings, agent, self.clean)
         # The user may have signed in to another account since the last run.
-        report, _ = await asyncio.gather(self.agents[name].run(request), self._learn_secrets(name))
+        report, _ = await asyncio.gather(agent.run(request), self._learn_secrets(name))
         return report
 
     async def _learn_secrets(self, name: AgentName) -> None:

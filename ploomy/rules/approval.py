@@ -24,7 +24,7 @@ def approve(plan: Plan, command: PlanCommand, file: PlanFile, thread: Thread) ->
     if delivery.approval:
         return plan
     commit = delivery.published.commit
-    if not (commit and file.commit and file.text == delivery.text):
+    if not (commit and file.commit and (file.text, file.tests) == (delivery.text, delivery.tests)):
         return reply(plan, request.key, "no-branch")
     given = Approval(key=request.key, by=request.by, at=command.at, commit=commit, text=file.text)
     return plan.but(delivery__approval=given)
@@ -105,4 +105,5 @@ def _means_the_delivered_version(plan: Plan, command: PlanCommand, thread: Threa
         return announced.id <= (command.request.comment or 0)
     # GitHub can move a review to a later commit, so its text alone proves nothing.
     comment = thread.comment(announced.id)
-    return bool(comment and comment.created_at < command.at and command.saw == plan.delivery.text)
+    saw_it = command.saw == plan.delivery.text + plan.delivery.tests
+    return bool(comment and comment.created_at < command.at and saw_it)

@@ -17,9 +17,9 @@ def announcement_of(issue: SeenIssue, app: str) -> Ours | None:
 
 
 def approval_of(
-    issue: SeenIssue, app: str, head: str | None, texts: Mapping[str, str]
+    issue: SeenIssue, app: str, head: str | None, texts: Mapping[str, str], tests: Mapping[str, str]
 ) -> Approval | str:
-    """The approval that stands, or why none does. `texts` has the plan's file by commit."""
+    """The approval that stands, or why none does. The plan's two files are given by commit."""
     status, announced = status_of(issue, app), announcement_of(issue, app)
     commit, label = status.approved_commit, issue.approved_label
     if not _latest_first(issue, app):
@@ -34,7 +34,7 @@ def approval_of(
         return f"Version {announced.version} came after the one that was approved."
     if not (head and texts.get(head)):
         return "The plan's branch is gone, or no longer holds the plan."
-    if texts[head] != texts.get(commit):
+    if (texts[head], tests.get(head)) != (texts.get(commit), tests.get(commit)):
         return "The plan has been changed on its branch since it was approved."
     key = status.approval_key or ""
     return Approval(key=key, by=status.approved_by, at=label.at, commit=commit, text=texts[head])

@@ -68,4 +68,5 @@ def steps_to_judge(plan_text: str) -> dict[str, str]:
 
 def subject(plan_text: str, change: Change) -> str:
     """The same for two checks that would give the reviewer the same to read."""
-    return digest(repr((plan_text, change.commit, change.diff, change.cut, change.unread)))
+    read = (plan_text, change.commit, change.diff, change.cut, change.unread)
+    return digest(repr((*read, *change.test_files.items())))

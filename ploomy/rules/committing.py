@@ -7,9 +7,11 @@ from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, UnseenText
 from ploomy.model.steps import PlanFile, Read, Send, Snapshot, Step, Update
 from ploomy.model.values import digest
+from ploomy.rules.evidence import without_tests
 from ploomy.rules.lifecycle import fail
 from ploomy.rules.line_review import next_reply
 from ploomy.rules.writing import edited_meanwhile
+from ploomy.text.tests_patch import patch_of
 
 MAX_SECRET_REFUSALS = 2
 PROMPTLY = timedelta(seconds=5)
@@ -48,7 +50,7 @@ def next_write(
             return Read(file=True)
         if outdated and seen.file and seen.file.text != work.document:
             return Update(plan, plan.but(work__document=""))
-        return Send(writes.CommitPlan(key="file", text=work.document))
+        return Send(writes.CommitPlan(key="file", text=work.document, tests=patch_of(work)))
     for number, part in enumerate(published.parts, start=1):
         if (key := f"v{work.version}-part-{number}") not in outbox.sent:
             return Send(writes.Part(key=key, number=number, text=part))
@@ -64,12 +66,17 @@ def next_write(
     return Send(writes.Summary(key=plan.summary_key, late=late))
 
 
-def committed(plan: Plan, text: str, outcome: FileOutcome, now: datetime) -> Plan:
+def committed(plan: Plan, write: writes.CommitPlan, outcome: FileOutcome, now: datetime) -> Plan:
     if plan.work.order.from_terminal and isinstance(outcome, UnseenText | SecretFound):
         return _turned_back(plan, outcome, now)
     plan = plan.but(work__document="")
     if isinstance(outcome, UnseenText):
-        return edited_meanwhile(plan, outcome.text)
+        if not plan.may_replace(outcome.tests):  # a person's are brought into line in our place
+            plan = plan.but(work__given__tests=outcome.tests, work__evidence=None)
+        return plan if plan.may_replace(outcome.text) else edited_meanwhile(plan, outcome.text)
+    if isinstance(outcome, SecretFound) and outcome.in_tests:
+        why = f"They are withheld, since push protection found a secret ({outcome.kinds})."
+        return without_tests(plan, why)
     if isinstance(outcome, SecretFound):
         return _without_secret(plan, outcome.kinds, now)
     if outcome.refusal and plan.work.tries.secrets:
@@ -77,8 +84,10 @@ def committed(plan: Plan, text: str, outcome: FileOutcome, now: datetime) -> Pla
         return fail(plan, cause, f"To go on, {outcome.remedy}.", now, retry=False)
     if not outcome.refusal:
         # Only the latest text counts as ours: going back to an earlier one is a person's edit.
-        plan = plan.but(outbox__committed=frozenset({digest(text)}))
-    return plan.but(work__document=text, work__published=outcome.but(at=now))
+        plan = plan.but(
+            outbox__committed=frozenset(map(digest, filter(None, (write.text, write.tests))))
+        )
+    return plan.but(work__document=write.text, work__published=outcome.but(at=now))
 
 
 def _turned_back(plan: Plan, outcome: UnseenText | SecretFound, now: datetime) -> Plan:

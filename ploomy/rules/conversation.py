@@ -70,7 +70,7 @@ def hear(plan: Plan, thread: Thread) -> Conversation:
     said = [message for each in thread.comments if (message := _message(each, plan, thread))]
     messages = _fit(said)
     changes = tuple(as_it_reads_now(request, thread) for request in plan.work.order.changes)
-    known = plan.work.given.heard
+    known = plan.work.heard
     new = [message for message in said if message.live and message.mark not in known]
     # The issue is news where its text has changed and a maintainer has edited it: both marks.
     by_maintainers = [each.at for each in thread.edits if each.role is Role.MAINTAINER]

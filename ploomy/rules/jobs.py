@@ -12,6 +12,7 @@ from ploomy.model import writes
 from ploomy.model.answers import (
     Answer,
     Cases,
+    CasesWithTests,
     Comparison,
     Draft,
     Edits,
@@ -21,6 +22,7 @@ from ploomy.model.answers import (
     Questions,
     Review,
     Revision,
+    WrittenTests,
 )
 from ploomy.model.citations import Check
 from ploomy.model.jobs import Checkup, Job, Request, Run
@@ -29,7 +31,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, State
 from ploomy.model.usage import with_run
 from ploomy.model.work import ReviewerTrouble, Session, Spent
-from ploomy.rules import writing
+from ploomy.rules import evidence, writing
 from ploomy.rules.checking import checkup
 from ploomy.rules.conversation import key_of_answer
 from ploomy.rules.lifecycle import fail
@@ -40,11 +42,15 @@ PLANNER = "planner"
 @dataclass(frozen=True)
 class Kind:
     answer: type[Answer]
-    role: Literal["planner", "reviewer"]
+    role: Literal["planner", "reviewer", "tester"]
     conversation: str  # It goes on from phase to phase within a version.
     doing: str
     sees: tuple[str, ...]  # the material that its prompt holds, beside the request
     rule: Callable[[Plan, Run, Any], Plan]
+
+
+def kind_of(job: Job) -> Kind:
+    return _CASES_WITH_TESTS if job.with_tests and job.kind == "cases" else KINDS[job.kind]
 
 
 def requested(plan: Plan) -> Job | None:
@@ -72,7 +78,7 @@ def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) 
         plan = plan.but(work__spent=spent, work__sessions=_sessions(plan, run, report))
     elif not run.job.request:
         return plan
-    kind = KINDS[run.job.kind]
+    kind = kind_of(run.job)
     match report.outcome:
         case Answered(Review(could_read_code=False)) if run.has_stand_in:
             unread = Failed(f"{run.agent.title()} could not read the code.")
@@ -85,7 +91,9 @@ def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) 
             aside = run.job.request or run.job.kind == "cases"
             failures = plan.work.tries.failures if aside else 0
             return kind.rule(plan.but(work__tries__failures=failures), run, answer)
-        case Failed() | Paused() if run.has_stand_in:
+        case Failed(cause, remedy) if run.job.with_tests:
+            return evidence.without_tests(plan, cause, remedy)
+        case Failed() | Paused() if run.has_stand_in and not run.job.with_tests:
             trouble = trouble_after(plan.work.tries.reviewer, run, report.outcome)
             return plan.but(work__tries__reviewer=trouble)
         case Failed(cause, remedy) if run.job.request:
@@ -141,7 +149,7 @@ def answered(plan: Plan, job: Job, write: writes.Write) -> Plan:
 def _sessions(plan: Plan, run: Run, report: Report) -> dict[str, Session]:
     if report.only_met_a_pause:
         return plan.work.sessions
-    name = KINDS[run.job.kind].conversation
+    name = kind_of(run.job).conversation
     others = {other: each for other, each in plan.work.sessions.items() if other != name}
     goes_on = not run.job.request or not isinstance(report.outcome, Answered)
     if report.session and report.resumable and goes_on:
@@ -178,7 +186,9 @@ def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
 
 _PLAN = ("earlier_questions", "requested_changes", "current_plan", "draft")
 _FAULTS = (*_PLAN, "citation_problems", "failed_edits")
-_ALL = (*_FAULTS, "findings", "refused_secrets")
+_ALL = (*_FAULTS, "findings", "test_results", "refused_secrets")
+_TO_REVIEW = (*_PLAN, "cases", "test_results")
+_TO_ALIGN = ("requested_changes", "draft", "test_results", "published_tests", "files_not_taken")
 _ASKED = ("current_plan", "earlier_questions", "question", "draft")
 KINDS = {
     "questioning": Kind(
@@ -189,11 +199,15 @@ KINDS = {
     "repairing": Kind(Edits, "planner", PLANNER, "correcting the plan", _FAULTS, writing.repaired),
     "cases": Kind(Cases, "reviewer", "reviewer", "writing test cases", (), writing.listed_cases),
     "reviewing": Kind(
-        Review, "reviewer", "reviewer", "reviewing the draft", (*_PLAN, "cases"), writing.reviewed
+        Review, "reviewer", "reviewer", "reviewing the draft", _TO_REVIEW, writing.reviewed
     ),
     "finalizing": Kind(Final, "planner", PLANNER, "finishing the plan", _ALL, writing.finalized),
+    "aligning": Kind(
+        WrittenTests, "tester", "tests", "fitting the tests to the plan", _TO_ALIGN, evidence.tried
+    ),
     "explaining": Kind(Explanation, "planner", "answer", "answering", _ASKED, _explained),
     "checking": Kind(
         Comparison, "reviewer", "check", "checking the work", ("current_plan", "change"), _compared
     ),
 }
+_CASES_WITH_TESTS = Kind(CasesWithTests, "tester", "tests", "writing tests", (), evidence.tried)

@@ -18,8 +18,10 @@ from ploomy.model.work import Given, Order, Tries, Work
 from ploomy.rules.conversation import MAX_ISSUE_CHARS, as_it_reads_now, freeze
 from ploomy.text.clipping import clip
 from ploomy.text.contents import contents
+from ploomy.text.evidence import in_full
 from ploomy.text.manuscript import from_file
 from ploomy.text.review import not_seen
+from ploomy.text.tests_patch import patch_of
 
 RETRY_AFTER_SWEEPS = (1, 2, 4)
 
@@ -217,6 +219,8 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
         commit=work.commit,
         beneath=work.beneath,
         text=work.document,
+        tests=patch_of(work) if work.published.refusal is None else "",
+        evidence=in_full(work) if work.evidence else "",
         earlier=was.texts,
         draft=work.final.draft,
         request=request_of(plan, thread),
@@ -228,7 +232,7 @@ def deliver(plan: Plan, thread: Thread, now: datetime) -> Plan:
         plan_pull=was.plan_pull,
         sub_issues=was.sub_issues,
     )
-    given = work.given.but(previous=None, materials=work.given.materials.frozen())
+    given = work.given.but(previous=None, tests="", materials=work.given.materials.frozen())
     slim = work.but(given=given, draft=None, document="", published=None)
     return plan.but(work=slim, delivery=delivery, person="away").enter(State.DONE, now)
 
@@ -239,6 +243,7 @@ def deliver_edited(plan: Plan, text: str, now: datetime, check: Check | None = N
     version = plan.work.version + 1
     delivery = with_text(was, text, check)
     delivery = delivery.but(version=version, by_hand=True, earlier=was.texts, acted_on=False)
+    delivery = delivery.but(evidence="")
     work = Work(version=version, branch=was.branch, commit=was.commit, beneath=was.beneath)
     return plan.but(work=work, delivery=delivery).enter(State.DONE, now)
 

@@ -1,12 +1,12 @@
 """What may keep an agent run from starting: the caps, and paused services."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from ploomy.model.jobs import Run
 from ploomy.model.pauses import Hold, Pause
 from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
-from ploomy.model.roles import ABILITIES, AgentName
+from ploomy.model.roles import ABILITIES, TESTER, AgentName
 from ploomy.model.states import State
 from ploomy.model.steps import Budget, Conditions, Wait
 from ploomy.model.values import digest
@@ -95,6 +95,8 @@ def pause_notice(plan: Plan) -> PauseNotice | None:
 def agent_for(role: str, plan: Plan, conditions: Conditions) -> tuple[AgentName, str]:
     """Who does a job of this role and, where the planner stands in for the reviewer, why."""
     roles = conditions.roles
+    if role == "tester":
+        return TESTER, ""
     if role == "planner" or not roles.second_agent:
         return roles.planner, ""
     reason = _stand_in_reason(plan, conditions)
@@ -109,16 +111,23 @@ def _stand_in_reason(plan: Plan, conditions: Conditions) -> str:
         return f"The plan is too long for {agent.title()}."
     if (paid := _paid_usage(agent, conditions)) and paid.retry_at > now + patience:
         return paid.hold.cause
-    trouble, pause = plan.work.tries.reviewer, conditions.pauses.get(agent)
+    trouble = plan.work.tries.reviewer
     trouble = trouble if trouble and trouble.agent == agent else None
     if trouble and (trouble.lasting or now >= trouble.since + patience):
         return trouble.cause
+    hold = lasting_pause(agent, trouble.since if trouble else None, conditions)
+    return hold.cause if hold else ""
+
+
+def lasting_pause(agent: AgentName, since: datetime | None, conditions: Conditions) -> Hold | None:
+    """One that a plan does not wait for, where it can do without that agent."""
+    now, pause = conditions.now, conditions.pauses.get(agent)
     # The first waits are a second or two: one failure must outlast them to decide this review.
     if pause is None or now > pause.retry_at + timedelta(minutes=1):
-        return ""
-    since = min(pause.since, trouble.since) if trouble else pause.since
-    too_long = pause.retry_at - since > patience and pause.holds(now)
-    return pause.hold.cause if pause.hold.needs_person or too_long else ""
+        return None
+    waited = pause.retry_at - min(pause.since, since or pause.since)
+    too_long = waited > conditions.reviewer_patience and pause.holds(now)
+    return pause.hold if pause.hold.needs_person or too_long else None
 
 
 def _paid_usage(agent: AgentName, conditions: Conditions) -> Pause | None:

@@ -1,7 +1,5 @@
 """The work a plan needs next. A phase that has a result is skipped, so none is paid for twice."""
 
-from datetime import datetime
-
 from ploomy.model import writes
 from ploomy.model.answers import Draft
 from ploomy.model.conversation import Conversation
@@ -13,7 +11,7 @@ from ploomy.model.states import AWAITING, QUEUED_OR_WORKING, State
 from ploomy.model.steps import Conditions, Read, Render, Send, Snapshot, Step, Update, Wait
 from ploomy.model.thread import Source
 from ploomy.model.work import Written
-from ploomy.rules import alternatives, committing, jobs, questions, starting
+from ploomy.rules import alternatives, committing, evidence, jobs, questions, starting
 from ploomy.rules.conversation import MAX_OUTSIDERS_RERUNS, hear
 
 _UNAPPROVED = Hold(
@@ -41,9 +39,9 @@ def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
     if plan.inbox.frozen.unapproved:
         return Wait(hold=_UNAPPROVED)
     heard = hear(plan, seen.thread)
-    state, needs = _phase(plan, heard, seen, conditions.now)
+    state, needs = _phase(plan, heard, seen, conditions)
     # What the planner is writing may change what comes next.
-    planning = any(jobs.KINDS[run.job.kind].conversation == jobs.PLANNER for run in plan.runs)
+    planning = any(jobs.kind_of(run.job).conversation == jobs.PLANNER for run in plan.runs)
     queued = plan.state is State.PENDING and isinstance(needs, list) and not conditions.slots
     if plan.state is not state and not queued:
         return Wait() if planning else Update(plan, plan.enter(state, conditions.now))
@@ -53,18 +51,20 @@ def next_work(plan: Plan, seen: Snapshot, conditions: Conditions) -> Step:
 
 
 def _phase(
-    plan: Plan, heard: Conversation, seen: Snapshot, now: datetime
+    plan: Plan, heard: Conversation, seen: Snapshot, conditions: Conditions
 ) -> tuple[State, list[Need] | Step]:
-    work = plan.work
+    work, now = plan.work, conditions.now
     if work.order.from_terminal:
         return State.FINALIZING, committing.next_write(plan, (), seen, now, outdated=False) or []
     news = heard.from_maintainer or (bool(heard.news) and work.tries.reruns < MAX_OUTSIDERS_RERUNS)
     again = plan.but(work__tries__reruns=work.tries.reruns + (news and not heard.from_maintainer))
     if asking := plan.open_round:
         state = State.FINALIZING if asking.final else State.QUESTIONING
-        if news or work.questions == "none":
+        if news or (work.questions == "none" and not asking.tried):
             return state, Update(plan, again.but(inbox__rounds=plan.inbox.rounds[:-1]))
         return state, Send(writes.Questions(key=asking.key))
+    if work.evidence and work.evidence.doubt:
+        return plan.state, Update(plan, evidence.after_doubt(plan, heard, now))
     if work.reply:
         answer = Send(writes.Answer(key=plan.answer_key, text=work.reply, late=heard.news))
         return State.QUESTIONING, Update(plan, again.but(work__reply=None)) if news else answer
@@ -75,22 +75,27 @@ def _phase(
         if questions.may_ask(plan, config):
             return State.QUESTIONING, [Job(kind="questioning")]
     if work.review is None:
-        return _drafting(plan)
+        return _drafting(plan, conditions.runs_tests)
     if step := committing.next_write(plan, heard.news, seen, now, outdated=news):
         return State.FINALIZING, step
-    if work.final is None:
-        return State.FINALIZING, [Job(kind="finalizing")]
-    if news:
+    if work.final and news:
         return State.FINALIZING, Update(plan, again.but(work__draft=work.final, work__final=None))
-    return State.FINALIZING, _checking(work.final) or Render(plan)
+    return State.FINALIZING, _finalizing(plan, conditions.runs_tests) or Render(plan)
 
 
-def _drafting(plan: Plan) -> tuple[State, list[Need]]:
+def _finalizing(plan: Plan, runs_tests: bool) -> list[Need]:
+    if plan.work.final is None:
+        return [Job(kind="finalizing")]
+    return _checking(plan.work.final) or [*evidence.aligning_job(plan.work, runs_tests)]
+
+
+def _drafting(plan: Plan, runs_tests: bool) -> tuple[State, list[Need]]:
     """The reviewer writes its cases beside the draft. A revision is held to what was asked."""
     work = plan.work
     # Where the plan's text is nowhere to be found, it is written afresh.
     revising = bool(work.order.changes and plan.delivery and work.given.previous != "")
-    cases: list[Need] = [] if revising or work.cases is not None else [Job(kind="cases")]
+    has_cases = revising or work.cases is not None
+    cases: list[Need] = [] if has_cases else [evidence.cases_job(work, runs_tests)]
     if work.draft is None:
         return State.DRAFTING, [Job(kind="revising" if revising else "drafting"), *cases]
     if needs := _checking(work.draft):

@@ -1,8 +1,8 @@
 """A plan from a terminal becomes an issue's plan, with no run.
 
 It enters at the last phase, as a finished text, and is then committed and announced like any other.
-Only that text crosses over. The request and the conversation stay in the terminal, and so do the
-review's words, which quote them.
+Only that text and its tests cross over. The request and the conversation stay in the terminal, and
+so do the review's words, which quote them.
 """
 
 from datetime import datetime
@@ -11,7 +11,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.states import AWAITING, UNDER_WAY, State
 from ploomy.model.thread import Thread
 from ploomy.model.values import digest
-from ploomy.model.work import Order, Work, Written
+from ploomy.model.work import Given, Order, Work, Written
 from ploomy.rules.conversation import commands_in, freeze
 from ploomy.rules.lifecycle import describe, note_own_comments
 
@@ -55,12 +55,15 @@ def ready_to_commit(
     assert made
     version, review = _next_version(plan, thread), made.reviews[-1]
     why = f"It stays in the terminal: `ploomy read --review {private.key}`."
+    evidence = private.work.evidence if private.work.trial and private.work.final == final else None
     work = Work(
         version=version,
         order=Order(at=thread.updated_at, needs_label=False, from_terminal=True),
         branch=branch,
         commit=made.commit,
         questions="none",
+        given=Given(tests="" if evidence else made.tests),
+        evidence=evidence,
         review=review.withheld(why).but(version=version, not_seen=()),
         edited_since_review=made.by_hand,
         final=final.but(base=""),  # so that all of it is filtered, the user's own edits too

@@ -121,7 +121,7 @@ def _settle(write: Write) -> timedelta:
 def _received(plan: Plan, write: Write, outcome: results.Delivered, now: datetime) -> Plan:
     if isinstance(outcome, results.FileOutcome):
         assert isinstance(write, writes.CommitPlan)
-        return committing.committed(plan, write.text, outcome, now)
+        return committing.committed(plan, write, outcome, now)
     if isinstance(outcome, Refused):
         return _refused(plan, write, outcome)
     if isinstance(write, writes.PostStatus | writes.EditStatus):

@@ -8,6 +8,7 @@ from ploomy.model.conversation import Conversation
 from ploomy.model.jobs import Job, Run
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
+from ploomy.model.roles import AgentName
 from ploomy.model.steps import (
     CheckCitations,
     CheckOut,
@@ -24,8 +25,8 @@ from ploomy.model.steps import (
     Wait,
 )
 from ploomy.model.thread import Source
-from ploomy.rules import committing, limits, pull_check, questions
-from ploomy.rules.jobs import KINDS, commit_to_read
+from ploomy.rules import committing, evidence, limits, pull_check, questions
+from ploomy.rules.jobs import commit_to_read, kind_of
 
 RECHECK_SOURCE = timedelta(seconds=30)
 
@@ -38,19 +39,19 @@ def meet(
     conditions: Conditions,
 ) -> Step:
     """The first step towards any of these. A conversation has one run at a time."""
-    taken = {KINDS[run.job.kind].conversation for run in plan.runs}
+    taken = {kind_of(run.job).conversation for run in plan.runs}
     waits = []
     for need in needs:
         if isinstance(need, Draft):
             step = _check(need, plan, seen, conditions)
-        elif KINDS[need.kind].conversation in taken:
+        elif kind_of(need).conversation in taken:
             continue
         else:
             step = _start(need, plan, heard, seen, conditions)
         if not isinstance(step, Wait):
             return step
         waits.append(step)
-        if isinstance(need, Draft) or KINDS[need.kind].role == "planner":
+        if isinstance(need, Draft) or kind_of(need).role == "planner":
             break  # nothing overtakes the planner
     first = waits[0] if waits else Wait()
     return first._replace(hold=None) if plan.runs else first
@@ -69,7 +70,7 @@ def _check(draft: Draft, plan: Plan, seen: Snapshot, conditions: Conditions) -> 
 def _start(
     job: Job, plan: Plan, heard: Conversation, seen: Snapshot, conditions: Conditions
 ) -> Step:
-    work, source, kind = plan.work, seen.source, KINDS[job.kind]
+    work, source, kind = plan.work, seen.source, kind_of(job)
     is_ready = conditions.checked_out
     if job.change and (fetch := pull_check.fetch_work(plan, job, seen, checked_out=is_ready)):
         return fetch
@@ -78,11 +79,7 @@ def _start(
     if isinstance(source, Hold):
         return Wait(conditions.now + RECHECK_SOURCE, source)
     agent, reason = limits.agent_for(kind.role, plan, conditions)
-    if wait := limits.held_back(plan, job.kind, agent, source.config, conditions):
-        return wait
-    if agent not in conditions.working_agents:
-        return Preflight(agent)
-    if step := _slot(plan, conditions):
+    if step := _agent(job, agent, plan, source, conditions) or _slot(plan, conditions):
         return step
     if not ((commit := commit_to_read(plan)) and is_ready):
         return _code(plan, source)
@@ -115,6 +112,16 @@ def _start(
     return StartRun(run, heard, source.config, current)
 
 
+def _agent(
+    job: Job, agent: AgentName, plan: Plan, source: Source, conditions: Conditions
+) -> Step | None:
+    if job.with_tests and (pause := limits.lasting_pause(agent, None, conditions)):
+        return Update(plan, evidence.without_tests(plan, pause.cause, pause.remedy))
+    if wait := limits.held_back(plan, job.kind, agent, source.config, conditions):
+        return wait
+    return None if agent in conditions.working_agents else Preflight(agent)
+
+
 def _slot(plan: Plan, conditions: Conditions) -> Step | None:
     if conditions.slots > len(plan.runs):
         return None
@@ -137,7 +144,7 @@ def _may_decline(plan: Plan, conditions: Conditions) -> bool:
 def _material(
     job: Job, plan: Plan, heard: Conversation, seen: Snapshot, conditions: Conditions
 ) -> Step | None:
-    known, thread, sees = plan.work.given.materials, seen.thread, KINDS[job.kind].sees
+    known, thread, sees = plan.work.given.materials, seen.thread, kind_of(job).sees
 
     def named_at(place: int | None) -> datetime:
         comment, asked_at = thread.comment(place), plan.work.order.at or thread.updated_at
@@ -158,4 +165,6 @@ def _material(
     if seen.file is None:
         return Read(file=True)
     previous = committing.starting_text(plan, seen.file.text)
-    return None if job.request else Update(plan, plan.but(work__given__previous=previous))
+    tests = seen.file.tests if seen.file.text or not plan.delivery else plan.delivery.tests
+    given = plan.work.given.but(previous=previous, tests=tests)
+    return None if job.request else Update(plan, plan.but(work__given=given))

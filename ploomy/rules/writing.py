@@ -6,6 +6,7 @@ from ploomy.model.jobs import Run
 from ploomy.model.plan import Plan
 from ploomy.model.slips import NAME, WORDS, meets
 from ploomy.model.work import Reviewed, Written
+from ploomy.rules.evidence import is_surprising
 from ploomy.rules.questions import ask, asked_enough
 from ploomy.text import manuscript
 from ploomy.text.contents import contents
@@ -61,7 +62,8 @@ def reviewed(plan: Plan, run: Run, review: Review) -> Plan:
         unverified=review.unverified,
         read_code=review.could_read_code,
     )
-    return plan.but(work__review=kept, work__final=None if findings else plan.work.draft)
+    is_final = not (findings or is_surprising(plan.work))
+    return plan.but(work__review=kept, work__final=plan.work.draft if is_final else None)
 
 
 def finalized(plan: Plan, run: Run, answer: Final) -> Plan:

@@ -7,6 +7,7 @@ from ploomy.errors import PloomyError
 from ploomy.github.app import Installation
 from ploomy.service import checks
 from ploomy.service.checks import Check
+from ploomy.service.run_tests import run_tests_checks
 from ploomy.service.survey import Survey, Unanswered, identify, signed_in, survey
 from ploomy.settings import Credentials, Settings
 
@@ -19,6 +20,7 @@ async def examine(settings: Settings) -> list[Check]:
         *checks.settings_checks(settings),
         *github,
         *tools,
+        *await run_tests_checks(settings),
         *checks.storage_checks(settings),
         *checks.reach_checks(settings),
         checks.plancia_check(settings),

@@ -25,7 +25,7 @@ class PlanFiles:
         copy = self.folder / name
         copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.may_replace(copy):
-            copy.replace(copy.with_suffix(f".{_digest(copy)[:8]}.md"))
+            copy.replace(copy.with_suffix(f".{_digest(copy)[:8]}{copy.suffix}"))
         self.write(copy, text)
         return copy
 

@@ -25,7 +25,7 @@ def card(plan: Plan) -> dict[str, Any]:
     held_for_person = plan.hold is not None and plan.hold.needs_person
     return {
         "key": plan.key,
-        **plan.origin.model_dump(exclude={"repo_id", "issue_id", "ref"}),
+        **plan.origin.model_dump(exclude={"repo_id", "issue_id", "ref", "run_tests"}),
         "state": plan.state.value,
         "since": plan.since.isoformat(),
         "version": plan.work.version,
@@ -35,6 +35,7 @@ def card(plan: Plan) -> dict[str, Any]:
         "failure": failure and failure.model_dump(mode="json"),
         "cancelled_because": plan.cancelled_because if plan.state is State.CANCELLED else None,
         "delivered": delivery and delivery.version,
+        "evidence": delivery.evidence if delivery else "",
         "plan_url": delivery and delivery.published.url,
         "stale": [each.path for each in delivery.drift] if delivery and plan.followed else [],
         "acted_on": bool(delivery and (delivery.acted_on or approval or steps)),

@@ -38,7 +38,11 @@ _READY = (
     f"""state = 'CANCELLED' AND number IS NULL AND {_UNTOUCHED}
     AND json_extract(card, '$.delivered') NOT NULL""",
 )
-_DOINGS = {"cases": "listing cases to test", "repairing": "repairing the plan"}
+_DOINGS = {
+    "cases": "listing cases to test",
+    "repairing": "repairing the plan",
+    "aligning": "fitting the tests to the plan",
+}
 
 # SQLite holds UTC with no zone written.
 Utc = Annotated[
@@ -81,6 +85,7 @@ class Card(Value):
     stale: tuple[str, ...]
     pulls: tuple[str, ...]
     delivered: int | None = None  # the latest finished version
+    evidence: str = ""
     acted_on: bool = False
     approval: CardApproval | None = None
     steps: tuple[int, int] | None = None  # done, and in all

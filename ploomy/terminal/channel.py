@@ -75,7 +75,8 @@ def terminal_key(store: Store, place: Place, request: str | Thread) -> str:
         said = (each.body for each in request.comments if each.role is not Role.BOT)
         request = "\n".join((request.url, request.title, request.body, *said))
     asked = (str(place.folder), place.subfolder, place.ref, place.source.branch, request)
-    keys = ("terminal-" + digest(repr((*asked, number)))[:8] for number in count())
+    with_tests = ["tests"] * place.run_tests
+    keys = ("terminal-" + digest(repr((*asked, *with_tests, number)))[:8] for number in count())
     return next(key for key in keys if not is_over(store.plan(key)))
 
 
@@ -98,6 +99,7 @@ class TerminalChannel:
         self._clock = clock
         self._place = place
         self.commit = place.source.commit
+        self.runs_tests = place.run_tests or settings.runs_tests_of(place.name)
         self._person = person
 
     @property
@@ -127,7 +129,12 @@ class TerminalChannel:
 
     def origin(self) -> Origin:
         place = self._place
-        return Origin(folder=str(place.folder), subfolder=place.subfolder, ref=place.ref)
+        return Origin(
+            folder=str(place.folder),
+            subfolder=place.subfolder,
+            ref=place.ref,
+            run_tests=place.run_tests,
+        )
 
     async def read(self, plan: Plan) -> Snapshot:
         thread = self._thread()

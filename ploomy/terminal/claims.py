@@ -12,6 +12,7 @@ from ploomy.model.outcomes import Answered, Report
 from ploomy.model.results import Cancel
 from ploomy.model.steps import Update
 from ploomy.pipeline.driver import Driver
+from ploomy.sandbox.folders import remove_abandoned
 from ploomy.settings import Settings
 from ploomy.terminal.channel import terminal_folder
 
@@ -24,6 +25,7 @@ STOPPED = f"it was stopped in the terminal. {GOES_ON}"
 async def working_on(settings: Settings, driver: Driver, key: str) -> AsyncIterator[None]:
     """Holds the plan for this terminal. Its checkouts are removed afterwards."""
     cancel_abandoned(settings, driver)
+    await remove_abandoned(settings.work_dir)
     with claimed(settings, key) as ours:
         if not ours:
             raise PloomyError(*IN_USE)

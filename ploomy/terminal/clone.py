@@ -185,11 +185,14 @@ class _Plans:
         commit = next(filter(texts.get, texts), None)
         text = texts[commit] if commit else ""
         document = parse(text)
+        tests = await self._texts(origin.tests_path, *texts)
         verdict: Approval | str
         if not issue:
             verdict = unread
         else:
-            verdict = believing.approval_of(issue, app, head, texts) if app else self._why_no_app
+            verdict = (
+                believing.approval_of(issue, app, head, texts, tests) if app else self._why_no_app
+            )
         await self._upstream.fetch([base])
         delivery = Delivery(
             version=announced.version if announced.key else document.version,
@@ -197,6 +200,7 @@ class _Plans:
             branch=self._base_branch or None,
             commit=document.commit,
             text=text,
+            tests=tests[commit] if commit else "",
             drift=await self._drift(document, base),
             request_changed=status.request_changed,
             approval=None if isinstance(verdict, str) else verdict,
@@ -206,7 +210,7 @@ class _Plans:
         return FetchedPlan(origin, delivery, verdict if isinstance(verdict, str) else "", base)
 
     async def _texts(self, path: str, *commits: str | None) -> dict[str, str]:
-        """The plan's file at each commit that can still be had, in the same order."""
+        """The file at each commit that can still be had, in the same order."""
         return {
             commit: (await self._upstream.file(commit, path)).decode(errors="replace")
             for commit in dict.fromkeys(filter(None, commits))

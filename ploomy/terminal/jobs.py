@@ -27,7 +27,8 @@ from ploomy.pipeline.effects import screenshots
 from ploomy.rules import limits
 from ploomy.rules.checking import subject
 from ploomy.rules.exchanges import leading_to
-from ploomy.rules.jobs import KINDS, trouble_after
+from ploomy.rules.jobs import kind_of, trouble_after
+from ploomy.sandbox.sandbox import Project
 from ploomy.settings import Settings
 from ploomy.store import journal
 from ploomy.store.store import Store
@@ -132,7 +133,7 @@ class _Runner:
             self._conditions(),
             self._code.source.config,
         )
-        agent, reason = limits.agent_for(KINDS[self._job.kind].role, standing, conditions)
+        agent, reason = limits.agent_for(kind_of(self._job).role, standing, conditions)
         wait = limits.held_back(standing, self._job.kind, agent, config, conditions)
         if wait and wait.hold:
             if wait.hold.kind == "plan-cap":
@@ -183,8 +184,14 @@ class _Runner:
         key, images = self._plan.key, self._images
         prompt = prompt_about_text(run, background, self._earlier, self._code.source.config, images)
         has_images = any(background.materials.images.values())
+        origin = self._plan.origin
         self.runs.start(
-            key, self._plan.origin, run, prompt, checkout, images if has_images else None
+            key,
+            origin,
+            run,
+            prompt,
+            Project(origin.project, checkout),
+            images if has_images else None,
         )
         try:
             self._person.show((run,))
@@ -235,5 +242,6 @@ class _Runner:
             roles=self.runs.roles,
             reviewer_patience=REVIEWER_PATIENCE,
             always_plans=True,
+            runs_tests=False,
             unused_id=uuid.uuid4().hex[:12],
         )

@@ -1,7 +1,7 @@
 """The code that a terminal's agents read: the checkout that the user is in, or GitHub's."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from ploomy.checkouts.deny_rules import denial_here
 from ploomy.checkouts.git import Git
 from ploomy.checkouts.local import LocalCheckout, at_ref, changed_in_submodules
 from ploomy.checkouts.partial import download
-from ploomy.checkouts.preferences import preferences_of
+from ploomy.checkouts.preferences import preferences_of, setup_of
 from ploomy.checkouts.snapshots import Snapshots, snapshots_of
 from ploomy.checkouts.untracked import part_of_the_work
 from ploomy.errors import PloomyError
@@ -23,7 +23,7 @@ from ploomy.model.thread import Source
 from ploomy.rules.checking import change_from
 from ploomy.settings import Settings
 from ploomy.templating import counted
-from ploomy.text.clipping import named
+from ploomy.text.clipping import named, printable
 from ploomy.text.plan_file import parse
 
 _SNAPSHOTS = ".terminal/snapshots"
@@ -40,6 +40,7 @@ class Place:
     unread: tuple[str, ...] = ()  # untracked files, and changed ones that git would filter
     caveats: tuple[str, ...] = ()  # sentences, for the user and the agents alike
     subfolder: str = ""  # that the user is in
+    run_tests: bool = False  # they have asked for it
 
     @property
     def absent(self) -> tuple[str, ...]:
@@ -49,7 +50,7 @@ class Place:
 
 @asynccontextmanager
 async def place_in(
-    settings: Settings, checkout: LocalCheckout, ref: str | None = None
+    settings: Settings, checkout: LocalCheckout, ref: str | None = None, *, run_tests: bool = False
 ) -> AsyncIterator[Place]:
     """The code as it stands or, with `ref`, as it is committed there."""
     if ref is not None:
@@ -60,7 +61,12 @@ async def place_in(
     async with _reading(settings, checkout, checkout.commit) as (snapshots, config):
         commit, lacking = await snapshots.take()
         place = await _place(checkout, snapshots, commit, config)
-        yield replace(place, ref=ref, unread=_printable(*lacking, *checkout.untracked))
+        if run_tests or settings.runs_tests_of(place.name):
+            setup = await setup_of(checkout, checkout.commit, settings.environment)
+            place = replace(place, source=place.source.but(config__setup=setup))
+        yield replace(
+            place, run_tests=run_tests, ref=ref, unread=_printable(*lacking, *checkout.untracked)
+        )
 
 
 @asynccontextmanager
@@ -78,12 +84,12 @@ async def place_of_plan(
 
 @asynccontextmanager
 async def work_in(
-    settings: Settings, checkout: LocalCheckout, base: str, plan_text: str
+    settings: Settings, checkout: LocalCheckout, base: str, plan_text: str, tests: Collection[str]
 ) -> AsyncIterator[tuple[Place, Change]]:
     """The code as it stands, committed or not, and how it differs from `base`."""
     environment = settings.environment
     async with _reading(settings, checkout, base) as (snapshots, config):
-        new = part_of_the_work(checkout, parse(plan_text))
+        new = part_of_the_work(checkout, parse(plan_text), tests)
         commit, lacking = await snapshots.take(new)
         denial = denial_here(environment, checkout.root / checkout.subfolder)
         found = await compare(Git.isolated(environment), snapshots.path, base, commit, denial)
@@ -131,4 +137,4 @@ def _not_downloaded(paths: Sequence[str]) -> str:
 
 
 def _printable(*paths: str) -> tuple[str, ...]:
-    return tuple("".join(c if c.isprintable() else "?" for c in path) for path in paths)
+    return tuple(map(printable, paths))

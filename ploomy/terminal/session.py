@@ -153,7 +153,7 @@ class TerminalSession:
         elif wait.hold:
             await sit_out(wait.hold, wait.until, self.runs, self._person)
         else:
-            raise PloomyError("The plan was cancelled.", RESUME)
+            raise PloomyError(f"No plan was made, because {plan.cancelled_because}.", RESUME)
 
     async def _ask(self, key: str, asked: Round) -> None:
         clean = self.runs.clean

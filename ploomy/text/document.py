@@ -1,5 +1,6 @@
 """How versions of a plan differ, and the prompt that hands one to a coding agent."""
 
+import shlex
 from collections.abc import Mapping
 from difflib import unified_diff
 from itertools import count, takewhile
@@ -10,6 +11,7 @@ from ploomy.model.work import Work
 from ploomy.templating import render
 from ploomy.text.markdown import as_span
 from ploomy.text.plan_file import parse
+from ploomy.text.tests_patch import read_patch
 
 
 def difference(texts: Mapping[int, str], before: int, after: int) -> str:
@@ -34,10 +36,13 @@ def changes_since(delivery: Delivery | None, work: Work) -> tuple[str, ...]:
     return (*added, *dropped) or ("The same steps and files; the diff shows any rewording.",)
 
 
-def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: str | None = None) -> str:
-    """With no `text`, it says where the plan is."""
+def handoff_prompt(
+    plan: Plan, delivery: Delivery, text: str = "", step: str | None = None, tests_file: str = ""
+) -> str:
+    """With no `text`, it says where the plan is. Only a terminal's plan has a `tests_file`."""
     approval = delivery.approval
     file = parse(text or (approval.text if approval else delivery.text))
+    tests = read_patch(delivery.tests)
     part_keys = takewhile(
         plan.outbox.sent.__contains__, (f"v{delivery.version}-part-{n}" for n in count(1))
     )
@@ -56,4 +61,7 @@ def handoff_prompt(plan: Plan, delivery: Delivery, text: str = "", step: str | N
         is_plain=bool(file.text) and not file.is_old,
         comments=[plan.outbox.sent[key].id for key in part_keys],
         step=step,
+        has_tests=bool(tests.diff),
+        older_tests=tests.is_older_than(file.text),
+        tests_file=tests_file and shlex.quote(tests_file),
     )

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pydantic import ValidationError
 
 from ploomy.model.pauses import Hold
-from ploomy.model.repo_config import MAX_INSTRUCTIONS, RepoConfig
+from ploomy.model.repo_config import MAX_INSTRUCTIONS, MAX_SETUP, RepoConfig
 from ploomy.model.values import Value
 
 CONFIG_PATH = ".github/ploomy.toml"
@@ -39,6 +39,7 @@ _EXPECTED = {
     "instructions": f"text in quotes, of up to {MAX_INSTRUCTIONS:,} characters",
     "base_branch": 'a branch name in quotes, such as "develop"',
     "language": 'the name of a language in quotes, such as "Italian", of up to 40 characters',
+    "setup": f'a command in quotes, such as "uv sync", of up to {MAX_SETUP:,} characters',
     "question_rounds": "0, 1, 2 or 3, without quotes",
     "max_plan_usd": "a number of dollars above 0 without quotes, such as 10 or 7.50",
 }

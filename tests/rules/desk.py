@@ -170,6 +170,7 @@ class Desk:
             checked_out=True,
             roles=self.roles,
             reviewer_patience=self.reviewer_patience,
+            runs_tests=False,
             always_plans=self.always_plans,
             unused_id=f"run{len(self.started)}",
         )

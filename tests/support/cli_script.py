@@ -87,6 +87,10 @@ class StandIn:
     def play(self, reply):
         if "answer" in reply or reply.get("works"):
             self.begin()
+        for path, text in reply.get("files", {}).items():
+            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+            with open(path, "w") as file:
+                file.write(text)
         if reset := reply.get("extra_usage_until"):
             limit = {"status": "rejected", "isUsingOverage": True, "resetsAt": reset}
             emit(type="rate_limit_event", rate_limit_info=limit, session_id=self.session)

@@ -73,6 +73,14 @@ class AfterWork:
 
 
 @dataclass(frozen=True)
+class Writing:
+    """The model writes these files in its working folder, and then answers."""
+
+    files: dict[str, str]
+    answer: object
+
+
+@dataclass(frozen=True)
 class Call:
     """One model run. Checks of the login, the flags and the sandbox are not listed."""
 
@@ -111,6 +119,10 @@ class StandInClis:
             and (self.folder / f"{cli}.version").read_text().strip() == VERSIONS[cli]
             and not (self.folder / f"{cli}.logged-out").exists()
         )
+
+    def use_sandbox_of(self, package):
+        """`codex sandbox` goes to the real Codex that is installed there."""
+        (self.folder / "sandbox").symlink_to(package)
 
     def remove(self, cli):
         (self.bin / cli).unlink()
@@ -171,6 +183,8 @@ def _encoded(reply):
             return _encoded(answer) | {"held": True, "cost_so_far": cost}
         case OnExtraUsage(reset, answer):
             return _encoded(answer) | {"extra_usage_until": int(reset.timestamp())}
+        case Writing(files, answer):
+            return _encoded(answer) | {"files": files}
         case OverBudget(cost):
             return {"works": True, "over_budget": cost}
         case AfterWork(recording):

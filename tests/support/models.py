@@ -36,6 +36,11 @@ def real_clis():
     return {"claude": claude, "codex": codex}
 
 
+def real_codex_package():
+    """The folder of Codex's own files."""
+    return next(real_clis()["codex"].parents[2].glob("codex-*/vendor/*"))
+
+
 @dataclass(frozen=True)
 class Tool:
     """A tool call for the model to make, such as Tool("Read", {"file_path": "app.py"})."""

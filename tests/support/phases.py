@@ -25,6 +25,8 @@ DEFAULT_ANSWERS = {
     "questions": {"outcome": "plan", "questions": []},
     "draft": DRAFT,
     "cases": {"cases": ["`greet()` with no name still says hello."]},
+    "tests": {"cases": ["`greet` takes a name."], "tests": []},
+    "align": {"tests": []},
     "review": {"findings": [], "unverified": [], "could_read_code": True},
     "repair": UNCHANGED,
     "revise": UNCHANGED | {"changes": [], "replies": []},
@@ -59,4 +61,6 @@ def new_summary(summary):
 
 
 def phase_of(schema):
+    if "tests" in schema["properties"]:
+        return "tests" if "cases" in schema["properties"] else "align"
     return next(phase for field, phase in TELLING_FIELDS.items() if field in schema["properties"])

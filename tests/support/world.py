@@ -171,7 +171,7 @@ class World:
     @property
     def calls(self):
         """Without the reviewer's cases, which run beside the draft and so have no fixed place."""
-        return [call for call in self.clis.calls if call.phase != "cases"]
+        return [call for call in self.clis.calls if call.phase not in ("cases", "tests")]
 
     @property
     def phases(self):

@@ -94,6 +94,7 @@ def _summary(
         ("Folder", card.folder),
         ("Plan", card.plan_url),
         ("Plan", "None. To get one, comment `/ploomy plan` on the issue." if answered else ""),
+        ("Tests", card.evidence),
         *(("Pull", url) for url in card.pulls),
         ("Changed", ", ".join(card.stale)),
         ("Hand off", f"ploomy handoff {card.ref}" if delivered and not card.pulls else ""),

@@ -37,6 +37,18 @@ def create_ref(repo, request):
     return reply(shapes.ref(repo, ref), 201)
 
 
+def update_ref(repo, request, name):
+    git, ref, sha = _git(repo), f"refs/{name}", request.text_field("sha")
+    if ref not in git.refs:
+        raise Refusal(422, "Reference does not exist")
+    if git.ahead(sha, git.refs[ref]) and not request.json().get("force"):
+        raise Refusal(422, "Update is not a fast forward")
+    if repo.refuses_branches:
+        raise Refusal(422, RULES + "Cannot update this protected ref.\n\n")
+    repo.move(ref, sha)
+    return reply(shapes.ref(repo, ref))
+
+
 def create_blob(repo, request):
     encoded = request.json().get("encoding") == "base64"
     data = _decoded(request) if encoded else request.text_field("content").encode()
@@ -167,6 +179,7 @@ ROUTES = [
     ("GET", "/git/ref/(.+)", "contents", get_ref),
     ("GET", "/git/matching-refs/(.*)", "contents", matching_refs),
     ("POST", "/git/refs", "contents", create_ref),
+    ("PATCH", "/git/refs/(.+)", "contents", update_ref),
     ("POST", "/git/blobs", "contents", create_blob),
     ("POST", "/git/trees", "contents", create_tree),
     ("POST", "/git/commits", "contents", create_commit),
