@@ -23,6 +23,7 @@ _PHRASES = {
     "FAILED": ("failed on {plan}", "errore su {plan}"),
     "CANCELLED": ("cancelled {plan}", "piano annullato per {plan}"),
     "CASES": ("listing cases to test for {plan}", "elenca i casi da provare per {plan}"),
+    "ALIGNING": ("fitting the tests for {plan}", "allinea i test per {plan}"),
     "REVISING": ("revising the plan for {plan}", "aggiorna il piano per {plan}"),
     "REPAIRING": ("repairing the plan for {plan}", "corregge il piano per {plan}"),
     "EXPLAINING": ("answering a question on {plan}", "risponde a una domanda su {plan}"),

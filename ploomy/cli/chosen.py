@@ -15,6 +15,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.results import Result
 from ploomy.settings import Settings
 from ploomy.store.reader import Card, Reader
+from ploomy.text.tests_patch import TestsPatch, read_patch
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,13 @@ class Chosen:
                 raise PloomyError("The plan could not be read.", f"See {url}.")
             warn("The plan's branch could not be read, so this is the plan as it was delivered.")
         return self.delivery.text
+
+    def tests(self) -> TestsPatch:
+        """As they are handed off. An issue's words have steered them, so they need its approval."""
+        if self.delivery.tests and self.card.number and not self.delivery.approval:
+            cause = f"The tests of {self.card.ref} are not known to be approved."
+            raise PloomyError(cause, self.why_unapproved())
+        return read_patch(self.delivery.tests)
 
     async def checkout(self, folder: Path | None = None) -> LocalCheckout:
         """The plan's own checkout or, once that is moved or removed, the one that we are in."""

@@ -33,6 +33,9 @@ def handoff(
     approved: Annotated[
         bool, typer.Option("--approved", help="Refuse unless an approval stands.")
     ] = False,
+    tests: Annotated[
+        bool, typer.Option("--tests", help="Print only the patch of its tests, if it has any.")
+    ] = False,
     app: AppName = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
@@ -47,11 +50,14 @@ def handoff(
     settings = settings_in_checkout(context, env_file)
     daemons = settings_for(context, env_file) if ref else settings
     chosen = choose_anywhere(settings, ref, app, approved=approved, stored_under=daemons)
-    prompt = hand_off(chosen, step)
-    if as_json:
-        print_json({"ref": chosen.card.ref, "version": chosen.delivery.version, "prompt": prompt})
+    if tests:
+        name, text = "tests", chosen.tests().diff
     else:
-        typer.echo(prompt.encode(), nl=False)
+        name, text = "prompt", hand_off(chosen, step)
+    if as_json:
+        print_json({"ref": chosen.card.ref, "version": chosen.delivery.version, name: text})
+    else:
+        typer.echo(text.encode(), nl=False)
 
 
 def next_plans(

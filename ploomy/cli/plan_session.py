@@ -52,7 +52,7 @@ from ploomy.terminal.run_tests import run_on_work
 from ploomy.terminal.session import RESUME, OpenQuestions, TerminalSession, revision_request
 from ploomy.text.evidence import in_full
 from ploomy.text.review import in_brief, review_data
-from ploomy.text.tests_patch import TestsPatch, read_patch
+from ploomy.text.tests_patch import read_patch
 
 T = TypeVar("T")
 
@@ -163,8 +163,9 @@ def check_work(chosen: Chosen, base: str | None = None, *, run_tests: bool = Fal
     settings, delivery = chosen.settings, chosen.delivery
     text = delivery.approval.text if delivery.approval else chosen.text()
     patch = read_patch(delivery.tests)
-    if run_tests:
-        _refuse_unless_handed_off(chosen, patch)
+    if run_tests and not chosen.tests().tests:
+        remedy = "Leave out --run-tests. They come from `plan --run-tests` or PLANNER_RUN_TESTS."
+        raise PloomyError(f"{chosen.card.ref} has no tests.", remedy)
 
     async def check(keyboard: Keyboard) -> Checkup:
         checkout = await chosen.checkout(Path.cwd())
@@ -202,18 +203,6 @@ def check_work(chosen: Chosen, base: str | None = None, *, run_tests: bool = Fal
         return result(answer).but(tests=ran)
 
     return _at_keyboard(settings, check)
-
-
-def _refuse_unless_handed_off(chosen: Chosen, patch: TestsPatch) -> None:
-    if not patch.tests:
-        remedy = (
-            "Leave out --run-tests. Plans get tests from `plan --run-tests` or PLANNER_RUN_TESTS."
-        )
-        raise PloomyError(f"{chosen.card.ref} has no tests.", remedy)
-    # An issue's words have steered them.
-    if chosen.card.number and not chosen.delivery.approval:
-        cause = f"The tests of {chosen.card.ref} are not known to be approved, so none was run."
-        raise PloomyError(cause, chosen.why_unapproved())
 
 
 async def _run_job(

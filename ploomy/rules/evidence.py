@@ -95,7 +95,7 @@ def _ask(plan: Plan, run: Run, evidence: Evidence, trial: Trial) -> Plan:
         question=f"The fault could not be reproduced. These tests of it pass: {'; '.join(names)}.",
         options=_OPTIONS,
         recommended=ANYWAY,
-        why="Only if you have no more facts. Give any in words, and the tests are tried again.",
+        why="Reading may find what they missed. Or give more facts, and they are written again.",
     )
     key = f"v{run.version}-questions-{run.id}"
     asked = Round(key=key, version=run.version, questions=(question,), final=True, tried=names)

@@ -116,6 +116,7 @@ def test_a_colleague_gets_the_tests_only_while_they_are_approved(world):
     edited = patch_on_branch(issue).replace("sh tests/test_hello.sh", "echo other")
     world.repo.push({".plans/1.tests.patch": edited}, "ploomy/issue-1")
     assert "git apply" not in run("handoff", "1").stdout
+    assert not run("handoff", "1", "--tests").stdout
     refused = run("check", "1", "--run-tests")
     assert refused.returncode == 2 and "not known to be approved" in refused.stderr
 

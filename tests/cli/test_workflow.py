@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.checkout import git
 from tests.support.phases import DEFAULT_ANSWERS, DRAFT
+from tests.support.written_tests import FILES, writes
 
 ROOT = Path(__file__).parents[2]
 WORKFLOW = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/acting.md").read_text())[1]
@@ -123,6 +124,16 @@ def test_an_approved_plan_becomes_a_pull_request_and_words_stay_words(world, ver
     assert re.findall(r"[#@]\w+", pull["--body"]) == ["#1"] and "Closes #1" in pull["--body"]
     assert git(runner.pushed, "diff", "--name-only", "main", pull["--head"]) == "app.py"
     assert not list(world.root.rglob("pwned"))
+
+
+def test_the_plans_tests_are_in_the_pull_request(world):
+    writes(world)
+    world.environment["PLANNER_RUN_TESTS"] = "acme/widgets"
+    planned(world, "/ploomy approve")
+    runner = Runner(world)
+    assert runner.run().returncode == 0
+    changed = git(runner.pushed, "diff", "--name-only", "main", runner.pull_request()["--head"])
+    assert set(changed.split()) == {"app.py", *FILES}
 
 
 def test_a_label_that_a_person_set_starts_no_agent(world):

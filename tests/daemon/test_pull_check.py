@@ -100,9 +100,9 @@ async def test_the_reviewer_reads_the_work_from_its_merge_base(world, monkeypatc
         world.repo.push({"theirs.py": f"x = {number}"})
     folders, start = [], Runs.start
 
-    def looking(self, key, origin, run, prompt, checkout, images):
-        folders.append({path.name: path.read_text() for path in checkout.glob("[!.]*.*")})
-        start(self, key, origin, run, prompt, checkout, images)
+    def looking(self, key, origin, run, prompt, project, *rest):
+        folders.append({path.name: path.read_text() for path in project.worktree.glob("[!.]*.*")})
+        start(self, key, origin, run, prompt, project, *rest)
 
     monkeypatch.setattr(Runs, "start", looking)
     issue.say("/ploomy check")

@@ -26,7 +26,7 @@ DEFAULT_ANSWERS = {
     "draft": DRAFT,
     "cases": {"cases": ["`greet()` with no name still says hello."]},
     "tests": {"cases": ["`greet` takes a name."], "tests": []},
-    "align": {"tests": []},
+    "align": {"tests": [], "request": "fault", "cannot_run": ""},
     "review": {"findings": [], "unverified": [], "could_read_code": True},
     "repair": UNCHANGED,
     "revise": UNCHANGED | {"changes": [], "replies": []},

@@ -147,6 +147,9 @@ class Checkouts:
     async def prepare(self, repo_id, commit, remote):
         self._ready.add(commit)
 
+    def texts(self, repo_id, commit, paths):
+        return {}
+
     async def prepare_pull(self, repo_id, number, target, remote):
         pull = self._repo.issues[number]
         self._ready.add(pull.head)

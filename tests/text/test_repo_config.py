@@ -26,6 +26,7 @@ def test_the_manuals_example_works_as_windows_saves_it():
         question_rounds=1,
         max_plan_usd=10,
         app="acme-ploomy",
+        setup="uv sync",
     )
     assert config.model_fields_set == RepoConfig.model_fields.keys()
 
