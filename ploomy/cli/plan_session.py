@@ -199,8 +199,9 @@ def check_work(chosen: Chosen, base: str | None = None, *, run_tests: bool = Fal
             answer = await _run_job(
                 chosen, text, place, job, keyboard, lambda known: result(known).is_conclusive
             )
-        chosen.record(ActedOn(delivery.version))
-        return result(answer).but(tests=ran)
+        found = result(answer).but(tests=ran)
+        chosen.record(ActedOn(delivery.version, found))
+        return found
 
     return _at_keyboard(settings, check)
 

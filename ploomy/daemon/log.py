@@ -80,6 +80,8 @@ def _event(entry: Entry) -> str:
             return f"approved by {card.approval.by}" if card.approval else "no longer approved"
         case "steps" if card.steps:
             return f"{card.steps[0]} of its {card.steps[1]} sub-issues are done"
+        case "stage":
+            return f"the plan is {card.stage or 'no longer followed'}"
         case "closed" | "reopened":
             return f"the issue was {kind}"
     return kind

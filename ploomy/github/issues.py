@@ -311,6 +311,7 @@ class Issues:
             updated_at=issue.updated_at,
             labelled=self._label in issue.labels,
             open=issue.open,
+            not_planned=not issue.open and issue.state_reason in ("not_planned", "duplicate"),
             is_pull=issue.is_pull,
             parent=_number_in(repo, issue.parent_url),
             stamp=issue.stamp(),

@@ -78,6 +78,7 @@ class Issue:
     comments: int
     updated_at: Time
     body: Text = ""
+    state_reason: Text = ""
     author: Annotated[Who, at("user")] = _NOBODY
     is_pull: Annotated[bool, at("pull_request"), BeforeValidator(lambda _: True)] = False
     parent_url: Annotated[Text, at("parent_issue_url")] = ""

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from ploomy.model.answers import Draft
 from ploomy.model.jobs import Checkup
+from ploomy.model.last_check import LastCheck
 from ploomy.model.values import Value
 from ploomy.model.work import Published, Reviewed
 
@@ -78,6 +79,8 @@ class Delivery(Value):
     plan_pull: PlanPull | None = None
     approval: Approval | None = None
     withdrawn: str = ""  # the key of the last approval that was taken back
+    rejected: str = ""  # who turned it down
+    last_check: LastCheck | None = None
     sub_issues: dict[int, Literal["open", "done", "dropped"]] = {}
     step_pulls: tuple[Pull, ...] = ()  # those that close a sub-issue
     other_pulls: tuple[Pull, ...] = ()  # those that only name either, or have been checked

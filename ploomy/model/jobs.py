@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ploomy.model.answers import Comparison
 from ploomy.model.evidence import Ran
+from ploomy.model.last_check import LastCheck
 from ploomy.model.roles import ABILITIES, Abilities, AgentName
 from ploomy.model.values import Value
 from ploomy.templating import counted
@@ -97,6 +98,15 @@ class Checkup(Comparison):
     def is_conclusive(self) -> bool:
         """Whether it says that the work is done, or what to mend. Only then is it used again."""
         return self.falls_short or not self.remaining
+
+    def in_brief(self, at: datetime) -> LastCheck:
+        return LastCheck(
+            at=at,
+            tally=self.tally,
+            remaining=tuple(self.remaining),
+            failed_tests=sum(not each.passed for each in self.tests),
+            pull=self.pull,
+        )
 
 
 class Run(Value):

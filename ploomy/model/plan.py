@@ -6,9 +6,9 @@ from typing import Literal, Self
 from ploomy.model.delivery import Delivery
 from ploomy.model.inbox import Inbox, Round
 from ploomy.model.jobs import Run
-from ploomy.model.outbox import Outbox
+from ploomy.model.outbox import SPLIT_KEY, Outbox
 from ploomy.model.pauses import Hold
-from ploomy.model.states import AWAITING, FINISHED, State
+from ploomy.model.states import AWAITING, FINISHED, Stage, State
 from ploomy.model.thread import STATUS_KEY
 from ploomy.model.values import Value, digest
 from ploomy.model.work import Work
@@ -31,6 +31,8 @@ class Origin(Value):
     title: str = ""
     author_can_write: bool = False
     closed: bool = False
+    # Of a closed issue. Earlier releases did not note it, and "completed" is GitHub's default.
+    closed_as: Literal["completed", "not planned", "gone"] = "completed"
 
     @property
     def project(self) -> str:
@@ -102,6 +104,26 @@ class Plan(Value):
         """Delivered, on an issue that is still open. A cancelled revision leaves it standing."""
         stands = self.state in FINISHED and self.delivery is not None
         return stands and not self.origin.closed and self.origin.number is not None
+
+    @property
+    def stage(self) -> Stage | None:
+        """None with no delivered plan, while its next version is made, or if its issue is gone."""
+        delivery, origin = self.delivery, self.origin
+        if delivery is None or self.state not in FINISHED:
+            return None
+        closed_as = origin.closed_as if origin.closed else None
+        if delivery.rejected or closed_as == "not planned":
+            return "turned down"
+        check = delivery.last_check
+        is_all_done = origin.number is None and check is not None and check.passed
+        if closed_as == "completed" or is_all_done or any(it.merged for it in delivery.pulls):
+            return "shipped"
+        if closed_as == "gone":
+            return None
+        is_split = SPLIT_KEY in self.outbox.sent
+        if delivery.acted_on or delivery.pulls or check or is_split:
+            return "being built"
+        return "approved" if delivery.approval else "ready"
 
     @property
     def gave_up(self) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ploomy.model.answers import Draft
 from ploomy.model.citations import Check
 from ploomy.model.delivery import Delivery
-from ploomy.model.jobs import Request, Run
+from ploomy.model.jobs import Checkup, Request, Run
 from ploomy.model.outcomes import Report
 from ploomy.model.pauses import Hold
 from ploomy.model.roles import AgentName
@@ -117,7 +117,10 @@ class GoAhead(NamedTuple):
 
 
 class ActedOn(NamedTuple):
+    """In a terminal, this version was handed off, or work was checked against it."""
+
     version: int
+    check: Checkup | None = None
 
 
 class Swept(NamedTuple):

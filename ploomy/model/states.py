@@ -1,6 +1,10 @@
 """The states of a plan."""
 
 from enum import StrEnum
+from typing import Literal
+
+# How far the work on a delivered plan has come.
+Stage = Literal["ready", "approved", "being built", "shipped", "turned down"]
 
 
 class State(StrEnum):

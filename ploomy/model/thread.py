@@ -126,6 +126,7 @@ class Thread(Value):
     labelled: bool = True
     labelling: Labelling | None = None  # GitHub can show a label before its event
     open: bool = True
+    not_planned: bool = False  # it is closed as not planned, or as a duplicate
     withdrawn_at: datetime | None = None  # when it was last closed, or lost our label
     is_pull: bool = False
     served: bool = True

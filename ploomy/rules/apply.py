@@ -61,8 +61,9 @@ def _typed(plan: Plan, result: results.Typed, now: datetime) -> Plan:
             return lifecycle.deliver_edited(plan, text, now, check)
         case results.GoAhead():
             return go_ahead(plan)
-        case results.ActedOn(version) if plan.delivery and plan.delivery.version == version:
-            return plan.but(delivery__acted_on=True)
+        case results.ActedOn(version, found) if plan.delivery and plan.delivery.version == version:
+            last = found.in_brief(now) if found else plan.delivery.last_check
+            return plan.but(delivery__acted_on=True, delivery__last_check=last)
     return plan
 
 
@@ -73,7 +74,9 @@ def _from_outside(plan: Plan, result: FromOutside, now: datetime) -> Plan:
         case results.Followed(before, after) if plan.delivery == before:
             return plan.but(delivery=after, inbox__settled=None)
         case results.IssueGone(because):
-            return lifecycle.end(plan, because, now).but(inbox__settled=because)
+            closed_as = plan.origin.closed_as if plan.origin.closed else "gone"
+            ended = lifecycle.end(plan, because, now)
+            return ended.but(inbox__settled=because, origin__closed_as=closed_as)
         case results.Blocked(hold) if plan.state in UNDER_WAY:
             return plan.but(hold=hold)
         case results.Broke(cause, remedy, repeatedly):

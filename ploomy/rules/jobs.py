@@ -181,6 +181,7 @@ def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
     found = checkup(answer, run.plan_text, run.job.change, plan.delivery.version, run.agent)
     if found.pull:
         plan = plan.but(delivery__checkups=plan.delivery.checkups | {found.pull: found})
+    plan = plan.but(delivery__last_check=found.in_brief(run.started_at))
     return answered(plan, run.job, check_comment(run.job.request, found))
 
 

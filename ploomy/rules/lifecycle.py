@@ -36,6 +36,7 @@ def describe(plan: Plan, thread: Thread) -> Plan:
         title=frozen[0] if frozen else thread.title,
         author_can_write=thread.author_can_write,
         closed=not thread.open,
+        closed_as="not planned" if thread.not_planned else "completed",
     )
     spoken = (each.author for each in thread.comments if each.role is Role.MAINTAINER)
     return plan.but(origin=origin, inbox__maintainers=plan.inbox.maintainers.union(spoken))
@@ -243,7 +244,7 @@ def deliver_edited(plan: Plan, text: str, now: datetime, check: Check | None = N
     version = plan.work.version + 1
     delivery = with_text(was, text, check)
     delivery = delivery.but(version=version, by_hand=True, earlier=was.texts, acted_on=False)
-    delivery = delivery.but(evidence="")
+    delivery = delivery.but(evidence="", last_check=None)
     work = Work(version=version, branch=was.branch, commit=was.commit, beneath=was.beneath)
     return plan.but(work=work, delivery=delivery).enter(State.DONE, now)
 

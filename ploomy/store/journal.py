@@ -20,13 +20,17 @@ _OUTCOMES = {Answered: "answered", Failed: "failed"}
 def card(plan: Plan) -> dict[str, Any]:
     delivery, failure = plan.delivery, plan.failure
     approval = delivery.approval if delivery else None
+    check = delivery.last_check if delivery else None
     # After a lost database, only our comment says that there are steps to count.
     steps = (delivery.steps_done or (0, 0)) if delivery and SPLIT_KEY in plan.outbox.sent else None
     held_for_person = plan.hold is not None and plan.hold.needs_person
     return {
         "key": plan.key,
-        **plan.origin.model_dump(exclude={"repo_id", "issue_id", "ref", "run_tests"}),
+        **plan.origin.model_dump(exclude={"repo_id", "issue_id", "ref", "run_tests", "closed_as"}),
         "state": plan.state.value,
+        "stage": plan.stage,
+        "rejected": delivery.rejected if delivery else "",
+        "last_check": check and check.model_dump(mode="json"),
         "since": plan.since.isoformat(),
         "version": plan.work.version,
         "cost": plan.total_cost,
@@ -73,6 +77,8 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
         and old.delivery.text != new.delivery.text
     ):
         yield "edited", {}
+    if old.stage != new.stage and old.state is new.state:  # a "state" entry shows it otherwise
+        yield "stage", {"from": old.stage}
     if old.origin.repo != new.origin.repo:
         yield "renamed", {"from": old.origin.repo}
 

@@ -11,12 +11,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, Json, ValidationError
+from pydantic import AfterValidator, Json, ValidationError, model_validator
 
 from ploomy.errors import PloomyError
+from ploomy.model.last_check import LastCheck
 from ploomy.model.pauses import FORGOTTEN_AFTER, Hold, Pause, Service
 from ploomy.model.roles import AgentName
-from ploomy.model.states import FINISHED, State
+from ploomy.model.states import FINISHED, Stage, State
 from ploomy.model.values import Value
 from ploomy.store.faults import unusable
 from ploomy.store.viewing import open_for_viewing
@@ -89,6 +90,15 @@ class Card(Value):
     acted_on: bool = False
     approval: CardApproval | None = None
     steps: tuple[int, int] | None = None  # done, and in all
+    stage: Stage | None = None
+    rejected: str = ""  # who turned it down with `/ploomy reject`
+    last_check: LastCheck | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_stage(cls, card: Any) -> Any:
+        is_from_earlier_release = isinstance(card, dict) and "stage" not in card
+        return card | {"stage": _likely_stage(card)} if is_from_earlier_release else card
 
     @property
     def name(self) -> str:
@@ -284,6 +294,20 @@ class Reader:
 
     def _connection(self) -> AbstractContextManager[sqlite3.Connection | None]:
         return open_for_viewing(self.path)
+
+
+def _likely_stage(card: dict[str, Any]) -> Stage | None:
+    is_delivered = card.get("state") == "DONE" or card.get("delivered") or card.get("plan_url")
+    if card.get("state") not in FINISHED or not is_delivered:
+        return None
+    if card.get("closed"):
+        return "shipped"
+    if card.get("pulls") or card.get("steps"):
+        return "being built"
+    # An approval also set `acted_on`.
+    return (
+        "approved" if card.get("approval") else "being built" if card.get("acted_on") else "ready"
+    )
 
 
 def _card(row: sqlite3.Row) -> Card:

@@ -83,6 +83,8 @@ def describe(entry: Entry, now: datetime) -> str:
             return f"Pull request: {links}" if links else "No pull request closes it now."
         case "approval":
             return status.approval(card) or "The approval was taken back."
+        case "stage":
+            return f"The plan is {card.stage}." if card.stage else "The plan is no longer followed."
         case "steps":
             return status.steps(card)
         case "closed" | "reopened":
