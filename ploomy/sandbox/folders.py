@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from ploomy.model.values import digest
 
-COPIES, CACHES = ".copies", ".downloads"
+COPIES, CACHES = ".ploomy-copies", ".ploomy-downloads"
 CACHE_KEPT_SECONDS = 30 * 24 * 3600
 # Go's modules, and whatever a test likes, are in folders that may not be written.
 _REMOVE = 'rm -rf "$1" || { chmod -R u+rwx "$1" && rm -rf "$1"; }'

@@ -20,7 +20,7 @@ def in_one_line(work: Work) -> str:
         return f"Tested {at}: {counts}."
     if trial.reproduces:
         return f"Reproduced {at}: {counts}."
-    return f"The fault was only read, and no test shows it {at}: {counts}."
+    return f"No test shows the reported fault {at}, so its cause was only read: {counts}."
 
 
 def in_full(work: Work) -> str:

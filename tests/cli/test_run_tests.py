@@ -90,7 +90,7 @@ def test_a_fault_that_is_fixed_is_a_question_and_a_revision_keeps_running_tests(
     commit(checkout, FIXED)
     asked = run("plan", REQUEST, "--run-tests", "--json")
     assert asked.returncode == 3 and "could not be reproduced" in asked.stdout
-    assert "no test shows it" in run("answer", "A").stderr
+    assert "No test shows the reported fault" in run("answer", "A").stderr
     writes(world, GUARDS)
     before = world.phases.count("align")
     assert run("revise", "Loudly.", "--json").returncode == 0

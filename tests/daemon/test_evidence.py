@@ -52,7 +52,7 @@ async def test_a_fault_is_reproduced_and_its_tests_ship_in_the_plans_commit(worl
     assert not world.repo.file("tests/test_name.sh", f"ploomy/issue-{issue.number}")
     subprocess.run(["git", "apply"], cwd=checkout, input=patch, text=True, check=True)
     assert {path: (checkout / path).read_text() for path in FILES} == FILES
-    assert not list((world.settings.work_dir / ".copies").iterdir())
+    assert not list((world.settings.work_dir / ".ploomy-copies").iterdir())
 
 
 async def test_a_feature_is_not_said_to_be_reproduced(world):
@@ -69,7 +69,10 @@ async def test_nothing_in_a_repository_or_an_issue_turns_it_on(world, tmp_path, 
     assert all_phases(world) == ["cases", "draft", "questions", "review"]
     said = summary(world, issue).partition("<details>")[0]
     assert "only read" in said and "test" not in said and not patch_on_branch(issue)
-    assert not (tmp_path / "ran").exists() and not (world.settings.work_dir / ".copies").exists()
+    assert (
+        not (tmp_path / "ran").exists()
+        and not (world.settings.work_dir / ".ploomy-copies").exists()
+    )
 
 
 async def test_the_planner_hears_what_the_tests_showed_before_it_finalizes(world):
@@ -94,7 +97,7 @@ async def test_a_fault_that_is_not_there_is_planned_only_if_someone_says_so(worl
     issue.say(reply) if reply else world.tick(issue, "1A")
     await world.once()
     said = summary(world, issue)
-    assert "The fault was only read" in said and "Reproduced" not in said
+    assert "No test shows the reported fault" in said and "Reproduced" not in said
     assert all_phases(world).count("tests") == all_phases(world).count("draft") == 1
 
 

@@ -169,7 +169,7 @@ async def test_a_command_ends_at_its_deadline_or_its_limit_with_all_its_processe
         monkeypatch.setattr(module, "TEST_SECONDS", 0.5)
         assert "did not end" in (await box.run_test(a_test(f"setsid {sleeping}"))).problem
     eventually(lambda: not is_running(sleeping))
-    assert not list((settings.work_dir / ".copies").iterdir())
+    assert not list((settings.work_dir / ".ploomy-copies").iterdir())
 
 
 async def test_a_copy_in_use_is_not_taken_for_an_abandoned_one(sandbox, settings):
@@ -191,7 +191,7 @@ async def test_a_link_brings_no_file_out_of_the_sandbox(tools, models, home, che
 def test_a_killed_daemon_leaves_no_process_and_the_next_removes_its_copy(real_time_world):
     world, sleeping = real_time_world, f"sleep 8{os.getpid()}"
     writes(world, FAILS | {"command": f"setsid {sleeping}"}, files=FILES)
-    issue, copies = world.labelled(), world.settings.work_dir / ".copies"
+    issue, copies = world.labelled(), world.settings.work_dir / ".ploomy-copies"
     with world.start("run", PLANNER_RUN_TESTS="acme/widgets") as daemon:
         eventually(lambda: is_running(f"^{sleeping}"))
         os.kill(daemon.pid, 9)
