@@ -1,6 +1,7 @@
 """What an agent must answer in each kind of job. The JSON schemas are made from these classes."""
 
 import re
+from itertools import chain, count, repeat
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -46,11 +47,11 @@ def _where(name: str, holds: dict[str, Any], other: str, must: dict[str, Any]) -
 _RECOMMENDS_AN_OPTION: list[Any] = [
     _where(
         "options",
-        {"type": "array", "minItems": count, "maxItems": count},
+        {"type": "array", "minItems": size, "maxItems": size},
         "recommended",
-        {"type": "integer", "minimum": 1, "maximum": count},
+        {"type": "integer", "minimum": 1, "maximum": size},
     )
-    for count in range(1, len(OPTION_LETTERS) + 1)
+    for size in range(1, len(OPTION_LETTERS) + 1)
 ]
 _SEVERAL_WORDS = r"\S\s+\S"
 _NULLS_NO_WORDS = _where(
@@ -112,6 +113,14 @@ class PlanStep(Value):
     check: WordsOrBlank
 
 
+class Choice(Value):
+    """One entry under To confirm. Its text is option A of its number, and its alternative B."""
+
+    number: SkipJsonSchema[int] = 0
+    text: Words
+    alternative: WordsOrBlank = ""
+
+
 class Draft(Answer):
     title: Wanted = ""  # drafts stored by 0.2.0 have none
     summary: str
@@ -119,6 +128,8 @@ class Draft(Answer):
     behaviour: tuple[Row, ...] = ()
     assumptions: Choices
     alternatives: Choices = ()
+    # Of the assumptions. Earlier releases stored none, and counted from 1.
+    numbers: SkipJsonSchema[tuple[int, ...]] = ()
     decisions: Lines = ()
     steps: tuple[PlanStep, ...]
     files: tuple[FileChange, ...]
@@ -126,10 +137,20 @@ class Draft(Answer):
     out_of_scope: Lines
     notes: SkipJsonSchema[tuple[str, ...]] = ()  # the text of any other sections
 
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        others = chain(self.alternatives, repeat(""))
+        return tuple(
+            Choice(number=number, text=text, alternative=other.strip())
+            for number, text, other in zip(
+                self.numbers or count(1), self.assumptions, others, strict=False
+            )
+            if text
+        )
+
     def alternative(self, number: int) -> str:
-        """The other course for an assumption, from 1, or "" where it has none."""
-        offered = 1 <= number <= min(len(self.alternatives), len(self.assumptions))
-        return self.alternatives[number - 1].strip() if offered else ""
+        """The other course for the choice of that number, or "" where it has none."""
+        return next((each.alternative for each in self.choices if each.number == number), "")
 
 
 class FirstDraft(Draft):

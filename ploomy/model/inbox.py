@@ -29,16 +29,25 @@ class Round(Value):
     key: str
     version: int
     questions: tuple[Question, ...]
+    first: int = 1  # the first question's number. Earlier releases began each round at 1.
     final: bool = False
     intro: str = ""
     tried: tuple[str, ...] = ()  # the tests that passed, where they were to show the fault
     # Where the questions were found on the issue: the comment, and how many have options.
     text: str = ""
     count: int = 0
-    ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
+    ticks: tuple[tuple[int, int], ...] = ()  # (the question's number, its option from 1)
     ticked_at: datetime | None = None
     go: bool = False
     answered: bool = False
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.first + (len(self.questions) or self.count))
+
+    @property
+    def numbered(self) -> dict[int, Question]:
+        return dict(enumerate(self.questions, start=self.first))
 
 
 class Frozen(Value):

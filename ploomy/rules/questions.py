@@ -45,8 +45,7 @@ def takes_recommended(each: Round) -> bool:
 
 def ticks_settle_at(each: Round, now: datetime) -> datetime | None:
     """When the ticks will count as the answer; None while they are not a whole one."""
-    numbers = range(1, (len(each.questions) or each.count) + 1)
-    one_each = bool(numbers) and all(len(ticked(each, number)) == 1 for number in numbers)
+    one_each = bool(each.numbers) and all(len(ticked(each, n)) == 1 for n in each.numbers)
     whole = one_each or GO_AHEAD in each.ticks
     return after(each.ticked_at, LAST_TICK, now) if whole and each.ticked_at else None
 

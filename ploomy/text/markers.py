@@ -12,9 +12,9 @@ _MARKER = re.compile(r"^<!-- (\w+): (\S+) -->", re.MULTILINE)
 _KEY = re.compile(r"v(\d{1,6})-(?:(?P<part>part-)|(?P<gave_up>failure-|plan-cap-))?")
 _APPROVER = re.compile(r"^\*\*Approved\*\* by `([^`]+)`", re.MULTILINE)
 _PLAN_LINK = re.compile(r"/([\w.-]+/[\w.-]+)/blob/([\w/-]+)/(\.plans/\d+\.plan\.md)\)")
-_TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d)([A-H])|Go ahead)\*\*", re.MULTILINE)
-_FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\dA\*\*", re.MULTILINE)
-_ALTERNATIVE = re.compile(r"^ +[-*] \[[ xX]\] \*\*(\d)B\*\* ([^\r\n]*)", re.MULTILINE)
+_TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d{1,3})([A-H])|Go ahead)\*\*", re.MULTILINE)
+_FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\d{1,3}A\*\*", re.MULTILINE)
+_ALTERNATIVE = re.compile(r"^ +[-*] \[[ xX]\] \*\*(\d{1,3})B\*\* ([^\r\n]*)", re.MULTILINE)
 _APPROVE_TICK = re.compile(r"[-*] \[[xX]\] \*\*Approve\*\*")
 
 
