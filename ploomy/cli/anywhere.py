@@ -52,13 +52,20 @@ def choose_anywhere(
     app: str | None,
     *,
     approved: bool = False,
+    to_build: bool = False,
     stored_under: Settings | None = None,
 ) -> Chosen:
     """`stored_under` may come from a checkout's own .env, so no token is sent where it says."""
     chosen = _choose(settings, stored_under or settings, ref, app)
+    turned_down = chosen.turned_down()
+    if turned_down and to_build:
+        again = "comment `/ploomy plan` on" if chosen.delivery.rejected else "reopen"
+        raise PloomyError(turned_down, f"To take it up again, {again} {chosen.card.url}")
     if approved and (reason := chosen.why_unapproved()):
         raise PloomyError(f"{chosen.card.ref} is not known to be approved.", reason)
-    if isinstance(chosen, _Fetched):
+    if turned_down:
+        warn(turned_down)
+    elif isinstance(chosen, _Fetched):
         if given := chosen.delivery.approval:
             warn(f"{chosen.card.ref}, version {chosen.delivery.version}, approved by {given.by}.")
         else:

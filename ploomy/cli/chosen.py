@@ -30,6 +30,13 @@ class Chosen:
         """The commit that the work will go onto, where that has just been fetched."""
         return None
 
+    def turned_down(self) -> str:
+        """Empty unless it was."""
+        if by := self.delivery.rejected:
+            return f"Version {self.delivery.version} of {self.card.ref} was turned down by {by}."
+        is_dropped = self.plan.stage == "turned down"
+        return f"{self.card.ref} was closed as not planned." if is_dropped else ""
+
     def why_unapproved(self) -> str:
         """Empty while an approval stands."""
         if not self.card.number:

@@ -49,7 +49,9 @@ def handoff(
 
     settings = settings_in_checkout(context, env_file)
     daemons = settings_for(context, env_file) if ref else settings
-    chosen = choose_anywhere(settings, ref, app, approved=approved, stored_under=daemons)
+    chosen = choose_anywhere(
+        settings, ref, app, approved=approved, to_build=True, stored_under=daemons
+    )
     if tests:
         name, text = "tests", chosen.tests().diff
     else:

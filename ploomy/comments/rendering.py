@@ -73,14 +73,15 @@ def _markers(write: Write, plan: Plan) -> list[str]:
     state, key, commit, more = "NOTE", write.key, None, []
     match write:
         case writes.PostStatus():
-            given = plan.delivery.approval if plan.delivery else None
-            reworded = plan.delivery and plan.delivery.request_changed
+            it = plan.delivery
+            given, reworded = it.approval if it else None, it and it.request_changed
             return [
                 "PLOOMY_STATUS",
                 f"PLOOMY_KEY: {key}",
                 *([f"CANCELLED: {plan.work.version}"] if plan.state is State.CANCELLED else []),
                 *([f"PLOOMY_APPROVED: {given.commit}"] if given else []),
                 *([f"PLOOMY_APPROVAL: {given.key}"] if given else []),
+                *([f"PLOOMY_REJECTED: {it.version}:{it.rejected}"] if it and it.rejected else []),
                 *(["PLOOMY_REQUEST: changed"] if reworded else []),
             ]
         case writes.Questions():

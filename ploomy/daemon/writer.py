@@ -57,13 +57,10 @@ class Writer:
                 return await _or_refused(
                     github.plan_pulls.open(repo, plan, await self._body(write))
                 )
-            case writes.ReplyInThread(key=key, thread=thread):
-                if not (own := plan.delivery and plan.delivery.plan_pull):
-                    return 0
-                body = await self._body(write)
-                return await _or_refused(
-                    github.plan_pulls.reply(repo, own.number, thread, key, body)
-                )
+            case writes.ClosePull():
+                return await _or_refused(github.plan_pulls.close(repo, plan.origin))
+            case writes.ReplyInThread():
+                return await self._reply_in_thread(write)
             case writes.PostCheck(checkup=checkup):
                 body, pull = await self._body(write), checkup.pull or 0
                 return await _or_refused(github.closing_pulls.put_check(repo, number, pull, body))
@@ -77,6 +74,12 @@ class Writer:
                 return await github.issues.post(repo, number, await screened._body(write))
             case _:
                 return await github.issues.post(repo, number, await self._body(write))
+
+    async def _reply_in_thread(self, write: writes.ReplyInThread) -> Delivered:
+        if not (own := self.plan.delivery and self.plan.delivery.plan_pull):
+            return 0
+        pulls, body = self.github.plan_pulls, await self._body(write)
+        return await _or_refused(pulls.reply(self.repo, own.number, write.thread, write.key, body))
 
     async def _body(self, write: Write) -> str:
         """In a thread, since filtering a model's long answer would hold up every other plan."""

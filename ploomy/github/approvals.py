@@ -90,7 +90,7 @@ class Visit:
         )
         is_split = any(each.says.key == SPLIT_KEY for each in by_bots)
         steps = await self._sub_issues(issue) if is_split else frozenset()
-        return SeenIssue(issue.number, issue.open, label, by_bots, steps)
+        return SeenIssue(issue.number, issue.open, label, by_bots, steps, issue.not_planned)
 
     async def _approved_label(self, issue: Issue) -> Labelled | None:
         if APPROVED_LABEL not in issue.labels:

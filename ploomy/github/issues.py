@@ -95,7 +95,15 @@ class Issues:
                 ticked = await self._with_tickers(repo, issue, raw_comments[place], comment)
                 comments[place] = ticked or comment
                 lacks_edits |= ticked is None
+        writers = {who.login for who, may in access.items() if may.can_write}
+        for comment in comments:
+            for login in comment.ticked_by.values():
+                if await self._can_write(repo, issue, Account(login), hash(comment.body)):
+                    writers.add(login)
         return (await self._thread(repo, issue, access[issue.author])).but(
+            writers=frozenset(writers),
+            closed_by_writer=await self._is_closed_by_writer(repo, issue, events),
+            approval_unlabelled=await self._approval_unlabelled(repo, issue, events),
             comments=tuple(comments),
             edits=edits,
             lacks_edits=lacks_edits,
@@ -241,6 +249,31 @@ class Issues:
             access = self._roles[key] = await self._directory.access(repo, who.login)
         return access
 
+    async def _can_write(self, repo: Repo, issue: Issue, who: Account, deeds: int) -> bool:
+        return (await self._access(repo, issue, who, deeds)).can_write
+
+    async def _is_closed_by_writer(self, repo: Repo, issue: Issue, events: list[Event]) -> bool:
+        """Looked up only where it decides whether an approval stands."""
+        closings = (each for each in events if each.kind == "closed")
+        last = max(closings, key=lambda each: each.id, default=None)
+        if issue.open or last is None or APPROVED_LABEL not in issue.labels:
+            return False
+        return await self._can_write(repo, issue, last.actor, last.id)
+
+    async def _approval_unlabelled(
+        self, repo: Repo, issue: Issue, events: list[Event]
+    ) -> int | None:
+        """The event by which a person without write access took off the label that we last set."""
+        of_label = (each for each in events if each.label == APPROVED_LABEL)
+        for event in sorted(of_label, key=lambda each: -each.id):
+            if event.actor.is_bot:
+                return None
+            if event.kind == "unlabeled":
+                return (
+                    None if await self._can_write(repo, issue, event.actor, event.id) else event.id
+                )
+        return None
+
     async def _history(
         self, repo: Repo, issue: Issue, events: list[Event], *, trusted: bool = False
     ) -> tuple[tuple[Edit, ...], bool]:
@@ -311,7 +344,7 @@ class Issues:
             updated_at=issue.updated_at,
             labelled=self._label in issue.labels,
             open=issue.open,
-            not_planned=not issue.open and issue.state_reason in ("not_planned", "duplicate"),
+            not_planned=issue.not_planned,
             is_pull=issue.is_pull,
             parent=_number_in(repo, issue.parent_url),
             stamp=issue.stamp(),

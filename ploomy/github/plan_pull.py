@@ -23,6 +23,7 @@ CACHE_BYTES = 4_000_000
 @dataclass(frozen=True)
 class _Opened:
     number: int
+    user: Who
     branch: Annotated[str, at("head", "ref")]
     repo_id: Annotated[int | None, at("head", "repo", "id")] = None
 
@@ -74,7 +75,7 @@ class PlanPulls:
         client, origin = self._directory.client(repo), plan.origin
         pulls = client.rest.pulls
         if already := await self._open_pulls(repo, origin):
-            return already[0]
+            return already[0].number
         base = (plan.delivery and plan.delivery.branch) or repo.default_branch
         title = f"Plan for issue {origin.number}"
 
@@ -122,9 +123,21 @@ class PlanPulls:
     async def holding_code(self, repo: Repo, origin: Origin) -> int | None:
         """An open pull request of the plan's branch that changes more than the plan."""
         if self._directory.may(repo, "pull_requests"):
-            for number in await self._open_pulls(repo, origin):
-                if await self._holds_code(repo, origin, number):
-                    return number
+            for pull in await self._open_pulls(repo, origin):
+                if await self._holds_code(repo, origin, pull.number):
+                    return pull.number
+        return None
+
+    async def close(self, repo: Repo, origin: Origin) -> int | None:
+        """Never one that a person opened, or that holds anybody's code. The branch stays."""
+        if not self._directory.may(repo, "pull_requests", write=True):
+            return None
+        for pull in await self._open_pulls(repo, origin):
+            is_ours = pull.user.login == self._directory.identity.login
+            if is_ours and not await self._holds_code(repo, origin, pull.number):
+                pulls = self._directory.client(repo).rest.pulls
+                await pulls.async_update(*repo.names, pull.number, state="closed")
+                return pull.number
         return None
 
     async def reply(self, repo: Repo, number: int, thread: int, key: str, body: str) -> None:
@@ -137,11 +150,11 @@ class PlanPulls:
                 *repo.names, number, thread, body=body
             )
 
-    async def _open_pulls(self, repo: Repo, origin: Origin) -> list[int]:
+    async def _open_pulls(self, repo: Repo, origin: Origin) -> list[_Opened]:
         client, head = self._directory.client(repo), f"{repo.owner}:{origin.branch}"
         read = partial(client.rest.pulls.async_list, *repo.names, state="open", head=head)
         listed = await client.pages(read, _Opened)
-        return [it.number for it in listed if (it.branch, it.repo_id) == (origin.branch, repo.id)]
+        return [it for it in listed if (it.branch, it.repo_id) == (origin.branch, repo.id)]
 
     async def _holds_code(self, repo: Repo, origin: Origin, number: int) -> bool:
         client = self._directory.client(repo)

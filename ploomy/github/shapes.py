@@ -83,6 +83,10 @@ class Issue:
     is_pull: Annotated[bool, at("pull_request"), BeforeValidator(lambda _: True)] = False
     parent_url: Annotated[Text, at("parent_issue_url")] = ""
 
+    @property
+    def not_planned(self) -> bool:
+        return not self.open and self.state_reason in ("not_planned", "duplicate")
+
     def stamp(self, comments: int | None = None) -> str:
         """Changes whenever the issue does, as far as the list of issues can tell."""
         count = self.comments if comments is None else comments

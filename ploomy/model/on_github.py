@@ -22,6 +22,7 @@ class SeenIssue(NamedTuple):
     approved_label: Labelled | None  # while the issue has it
     comments: tuple[BotComment, ...]
     steps: frozenset[int]  # its sub-issues, once it has been split
+    not_planned: bool = False
 
 
 class SeenPull(NamedTuple):

@@ -101,8 +101,8 @@ class Plan(Value):
 
     @property
     def followed(self) -> bool:
-        """Delivered, on an issue that is still open. A cancelled revision leaves it standing."""
-        stands = self.state in FINISHED and self.delivery is not None
+        """Delivered, not rejected, and on an open issue. A cancelled revision leaves it so."""
+        stands = self.state in FINISHED and self.delivery is not None and not self.delivery.rejected
         return stands and not self.origin.closed and self.origin.number is not None
 
     @property

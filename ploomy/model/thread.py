@@ -59,6 +59,7 @@ class Ours(Value):
     approved_commit: str | None = None
     approved_by: str | None = None
     approval_key: str | None = None
+    rejected: dict[int, str] = {}  # the version that was turned down, and who did that
     request_changed: bool = False  # since the plan was written
     plan_link: tuple[str, str, str] | None = None  # the repository, ref and path of its file
     question_count: int = 0
@@ -123,10 +124,13 @@ class Thread(Value):
     lacks_comments: bool = False  # the issue counts more than GitHub listed
     marks: frozenset[str] = frozenset()  # which of the two labels that we set it has
     approved_at: datetime | None = None  # when we last set the second
+    approval_unlabelled: int | None = None  # the event since then, if a non-writer took it off
+    writers: frozenset[str] = frozenset()  # those who have acted here, and have write access
     labelled: bool = True
     labelling: Labelling | None = None  # GitHub can show a label before its event
     open: bool = True
     not_planned: bool = False  # it is closed as not planned, or as a duplicate
+    closed_by_writer: bool = False
     withdrawn_at: datetime | None = None  # when it was last closed, or lost our label
     is_pull: bool = False
     served: bool = True

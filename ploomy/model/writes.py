@@ -17,6 +17,7 @@ Reason = Literal[
     "nothing-to-retry", "no-plan", "no-question", "under-way", "superseded", "no-branch",
     "needs-permission", "no-pull", "pull-unread", "too-large", "already-split", "no-steps",
     "holds-code", "on-pull", "pull-unknown",
+    "approved", "label-taken", "turned-down",
 ]  # fmt: skip
 # Comments that the planner has not seen. None stands for an edit or a tick.
 Late = tuple[int | None, ...]
@@ -159,6 +160,12 @@ class OpenPull(_Keyed):
     reply_key: str  # of the comment that then links it
 
 
+class ClosePull(_Keyed):
+    """The one that we opened for a review by line, unless it holds more than the plan."""
+
+    kind: Literal["close_pull"] = "close_pull"
+
+
 class ReplyInThread(_Keyed):
     kind: Literal["thread"] = "thread"
     thread: int
@@ -184,6 +191,6 @@ _ToCommand = Reply | Mistyped | ReviewLink | WhichPull | RefusalNotice | Explana
 Publication = Questions | Answer | CommitPlan | Part | Summary
 IssueComment = _Notice | _ToCommand | Questions | Answer | Part | Summary
 # Sending one of these twice leaves one.
-Repeatable = EditStatus | React | CommitPlan | AddLabel | RemoveLabel | OpenPull
+Repeatable = EditStatus | React | CommitPlan | AddLabel | RemoveLabel | OpenPull | ClosePull
 Write = IssueComment | Repeatable | ReplyInThread | PostCheck | CreateSubIssue
 StoredWrite = Annotated[Write, Field(discriminator="kind")]

@@ -60,9 +60,10 @@ def _act(plan: Plan, act: PlanCommand, seen: Snapshot) -> Step:
     answers = {reply_key(key), answer_key(act.request)}
     if answers & plan.outbox.sent.keys():  # under a database that is lost
         return Update(plan, rest)
-    if plan.state not in FINISHED:
+    if plan.stage in (None, "turned down"):
         done = approval.was_given(act, seen.thread)
-        return Update(plan, rest if done else reply(rest, key, "under-way"))
+        reason: writes.Reason = "turned-down" if plan.stage else "under-way"
+        return Update(plan, rest if done else reply(rest, key, reason))
     assert seen.file
     if act.verb == "approve":
         return Update(plan, approval.approve(rest, act, seen.file, seen.thread))

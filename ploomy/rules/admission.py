@@ -197,6 +197,8 @@ def _commands(comments: Iterable[Comment]) -> frozenset[str]:
 
 def _delivery(plan: Plan, thread: Thread, summary: Comment) -> Delivery:
     found = Delivery(version=summary.ours.version, asked_at=summary.created_at)
+    if thread.status:
+        found = found.but(rejected=thread.status.ours.rejected.get(found.version, ""))
     link = summary.ours.plan_link
     if link and link[2] == plan.origin.path and not summary.plan_text:
         url = f"{thread.repo_url}/blob/{plan.origin.branch}/{plan.origin.path}"

@@ -11,6 +11,7 @@ from ploomy.model.steps import PlanFile
 from ploomy.model.thread import APPROVED_LABEL, READY_LABEL, Comment, Thread
 from ploomy.rules import status
 from ploomy.rules.commands import reply
+from ploomy.rules.rejecting import times_cleared
 
 
 def approve(plan: Plan, command: PlanCommand, file: PlanFile, thread: Thread) -> Plan:
@@ -21,7 +22,7 @@ def approve(plan: Plan, command: PlanCommand, file: PlanFile, thread: Thread) ->
         return plan
     if not _means_the_delivered_version(plan, command, thread):
         return reply(plan, request.key, "superseded")
-    if delivery.approval:
+    if delivery.approval and not _lost_its_label(delivery.approval, thread):
         return plan
     commit = delivery.published.commit
     if not (commit and file.commit and (file.text, file.tests) == (delivery.text, delivery.tests)):
@@ -75,11 +76,15 @@ def next_write(plan: Plan, thread: Thread) -> writes.Write | None:
     """Each label is set or removed once for each turn of events, so people's own changes stay."""
     if not (plan.delivery and plan.origin.number and thread.open and thread.served):
         return None
+    if plan.delivery.rejected:
+        return None
     given, stands = plan.delivery.approval, plan.state in FINISHED
     if plan.inbox.acts or (given and was_given(given, thread) and READY_LABEL not in thread.marks):
         return None
     wanted = APPROVED_LABEL if given else READY_LABEL if stands else None
     turn = given.key if given else f"v{plan.work.version}-{plan.delivery.withdrawn}-{stands}"
+    if not given and (times := times_cleared(plan)):  # the issue was closed, and is open again
+        turn += f"-{times}"
     is_new = not (given and was_given(given, thread))
     added = writes.AddLabel(key=f"label-{wanted}-{turn}", name=wanted or "")
     if given and is_new and not {added.key, f"status-{turn}"} & plan.outbox.sent.keys():
@@ -95,6 +100,10 @@ def next_write(plan: Plan, thread: Thread) -> writes.Write | None:
     # What was read of the labels may be older than our own last change, so it is not consulted.
     owed += [added] if wanted and is_new else []
     return next((each for each in owed if each.key not in plan.outbox.sent), None)
+
+
+def _lost_its_label(given: Approval, thread: Thread) -> bool:
+    return thread.approval_unlabelled is not None and was_given(given, thread)
 
 
 def _means_the_delivered_version(plan: Plan, command: PlanCommand, thread: Thread) -> bool:

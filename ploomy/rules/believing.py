@@ -16,6 +16,12 @@ def announcement_of(issue: SeenIssue, app: str) -> Ours | None:
     return next((each for each in _latest_first(issue, app) if each.state == State.DONE), None)
 
 
+def rejected_by(issue: SeenIssue, app: str) -> str:
+    """Who turned the latest version down, if anybody did."""
+    announced = announcement_of(issue, app) or Ours()
+    return status_of(issue, app).rejected.get(announced.version, "")
+
+
 def approval_of(
     issue: SeenIssue, app: str, head: str | None, texts: Mapping[str, str], tests: Mapping[str, str]
 ) -> Approval | str:
@@ -24,6 +30,8 @@ def approval_of(
     commit, label = status.approved_commit, issue.approved_label
     if not _latest_first(issue, app):
         return f"The App {app} has written nothing on the issue."
+    if by := rejected_by(issue, app):
+        return f"The plan was turned down by {by}."
     if not (commit and status.approved_by):
         return f"The App {app} records no approval on the issue."
     if not label:

@@ -11,6 +11,7 @@ from ploomy.model.thread import Command, Comment, Role, Thread
 from ploomy.rules.conversation import MEANT, commands_in, may_answer
 from ploomy.rules.jobs import answer_key
 from ploomy.rules.lifecycle import can_retry, cancel, retry
+from ploomy.rules.rejecting import reject
 from ploomy.text.replies.attempts import ACTS, VERBS
 
 # Another automation may answer each reply with a command. This ends that conversation.
@@ -83,6 +84,8 @@ def command_precedes_label(plan: Plan, thread: Thread) -> bool:
 def _obey(
     plan: Plan, key: str, command: Command, comment: Comment, thread: Thread, now: datetime
 ) -> Plan:
+    if was_refused(plan, key):
+        return plan
     if command.verb == MEANT:
         return _answer(plan, comment, writes.Mistyped(key=reply_key(key), verb=command.text))
     if refusal := _refusal(plan, command, comment, thread):
@@ -113,17 +116,40 @@ def _refusal(
     """The reply to a command that cannot be carried out; see comments/reply.md.j2."""
     verb = command.verb
     under_way = plan.state in UNDER_WAY
+    starts_afresh = verb == "plan" or (verb == "retry" and plan.state is State.CANCELLED)
+    undoes = starts_afresh or verb in ("revise", "reject")
     refusals: dict[writes.Reason, bool] = {
         "unknown": verb not in VERBS,
         "maintainers-only": verb not in ("go", "help") and comment.role is not Role.MAINTAINER,
         "writers-only": verb == "approve" and not comment.can_write,
         "nothing-running": verb in ("go", "cancel") and not under_way,
         "nothing-to-retry": verb == "retry" and not can_retry(plan),
-        "no-plan": verb in ("revise", "ask", *ACTS) and not (under_way or plan.delivery),
-        "under-way": verb in ACTS and under_way,
+        "no-plan": verb in ("revise", "ask", "reject", *ACTS) and not (under_way or plan.delivery),
+        "under-way": verb in ("reject", *ACTS) and under_way,
+        "approved": undoes and not comment.can_write and _is_approved(plan, comment.updated_at),
         "no-question": verb == "ask" and not command.text.strip(),
     }
     return next((name for name, applies in refusals.items() if applies), None)
+
+
+def refusal_to_revise(plan: Plan, at: datetime, *, can_write: bool) -> writes.Reason | None:
+    """Why a tick or a review starts no revision. Only a command revives a rejected plan."""
+    if plan.delivery and plan.delivery.rejected:
+        return "turned-down"
+    return "approved" if not can_write and _is_approved(plan, at) else None
+
+
+def _is_approved(plan: Plan, at: datetime) -> bool:
+    """After sleep, an approval that was given before this time may not be recorded yet."""
+    if not (plan.stage and plan.delivery) or plan.delivery.rejected:
+        return False
+    waiting = any(each.verb == "approve" and each.at <= at for each in plan.inbox.acts)
+    return waiting or plan.delivery.approval is not None
+
+
+def was_refused(plan: Plan, key: str) -> bool:
+    """Even under a database that is lost, since our replies are found again on the issue."""
+    return reply_key(key) in plan.outbox.sent
 
 
 def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datetime) -> Plan:
@@ -141,6 +167,8 @@ def _carry_out(plan: Plan, verb: str, request: Request, at: datetime, now: datet
             return go_ahead(plan)
         case "cancel":
             return cancel(plan, "a maintainer asked to stop", now)
+        case "reject":
+            return reject(plan, request.by)
         case "revise":
             return ask_for_revision(plan, request)
         case "ask" if answer_key(request) not in plan.outbox.sent:

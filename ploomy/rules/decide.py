@@ -29,8 +29,10 @@ from ploomy.rules import (
     approval,
     lifecycle,
     questions,
+    rejecting,
     sending,
     status,
+    undoing,
     versions,
 )
 from ploomy.rules.admission import admit, catch_up
@@ -153,12 +155,16 @@ def _changes(plan: Plan, seen: Snapshot, now: datetime) -> Iterator[Plan]:
     # After sleep, commands and a new label are seen at once. They count in the order they came.
     so_far = thread.but(labelling=None) if command_precedes_label(plan, thread) else thread
     yield lifecycle.note_labelling(plan, so_far)
-    yield lifecycle.start_again(plan, so_far, now)
-    yield alternatives.take(plan, thread, seen.at)
-    yield obey(plan, thread, now)
     yield approval.note_ticks(plan, thread)
+    yield undoing.refuse_label(plan, so_far)
+    yield lifecycle.start_again(plan, so_far, now)
+    yield undoing.refuse_alternatives(plan, thread)
+    yield alternatives.take(plan, undoing.without_refused(plan, thread), seen.at)
+    yield obey(plan, thread, now)
+    yield undoing.explain_lost_label(plan, thread)
     yield versions.note_request(plan, thread)
     yield lifecycle.withdraw(plan, thread, now)
+    yield rejecting.clear_up(plan, thread)
     yield questions.note_ticks(plan, thread, now)
     if plan.state in AWAITING:
         yield questions.take_answer(plan, hear(plan, thread), seen.at)

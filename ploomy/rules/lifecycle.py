@@ -16,6 +16,7 @@ from ploomy.model.thread import STATUS_KEY, Role, Thread
 from ploomy.model.values import digest
 from ploomy.model.work import Given, Order, Tries, Work
 from ploomy.rules.conversation import MAX_ISSUE_CHARS, as_it_reads_now, freeze
+from ploomy.rules.rejecting import CLEARING_UP
 from ploomy.text.clipping import clip
 from ploomy.text.contents import contents
 from ploomy.text.evidence import in_full
@@ -66,11 +67,15 @@ def note_labelling(plan: Plan, thread: Thread) -> Plan:
 def withdraw(plan: Plan, thread: Thread, now: datetime) -> Plan:
     if not thread.open:
         due = plan.outbox.due
-        refusals = (it for it in due if isinstance(it, writes.Reply) and it.reason == "closed")
-        return end(plan, "the issue was closed", now, tuple(refusals))
+        return end(plan, "the issue was closed", now, tuple(filter(_is_for_closed_issue, due)))
     if plan.state in UNDER_WAY and plan.work.order.needs_label and not thread.labelled:
         return cancel(plan, "the label was removed", now)
     return plan
+
+
+def _is_for_closed_issue(write: writes.Write) -> bool:
+    is_refusal = isinstance(write, writes.Reply) and write.reason == "closed"
+    return is_refusal or isinstance(write, CLEARING_UP)
 
 
 def end(plan: Plan, because: str, now: datetime, still_due: tuple[writes.Write, ...] = ()) -> Plan:
@@ -244,7 +249,7 @@ def deliver_edited(plan: Plan, text: str, now: datetime, check: Check | None = N
     version = plan.work.version + 1
     delivery = with_text(was, text, check)
     delivery = delivery.but(version=version, by_hand=True, earlier=was.texts, acted_on=False)
-    delivery = delivery.but(evidence="", last_check=None)
+    delivery = delivery.but(evidence="", last_check=None, rejected="")
     work = Work(version=version, branch=was.branch, commit=was.commit, beneath=was.beneath)
     return plan.but(work=work, delivery=delivery).enter(State.DONE, now)
 

@@ -9,7 +9,7 @@ from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
 from ploomy.model.pulls import PlanReview, Reviews
 from ploomy.model.writes import ReplyInThread
-from ploomy.rules.commands import reply
+from ploomy.rules.commands import refusal_to_revise, reply, was_refused
 from ploomy.text.clipping import clip
 
 # GitHub makes each single comment a review of its own.
@@ -32,7 +32,6 @@ def hear(plan: Plan, reviews: Reviews, now: datetime) -> Plan:
     plan = plan.but(inbox__obeyed=inbox.obeyed.union(each.key for each in new))
     if reviews.holds_code:
         return reply(plan, "holds-code", "holds-code") if new else plan
-    revisions = (request for each in new if _revises(each) for request in _requests(each))
     approvals = (
         PlanCommand(
             verb="approve",
@@ -43,9 +42,21 @@ def hear(plan: Plan, reviews: Reviews, now: datetime) -> Plan:
         for each in new
         if each.approves is not None and each.can_write and not _revises(each)
     )
-    return plan.but(
-        inbox__revisions=(*inbox.revisions, *revisions), inbox__acts=(*inbox.acts, *approvals)
-    )
+    plan = plan.but(inbox__acts=(*inbox.acts, *approvals))
+    return _ask_for_revision(plan, list(filter(_revises, new)))
+
+
+def _ask_for_revision(plan: Plan, reviews: list[PlanReview]) -> Plan:
+    """A person who is refused gets one reply, to their last review. It covers those before it."""
+    for place, review in enumerate(reviews):
+        from_here = [each for each in reviews[place:] if each.by == review.by]
+        if any(was_refused(plan, each.key) for each in from_here):
+            continue
+        if reason := refusal_to_revise(plan, review.at, can_write=review.can_write):
+            plan = reply(plan, review.key, reason) if len(from_here) == 1 else plan
+        else:
+            plan = plan.but(inbox__revisions=(*plan.inbox.revisions, *_requests(review)))
+    return plan
 
 
 def burst_ends(reviews: Reviews, now: datetime) -> datetime | None:

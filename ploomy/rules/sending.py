@@ -134,6 +134,8 @@ def _received(plan: Plan, write: Write, outcome: results.Delivered, now: datetim
         case writes.OpenPull(reply_key=key) if plan.delivery:
             opened = plan.but(delivery__plan_pull=PlanPull(number=given))
             return opened.enqueue(writes.ReviewLink(key=key, pull=given))
+        case writes.ClosePull() if plan.delivery and given:
+            return plan.but(delivery__plan_pull=PlanPull(number=given, open=False))
         case writes.CreateSubIssue() if plan.delivery:
             return plan.but(delivery__sub_issues={given: "open", **plan.delivery.sub_issues})
     return plan

@@ -37,7 +37,8 @@ def acknowledgement(plan: Plan, thread: Thread) -> writes.Write | None:
         return None if "seen" in plan.outbox.sent else writes.React(key="seen", comment=None)
     it = plan.delivery
     news = it and (it.drift, it.pulls, it.checkups, it.approval, it.sub_issues, it.request_changed)
-    is_wanted = plan.state in UNDER_WAY or (plan.followed and any(news or ()))
+    is_rejected = it and it.rejected and thread.open
+    is_wanted = plan.state in UNDER_WAY or is_rejected or (plan.followed and any(news or ()))
     return writes.PostStatus() if is_wanted and is_missing(plan, STATUS_KEY, thread) else None
 
 

@@ -82,7 +82,8 @@ async def untaken_plans(settings: Settings, app: str | None) -> list[FetchedPlan
             return []
         numbers = [each.number for each in issues]
         plans = await _plans_of(await early(visit.repo.name), visit.repo, numbers, app)
-        return [await plans.read(each.number, each) for each in issues]
+        found = [await plans.read(each.number, each) for each in issues]
+        return [each for each in found if not each.delivery.rejected]
 
 
 def _guessed(remote: GitRemote, name: str) -> SeenRepo:
@@ -177,6 +178,7 @@ class _Plans:
             repo_url=repo.url,
             url=f"{repo.url}/issues/{number}",
             closed=bool(issue and not issue.open),
+            closed_as="not planned" if issue and issue.not_planned else "completed",
         )
         status = believing.status_of(issue, app) if issue else Ours()
         announced = (believing.announcement_of(issue, app) if issue else None) or Ours()
@@ -202,6 +204,7 @@ class _Plans:
             text=text,
             tests=tests[commit] if commit else "",
             drift=await self._drift(document, base),
+            rejected=believing.rejected_by(issue, app) if issue else "",
             request_changed=status.request_changed,
             approval=None if isinstance(verdict, str) else verdict,
         )

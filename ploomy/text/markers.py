@@ -25,6 +25,7 @@ def read_ours(body: str) -> Ours:
     key, cancelled = markers.get("PLOOMY_KEY"), markers.get("CANCELLED", "")
     of_version, approver = _KEY.match(key or ""), _APPROVER.search(body)
     link = _PLAN_LINK.search(body)
+    rejected, _, rejected_by = markers.get("PLOOMY_REJECTED", "").partition(":")
     return Ours(
         key=key,
         state=markers.get("PLOOMY_STATE"),
@@ -35,6 +36,7 @@ def read_ours(body: str) -> Ours:
         cancelled_version=int(cancelled[:6]) if cancelled.isdecimal() else None,
         commit=markers.get("PLOOMY_VERSION"),
         approval_key=markers.get("PLOOMY_APPROVAL"),
+        rejected={int(rejected[:6]): rejected_by} if rejected.isdecimal() else {},
         request_changed="PLOOMY_REQUEST" in markers,
         approved_commit=markers.get("PLOOMY_APPROVED"),
         approved_by=approver[1] if approver else None,

@@ -219,3 +219,15 @@ def test_next_lists_what_is_approved_and_not_taken_oldest_first(world):
 def test_another_servers_repository_is_not_taken_for_its_namesake(start, elsewhere):
     remote = GitRemote("origin", f"{start}acme/widgets.git", "acme/widgets")
     assert remote.is_on_another_server == elsewhere
+
+
+def test_a_clone_knows_that_a_plan_was_turned_down(world, issue):
+    issue.say("/ploomy reject")
+    sweep(world)
+    issue.label("plan-approved")
+    folder = clone(world)
+    assert colleague(world, folder, "next", "--json").stdout.strip() == "[]"
+    read, refused = (colleague(world, folder, command, "1") for command in ("read", "handoff"))
+    assert read.stdout.startswith("# ") and "turned down by maintainer" in read.stderr
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "turned down by maintainer" in refused.stderr and "/ploomy plan" in refused.stderr

@@ -240,7 +240,7 @@ STORIES = {
     "long runs that end in outages": (lambda: again(during("reviewing", *[Report(OUTAGE, worked=True)] * 3, CLEAN).finish(), 3, lambda desk: desk.wait(700)), "reviewing reviewing reviewing(claude) FILE SUMMARY DONE"),
     "a terminal's minute": (lambda: during("reviewing", OUTAGE, CLEAN).set(reviewer_patience=timedelta(minutes=1)).finish().go().wait(60), "reviewing(claude) FILE SUMMARY DONE"),
     # A lost database
-    "a delivered plan": (lambda: since(done().say("/ploomy ask Why?").say("/ploomy help")).forget(), "REACTION REACTION DONE"),
+    "a delivered plan": (lambda: since(done().say("/ploomy ask Why?").say("/ploomy help")).forget(), "REACTION DONE"),
     "a label after the delivery": (lambda: done().label().forget(), PLANS),
     "open questions": (lambda: asked().forget(), "AWAITING_USER"),
     "their ticks": (lambda: asked().forget().go().tick("1B"), PLANS),

@@ -7,7 +7,7 @@ from ploomy.text.markdown import MASK
 from ploomy.text.replies.lines import Kind, Line
 
 ACTS = ("approve", "review", "check", "split")
-VERBS = ("plan", "go", "revise", "ask", *ACTS, "retry", "cancel", "help")
+VERBS = ("plan", "go", "revise", "ask", *ACTS, "reject", "retry", "cancel", "help")
 TAKE_TEXT = ("revise", "ask")
 
 _WRAPPER = re.compile(r"^\s*+(?:```|~~~)[`~]*+\w*+\s*+$|</?(?:pre|code|kbd|b|strong)>")

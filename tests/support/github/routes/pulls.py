@@ -40,6 +40,13 @@ def get_pull(repo, request, number):
     return reply(shapes.pull(_pull(repo, number), request))
 
 
+def update_pull(repo, request, number):
+    assert request.json() == {"state": "closed"}
+    pull = _pull(repo, number)
+    pull.close(repo.hub.bot_login, reason=None)
+    return reply(shapes.pull(pull, request))
+
+
 def list_files(repo, request, number):
     pull = _pull(repo, number)
     files = [shapes.changed_file(repo, pull.head, each) for each in pull.changes()[:MAX_PULL_FILES]]
@@ -141,6 +148,7 @@ ROUTES = [
     ("GET", "/pulls", "pull_requests", list_pulls),
     ("POST", "/pulls", "pull_requests", create_pull),
     ("GET", r"/pulls/(\d+)", "pull_requests", get_pull),
+    ("PATCH", r"/pulls/(\d+)", "pull_requests", update_pull),
     ("GET", r"/pulls/(\d+)/files", "pull_requests", list_files),
     ("GET", r"/pulls/(\d+)/reviews", "pull_requests", list_reviews),
     ("GET", r"/pulls/(\d+)/comments", "pull_requests", list_line_comments),
