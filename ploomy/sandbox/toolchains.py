@@ -68,11 +68,6 @@ def confinements(
         for name in _CERTIFICATES
         if environment.get(name) and (file := Path(environment[name])).exists()
     }
-    registries = {
-        name: url
-        for name in _REGISTRIES
-        if (url := environment.get(name)) and not _MAY_HOLD_A_TOKEN.search(url)
-    }
     caches = {name: cache / name.lower() for name in _CACHES}
     # The system's folders are readable already, and the home folder must never be.
     tools = [
@@ -80,17 +75,31 @@ def confinements(
         for each in sorted(readable)
         if not (users_home.is_relative_to(each) or each.is_relative_to("/usr/bin"))
     ]
-    online = _as_text(variables | caches | certificates | registries)
+    online = _as_text(variables | caches | certificates | _mirrors(environment))
     return (
         Confinement((home, cache), (*tools, *certificates.values()), online, online=True),
         Confinement((home,), (*tools, cache), _as_text(variables | _OFFLINE)),
     )
 
 
+def variables_read(environment: Mapping[str, str]) -> tuple[str, ...]:
+    """Their names. The service needs them too, or `setup` would work only for the doctor."""
+    return (*_MANAGERS, *_CERTIFICATES, *_mirrors(environment))
+
+
+def _mirrors(environment: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: url
+        for name in _REGISTRIES
+        if (url := environment.get(name)) and not _MAY_HOLD_A_TOKEN.search(url)
+    }
+
+
 def _installation(program: Path, users_home: Path) -> Path:
     """The folder that a program needs: its own prefix, unless others' files are kept there."""
     prefix = program.parent.parent
     is_shared = prefix in (users_home, users_home / ".local") or len(prefix.parts) <= 2
+    is_shared |= (prefix / ".git").exists()  # such as dotfiles, with a wrapper for git
     has_parts = program.parent.name == "bin" and any(map(Path.is_dir, prefix.glob("lib*")))
     is_package = prefix.parent.name == "node_modules"
     return prefix if (has_parts or is_package) and not is_shared else program

@@ -107,11 +107,13 @@ def tools_on(path: str) -> dict[str, str | None]:
 def _carried(environment: Mapping[str, str]) -> list[str]:
     # Imported here because every command loads this module, and should start fast.
     from ploomy.agents import claude, codex, codex_config
+    from ploomy.sandbox import toolchains
 
     patterns = [
         *_CARRIED,
         *allowed(environment, claude.variables_needed(environment)),
         *codex.USERS_VARIABLES,
+        *toolchains.variables_read(environment),
     ]
     with suppress(PloomyError):
         config = codex_config.users_config(environment)

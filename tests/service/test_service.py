@@ -214,3 +214,9 @@ def test_tools_are_still_found_when_the_shells_own_link_is_gone(machine, tmp_pat
     link.unlink()
     assert tools_on(path)["claude"] == str(machine.world.clis.bin / "claude")
     assert "." not in path.split(":")
+
+
+def test_the_service_gets_the_mirrors_that_setup_uses_but_none_with_a_password(machine):
+    os.environ.update(GOPROXY="https://example.com/go", PIP_INDEX_URL="https://a:b@example.com")
+    assert machine.ploomy("service", "install").code == 0
+    assert "GOPROXY" in read_record().variables and "PIP_INDEX_URL" not in read_record().variables
