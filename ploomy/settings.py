@@ -46,8 +46,8 @@ def _owners(names: Any) -> frozenset[str]:
 
 def _repos(names: Any) -> frozenset[str]:
     """As people copy them from a browser or a clone, too."""
-    bare = (re.sub(r"^https://[^/]+/|(\.git)?/?$", "", name) for name in _owners(names))
-    return frozenset(bare)
+    around = r"^(\w+://[^/]+/|[\w.-]+@[^:/]+:|github\.com/)|(\.git)?/?$"
+    return frozenset(re.sub(around, "", name) for name in _owners(names))
 
 
 def _agents(names: Any) -> Any:

@@ -327,3 +327,11 @@ def test_loading_settings_does_not_import_cryptography():
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=PROJECT, text=True).split()
     assert "pydantic" in modules
     assert "cryptography" not in modules
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["github.com/Acme/shop/", "git@github.com:acme/shop.git", "ssh://git@github.com/acme/shop"],
+)
+def test_a_repository_whose_tests_are_run_may_be_pasted_as_any_address(load, typed):
+    assert load(f"PLANNER_RUN_TESTS={typed}, labs/*").run_tests == {"acme/shop", "labs/*"}
