@@ -54,6 +54,10 @@ class Trial(WrittenTests):
     def reproduces(self) -> bool:
         return any(each in self.failing for each in self.of_the_fault)
 
+    @property
+    def finds_no_fault(self) -> bool:
+        return bool(self.of_the_fault) and all(each.passed for each in self.of_the_fault)
+
 
 class Doubt(Value):
     """The tests of the reported fault pass, and people are asked what follows."""

@@ -125,7 +125,7 @@ class Run(Value):
     decided: bool = False  # people had answered something
     planner: AgentName = "claude"  # as it always was in earlier releases
     stand_in_reason: str = ""  # why the planner does this job of the reviewer's
-    plan_text: str = ""  # that a check was given
+    plan_text: str = ""  # that a check was given, or that tests are fitted to
     heard: frozenset[str] = frozenset()
     left_out: tuple[str, ...] = ()
 

@@ -13,14 +13,14 @@ from ploomy.model.values import digest
 from ploomy.model.work import Work
 from ploomy.rules.lifecycle import cancel
 from ploomy.rules.questions import takes_recommended, ticked
-from ploomy.text.tests_patch import read_patch
+from ploomy.text.tests_patch import TestsPatch, read_patch
 
 MAX_TRIES = 3
 ANYWAY, FIXED = 1, 2
 _OPTIONS = ("Plan it anyway, from reading the code", "It is already fixed, and needs no plan")
 _IN_WORDS = {
     ANYWAY: re.compile(r"(?i)\W*(please\W+)?(plan( it)? anyway|go ahead)(\W+please)?\W*"),
-    FIXED: re.compile(r"(?i)\W*(it('s|\u2019s| is) )?(already )?fixed( already| now)?\W*"),
+    FIXED: re.compile(r"(?i)\W*(it('s|\u2019s| is) )?(already )?fixed( already| now)?[^\w?]*"),
 }
 
 
@@ -58,19 +58,26 @@ def tried(plan: Plan, run: Run, trial: WrittenTests) -> Plan:
         why = trial.cannot_run or "Their writer gave none."
         return without_tests(plan, f"It cannot be tested here. {why}")
     now = Evidence(trial=trial, commit=run.commit)
-    is_absent = trial.of_the_fault and all(each.passed for each in trial.of_the_fault)
-    # A plan that was made all the same is revised without asking again.
-    only_guards = published.tests and all(each.today == "passes" for each in published.tests)
-    if is_absent and not (was.trial or (only_guards and work.order.changes)):
+    if run.job.kind == "aligning":
+        seen = {each.name for each in was.trial.left_out} if was.trial else set()
+        goes_back = not was.goes_back and any(each.name not in seen for each in trial.left_out)
+        # With the text that the run was given, since news may have changed the plan meanwhile.
+        now = now.but(aligned_with=digest(run.plan_text), goes_back=goes_back)
+    if trial.finds_no_fault and not _is_to_be_planned(plan, published):
         return _ask(plan, run, now, trial)
-    if run.job.kind == "cases" or not work.final:
-        return plan.but(work__evidence=now)
-    seen = {each.name for each in was.trial.left_out} if was.trial else set()
-    goes_back = not was.goes_back and any(each.name not in seen for each in trial.left_out)
-    if not (trial.kept or goes_back):
+    if now.aligned_with and not (trial.kept or now.goes_back):
         return without_tests(plan, *_all_left_out(trial))
-    now = now.but(aligned_with=digest(work.final.text), goes_back=goes_back)
     return plan.but(work__evidence=now)
+
+
+def _is_to_be_planned(plan: Plan, published: TestsPatch) -> bool:
+    """Whether the fault has been seen, or people have asked for a plan without that."""
+    work = plan.work
+    if earlier := work.evidence.trial if work.evidence else None:
+        return earlier.reproduces or earlier.finds_no_fault
+    was_asked = any(it.tried and it.version < work.version for it in plan.inbox.rounds)
+    only_guards = published.tests and all(each.today == "passes" for each in published.tests)
+    return bool(work.order.changes and (was_asked or only_guards))
 
 
 def after_doubt(plan: Plan, heard: Conversation, now: datetime) -> Plan:

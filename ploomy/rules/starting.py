@@ -109,6 +109,8 @@ def _start(
     if job.change:
         current = pull_check.plan_text(plan, seen.file)
         run = run.but(plan_text=current)
+    if job.kind == "aligning" and work.final:
+        run = run.but(plan_text=work.final.text)
     return StartRun(run, heard, source.config, current)
 
 

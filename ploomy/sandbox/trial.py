@@ -17,7 +17,7 @@ from ploomy.sandbox.sandbox import Project, Sandbox, sandbox_for
 from ploomy.settings import Settings
 from ploomy.text.clipping import printable
 from ploomy.text.filter import Filter
-from ploomy.text.tests_patch import diff_adding
+from ploomy.text.tests_patch import diff_adding, read_patch
 
 
 async def write_tests(
@@ -28,13 +28,14 @@ async def write_tests(
     codex: Codex,
     clean: Filter,
 ) -> Report:
-    """`earlier` is a diff that adds the tests so far. An answer comes back as a `Trial`."""
+    """`earlier` is a patch that adds the tests so far. An answer comes back as a `Trial`."""
     report, note = Report(Interrupted()), request.on_activity or (lambda _: None)
     try:
         async with sandbox_for(project, settings, codex, clean, note) as sandbox:
             await sandbox.copy.save()
-            with suppress(GitFailed):  # the code has those files by now, or an edit broke the patch
-                await sandbox.copy.add(earlier)
+            for path, text in read_patch(earlier).files.items():
+                with suppress(GitFailed):  # the code has that file by now
+                    await sandbox.copy.add(diff_adding({path: text}))
             inside = replace(request, checkout=sandbox.copy.code, confinement=sandbox.offline)
             report = await codex.run(inside)
             match report.outcome:

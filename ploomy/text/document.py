@@ -62,6 +62,7 @@ def handoff_prompt(
         comments=[plan.outbox.sent[key].id for key in part_keys],
         step=step,
         has_tests=bool(tests.diff),
+        git_takes_tests=tests.diff in delivery.tests,
         older_tests=tests.is_older_than(file.text),
         tests_file=tests_file and shlex.quote(tests_file),
     )

@@ -35,4 +35,8 @@ def in_full(work: Work) -> str:
 
 def rows_seen(work: Work) -> set[int] | None:
     """The rows under Behaviour, from 1, that a test has shown. None where none was run."""
-    return {each.row for each in work.trial.kept} if work.trial else None
+    if not (trial := work.trial):
+        return None
+    # A test of the fault that passes has not shown what its row says of today.
+    unseen = {each.row for each in trial.of_the_fault if each.reported and not trial.reproduces}
+    return {each.row for each in trial.kept} - unseen

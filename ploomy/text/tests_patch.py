@@ -17,9 +17,10 @@ from ploomy.model.work import Work
 from ploomy.templating import render
 from ploomy.text.plan_file import parse
 
-_FIELD = re.compile(r"(?im)^#\s*(test|run|today|left out|request|plan):[^\S\n]*(.*?)\s*$")
+_FIELD = re.compile(r"(?im)^#[^\S\n]*(test|run|today|left out|request|plan):(.*)")
 _FILE_START = re.compile(r"(?m)^(?=diff --git )")
-_NEW_FILE = re.compile(r"(?ms)^--- /dev/null\s*\n\+\+\+ b/([^\n]+?)\s*\n@@[^\n]*\n(.*)")
+_NEW_FILE = re.compile(r"(?ms)^--- /dev/null[^\n]*\n\+\+\+ b/([^\n]+)\n@@[^\n]*\n(.*)")
+_BARE_LINE = re.compile(r"(?m)^(?![+\\]|\Z)")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def patch_of(work: Work) -> str:
 
 def tests_so_far(work: Work) -> str:
     trial = work.evidence.trial if work.evidence else None
-    return diff_adding(trial.files) if trial else read_patch(work.given.tests).diff
+    return diff_adding(trial.files) if trial else work.given.tests
 
 
 def diff_adding(files: Mapping[str, str]) -> str:
@@ -78,7 +79,7 @@ def read_patch(text: str) -> TestsPatch:
     for name, value in _FIELD.findall(header):
         if name.lower() in ("test", "left out"):
             listed.append(fields := {})
-        fields[name.lower()] = value
+        fields[name.lower()] = value.strip()
     tests = (
         WrittenTest(
             name=each["test"],
@@ -88,12 +89,19 @@ def read_patch(text: str) -> TestsPatch:
         for each in listed
         if each.get("test") and each.get("run")
     )
-    sections = [each.rstrip("\n") + "\n" for each in sections]
+    sections = [_mended(each.rstrip("\n") + "\n") for each in sections]
     added = filter(None, map(_NEW_FILE.search, sections))
-    files = {it[1]: "".join(re.findall(r"(?m)^\+(.*\n)", it[2])) for it in added}
+    files = {it[1].strip(): "".join(re.findall(r"(?m)^\+(.*\n)", it[2])) for it in added}
     kinds: dict[str, Literal["fault", "feature"]] = {"fault": "fault", "feature": "feature"}
     request = kinds.get(about.get("request", ""))
     return TestsPatch(tuple(tests), files, "".join(sections), request, about.get("plan", ""))
+
+
+def _mended(section: str) -> str:
+    """People add lines to a new file without a "+", and git then refuses the whole patch."""
+    if not (new_file := _NEW_FILE.search(section)):
+        return section
+    return section[: new_file.start(2)] + _BARE_LINE.sub("+", new_file[2])
 
 
 def _mark(plan_text: str) -> str:

@@ -323,3 +323,86 @@ async def test_a_check_on_github_runs_nothing_and_says_if_the_tests_are_there(wo
     issue.say("/ploomy check")
     await world.once()
     assert words in pull.comments[-1].body and "ran nothing" in pull.comments[-1].body
+
+
+async def test_tests_of_the_fault_that_run_cleanly_only_once_mended_still_stop_the_plan(world):
+    world.repo.push(FIXED)
+    broken = {"tests": [FAILS | {"command": "no-such-runner"}], "cases": ["A case."]}
+    world.clis.answer("tests", Writing(FILES, broken))
+    world.clis.answer("align", Writing(FILES, {"tests": [FAILS | {"today": "passes"}]}))
+    issue = world.labelled()
+    await world.once()
+    assert "could not reproduce" in world.posts(issue)[-1].body and not world.plan_file(issue)
+    issue.say("Plan anyway")
+    await world.once()
+    assert "No test shows" in summary(world, issue) and world.phases.count("align") == 1
+
+
+async def test_a_plan_made_anyway_has_not_seen_the_fault_and_is_revised_without_asking(world):
+    related = {"name": "A related fault", "command": "false", "today": "fails"}
+    writes(world, FAILS | {"today": "passes"}, related)
+    issue = await unreproduced(world)
+    issue.say("Plan anyway")
+    await world.once()
+    assert "*(seen)*" not in summary(world, issue)
+    issue.say("/ploomy revise Greet loudly.")
+    await world.once()
+    assert world.plan(issue).delivery.version == 2
+
+
+async def test_asking_whether_it_is_fixed_does_not_say_that_it_is(world):
+    issue = await unreproduced(world)
+    issue.say("Already fixed?")
+    await world.once()
+    assert world.plan(issue).state == "AWAITING_USER_FINAL"
+
+
+async def test_a_plan_that_changes_while_its_tests_are_fitted_has_them_fitted_again(world):
+    world.clis.answer("align", Held({"tests": [FAILS]}), {"tests": [FAILS]})
+    world.clis.answer("final", new_summary("Greet loudly.") | {"triage": [], "questions": []})
+    issue = world.labelled()
+    async with world.daemon() as daemon:
+        await world.until_calls(daemon, 4)
+        issue.say("Make it loud.")
+        await world.until_calls(daemon, 5)
+        world.clis.release()
+        await world.run(daemon, 30)
+    assert "Greet loudly." in world.material("align")["draft"]
+    assert "Reproduced" in summary(world, issue)
+
+
+async def test_a_usage_limit_of_codex_costs_the_tests_and_never_the_plan(world):
+    world.clis.answer("tests", Recording("codex-usage-limit"))
+    said = summary(world, await world.planned())
+    assert "only read" in said and "limit" in said.partition("Why it has no tests")[2]
+
+
+async def test_a_lost_database_does_not_announce_a_plan_for_a_fault_that_is_not_there(world):
+    issue = await unreproduced(world)
+    world.lose_database()
+    issue.say("1B")
+    await world.once()
+    assert not world.plan_file(issue) and not world.posts(issue, "DONE")
+
+
+async def test_a_revision_starts_from_tests_as_an_editor_saved_them_once_one_is_merged(world):
+    issue = await world.planned()
+    edit(issue, "tests.patch", lambda it: it.replace("app.py\n", "app.py\n\n# mine\n", 1).rstrip())
+    await world.once()
+    issue.say("/ploomy approve")
+    await world.once()
+    assert "--tests | git apply" in world.status(issue).body
+
+    world.repo.push({"tests/test_name.sh": FILES["tests/test_name.sh"]})
+    world.clis.answer("align", {"tests": [FAILS, GUARDS]})
+    issue.say("/ploomy revise Greet loudly.")
+    await world.once()
+    assert "+grep -q hello app.py\n+\n+# mine\n" in patch_on_branch(issue)
+
+
+async def test_twenty_noisy_tests_leave_the_summary_room_for_the_rest(world):
+    noisy = {"command": "seq 5000; echo it takes no name; exit 1"}
+    writes(world, *(FAILS | noisy | {"name": f"{n} " + "word " * 50} for n in range(20)))
+    said = summary(world, await world.planned())
+    fold = said.partition("What the tests printed")[2].partition("</details>")[0]
+    assert fold.count("it takes no name") == 20 and len(fold) < 11_000

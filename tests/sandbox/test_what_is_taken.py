@@ -54,7 +54,14 @@ def test_only_so_many_are_taken(tmp_path):
     assert len(taken(tmp_path, {f"test_{n}.py": b"a\n" for n in range(30)})) == MAX_FILES
 
 
-@pytest.mark.parametrize("saved", [str, lambda it: "\ufeff" + it.replace("\n", "\r\n").rstrip()])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        str,
+        lambda it: "\ufeff" + it.replace("\n", "\r\n").rstrip(),
+        lambda it: it.replace("\n+\n", "\n\n").replace("+# Run: x", "# Run: x"),
+    ],
+)
 def test_the_patch_is_read_as_git_reads_it_however_it_was_saved(checkout, saved):
     files = {"test_a": "diff --git a/x b/x\n--- /dev/null\n\n++ b\n# Run: x\n", "test_b": "\x0cb\n"}
     patch = read_patch(saved(f"# Test: A \n# Run: sh test_a\n\n{diff_adding(files)}"))
@@ -80,6 +87,12 @@ def test_the_patch_is_read_as_git_reads_it_however_it_was_saved(checkout, saved)
         (0, "Ran 1 test in 0.000s\n\nOK (skipped=1)", "", "no test"),
         (0, "# tests 3\n# pass 0\n# fail 0", "", "no test"),
         (0, "\n  0 passing (1ms)", "", "no test"),
+        (0, "ok  \tshop/a\t0.01s [no tests to run]", "", "no test"),
+        (0, "ok  \tshop/a\t0.01s [no tests to run]\nok  \tshop/b\t0.02s", "", ""),
+        (0, "running 0 tests", "", "no test"),
+        (1, "SyntaxError: invalid syntax", "", "did not say"),
+        (1, "", "", ""),
+        pytest.param(0, ".\n\n" * 80_000, "", "", id="pages of dots"),
     ],
 )
 def test_a_result_counts_only_for_the_right_reason(code, output, fails_with, why):
@@ -93,9 +106,12 @@ def test_of_the_home_folder_only_toolchains_are_readable_and_no_token_is_passed(
         (home / path).parent.mkdir(parents=True, exist_ok=True)
         (home / path).touch(0o755)
     (home / "lib").mkdir()
+    for folder in ("bin", "lib", ".git"):
+        (home / "dotfiles" / folder).mkdir(parents=True)
+    (home / "dotfiles/bin/git").touch(0o755)
     environment = {
         "HOME": str(home),
-        "PATH": f"{home}/.local/bin:{home}/.nvm/v1/bin:{home}/bin:.",
+        "PATH": f"{home}/.local/bin:{home}/.nvm/v1/bin:{home}/bin:{home}/dotfiles/bin:.",
         "PIP_INDEX_URL": "https://me:hunter2@example.com/simple",
         "UV_INDEX_URL": "https://example.com/hunter2hunter2hunter2/simple",
         "GOPROXY": "https://example.com/go",
@@ -103,5 +119,5 @@ def test_of_the_home_folder_only_toolchains_are_readable_and_no_token_is_passed(
     }
     online, offline = confinements(environment, tmp_path, tmp_path / "home", tmp_path / "cache")
     inside = {str(it.relative_to(home)) for it in offline.readable if it.is_relative_to(home)}
-    assert inside == {".local/bin/uv", ".nvm/v1", "bin/go"}
+    assert inside == {".local/bin/uv", ".nvm/v1", "bin/go", "dotfiles/bin/git"}
     assert online.variables["GOPROXY"] and "hunter2" not in repr((online, offline))
