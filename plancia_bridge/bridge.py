@@ -19,7 +19,7 @@ from filelock import FileLock
 from plancia_bridge import event_log, home
 from plancia_bridge.batch import Batch
 from plancia_bridge.entries import record, show_open_plans
-from plancia_bridge.memory import Memory, MemoryFile
+from plancia_bridge.memory import LAYOUT, Memory, MemoryFile
 from plancia_bridge.projects import Projects, linked
 from plancia_bridge.values import Card, Entry, Journal
 from plancia_bridge.wording import Words
@@ -123,4 +123,4 @@ def _fill(batch: Batch, config: home.Config, entries: list[Entry], cards: list[C
         memory.cursor, memory.uid = entry.id, entry.uid
     if memory.owes_open_plans and not entries:
         show_open_plans(batch, [card for card in cards if shown(card)])
-        memory.owes_open_plans = False
+        memory.layout = LAYOUT

@@ -3,6 +3,7 @@
 from plancia_bridge import runs, tasks
 from plancia_bridge.batch import Batch, naming
 from plancia_bridge.home import insert, stamp
+from plancia_bridge.rows import OPEN, PLAN_TAG
 from plancia_bridge.values import Card, Entry
 from plancia_bridge.wording import signed
 
@@ -18,12 +19,10 @@ def record(batch: Batch, entry: Entry) -> None:
 
 
 def show_open_plans(batch: Batch, cards: list[Card]) -> None:
+    tasks.shelve_second_tasks(batch, cards)
     tasks.shelve_all_but(batch, cards)
     for card in cards:
-        tasks.show_plan(batch, card, batch.now, delivered=False)
-        if card.state == "DONE" and card.plan_url:
-            tasks.offer_implementation(batch, card, batch.now)
-        tasks.follow_implementation(batch, card, batch.now)
+        tasks.show_plan(batch, card, batch.now, news=False)
 
 
 def _record_change(batch: Batch, entry: Entry) -> None:
@@ -31,15 +30,13 @@ def _record_change(batch: Batch, entry: Entry) -> None:
     # A plan that is first seen past the queue was found on GitHub: it moved some other day.
     found = entry.before in (None, "HELD") and card.state != "PENDING" and bool(card.number)
     moved = entry.kind == "state" and not found
-    delivered = moved and card.state in ("DONE", "ANSWERED")
     if entry.kind == "renamed" and entry.before:
         batch.projects.rename(entry.before, card.repo)
-    tasks.show_plan(batch, card, entry.at, delivered=delivered)
+    # A decision comes as several entries with one card, and any of them may be the first.
+    is_open = (task := batch.task(PLAN_TAG + card.key)) is not None and task["status"] in OPEN
+    tasks.show_plan(batch, card, entry.at, news=moved or (is_open and entry.kind != "state"))
     if moved:
         _log_transition(batch, entry)
-    if delivered and card.state == "DONE":
-        tasks.offer_implementation(batch, card, entry.at)
-    tasks.follow_implementation(batch, card, entry.at)
 
 
 def _log_transition(batch: Batch, entry: Entry) -> None:

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+# Raise it when the tasks that an earlier release wrote must be written again.
+LAYOUT = 2
+
 
 class Written(BaseModel):
     """A task as we last wrote it. Any difference in Plancia is the user's doing."""
@@ -17,10 +20,14 @@ class Memory(BaseModel):
     cursor: int = 0
     uid: str | None = None  # of the entry at the cursor: another one means another journal
     mark: str | None = None  # also in Plancia's database, committed with the same batch
-    owes_open_plans: bool = True
+    layout: int = 0  # the one in which the open plans were last written, if they have been
     tasks: dict[str, Written] = {}
     paused: set[str] = set()  # jobs whose last run met a limit or an outage
     lines: list[str] = []  # what the last batch adds to the event log
+
+    @property
+    def owes_open_plans(self) -> bool:
+        return self.layout != LAYOUT
 
 
 class MemoryFile:

@@ -36,7 +36,7 @@ class Projects:
         if linked(self._db, "path", str(root)) is None:
             self._create("ploomy-work", "Ploomy", "infra", "path", str(root))
 
-    def with_checkout(self, card: Card) -> int | None:
+    def _with_checkout(self, card: Card) -> int | None:
         """The project that holds the user's own checkout of this repository."""
         folders = self._db.execute(_FOLDERS).fetchall()
         same_folder = (row for row in folders if Path(row["path"]) == card.folder)
@@ -47,7 +47,7 @@ class Projects:
     def of(self, card: Card) -> int:
         name = one_line(card.repo, 140)
         return (
-            self.with_checkout(card)
+            self._with_checkout(card)
             or self._listing(card.repo)
             or linked(self._db, _OUR_LINK, name.casefold())
             or self._create(_slug(name), name, "progetto", _OUR_LINK, name.casefold())

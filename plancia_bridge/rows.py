@@ -1,14 +1,13 @@
-"""What a plan's two tasks should say."""
+"""What a plan's task should say."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from plancia_bridge.values import Card
-from plancia_bridge.wording import Words, one_line, signed
+from plancia_bridge.wording import Words, signed
 
 OPEN = ("aperto", "in corso", "bloccato")
 PLAN_TAG = "ploomy:plan:"
-IMPLEMENT_TAG = "ploomy:implement:"
 
 _STATUS = {
     "PENDING": "aperto",
@@ -19,7 +18,7 @@ _STATUS = {
     "AWAITING_USER": "bloccato",
     "AWAITING_USER_FINAL": "bloccato",
     "FAILED": "bloccato",
-    "DONE": "fatto",
+    "DONE": "aperto",
     "ANSWERED": "fatto",
     "CANCELLED": "archiviato",
 }
@@ -35,34 +34,50 @@ class Row:
 
 
 def plan_row(card: Card, at: datetime, words: Words) -> Row:
-    status, what = _STATUS[card.state], words.about(card.state, card)
+    status, phrase = _standing(card)
+    what = words.about(phrase, card)
     urgent_since = card.since if status == "bloccato" else None
-    if card.hold and status in ("aperto", "in corso"):
+    if card.hold and not card.stage and status in ("aperto", "in corso"):
         status, what = "bloccato", words.waiting(card)
         urgent_since = at if card.needs_person else None
-    title = signed(": ".join(filter(None, (what, one_line(card.title, 60)))))
-    body = "\n".join([*_links(card, words), words.say("show", ref=_ref(card))])
+    title = signed(", ".join(filter(None, (what, card.title))))
+    body = "\n".join(_details(card, words))
     if urgent_since:
         # The recap names one open task: the highest priority, and a dated one first.
         return Row(title, body, status, 1, urgent_since.astimezone().date().isoformat())
-    return Row(title, body, status, 2 if status == "fatto" else 3)
+    return Row(title, body, status, 2 if status == "fatto" or card.stage == "ready" else 3)
 
 
-def implement_row(card: Card, words: Words) -> Row:
-    """Plancia sends an agent the title alone, so the title says all that it needs."""
-    where = "at commit" if card.approved else "on branch" if card.plan_url else "in comments"
-    source = words.say(where, number=card.number, commit=card.approved)
-    what = words.about("implement stale" if card.stale_files else "implement", card, source=source)
-    what = words.say("approved", what=what) if card.approved else what
-    warning = [words.say("stale", count=card.stale_files)] if card.stale_files else []
-    body = "\n".join([*warning, *_links(card, words), words.say("handoff", ref=_ref(card))])
-    return Row(signed(what), body, "fatto" if card.closed else "aperto", 2)
+def _standing(card: Card) -> tuple[str, str]:
+    """The task's status, and the phrase for its title.
+
+    A delivered plan is open until someone decides on it. It is never `in corso`, since Plancia
+    offers to send an agent to such a task after three quiet days.
+    """
+    match card.stage:
+        case None if card.state == "DONE" and card.closed:  # its issue is gone
+            return "archiviato", "CANCELLED"
+        case None:
+            return _STATUS[card.state], card.state
+        case "ready":
+            return "aperto", "stale plan" if card.stale_files else "DONE"
+        case "being built" if not card.number:  # a terminal has no other way to approve
+            return "fatto", "handed off"
+        case "being built":
+            return ("fatto", "approved") if card.approved else ("aperto", card.stage)
+        case _:
+            return "fatto", card.stage
 
 
-def _links(card: Card, words: Words) -> list[str]:
-    links = {"issue link": card.url, "plan link": card.plan_url}
-    return [words.say(name, url=url) for name, url in links.items() if url]
-
-
-def _ref(card: Card) -> str:
-    return f"{card.repo}#{card.number}" if card.number else card.key
+def _details(card: Card, words: Words) -> list[str]:
+    ref = f"{card.repo}#{card.number}" if card.number else card.key
+    undecided = card.stage in ("ready", "being built") and not card.approved
+    lines = {
+        "stale": card.stale_files,
+        "decide": undecided and card.number,
+        "issue link": card.url,
+        "plan link": card.plan_url,
+        "handoff": card.stage in ("ready", "approved", "being built"),
+        "show": True,
+    }
+    return [words.say(name, value=value, ref=ref) for name, value in lines.items() if value]

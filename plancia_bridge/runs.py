@@ -99,7 +99,7 @@ def _record(batch: Batch, card: Card, run: Run, ending: Ending, at: datetime, re
         fine=None if status == "fallito" else stamp(at),
         esito=result,
         token=ending.output_tokens,
-        costo=ending.cost or 0,
+        costo=ending.cost,
     )
 
 

@@ -1,17 +1,16 @@
 """Our tasks and their rows on the board. What the user did to one of them is respected."""
 
 import hashlib
-import re
 from dataclasses import asdict, astuple
 from datetime import datetime
 
 from plancia_bridge.batch import Batch, naming
 from plancia_bridge.home import insert, stamp
 from plancia_bridge.memory import Written
-from plancia_bridge.rows import IMPLEMENT_TAG, OPEN, PLAN_TAG, Row, implement_row, plan_row
+from plancia_bridge.rows import OPEN, PLAN_TAG, Row, plan_row
 from plancia_bridge.values import Card
 
-_COMMIT = re.compile(r" [0-9a-f]{40}\b")
+_IMPLEMENT_TAG = "ploomy:implement:"
 # The board is a copy of the tasks that Plancia refreshes only when it syncs.
 _MIRROR = """
     INSERT OR REPLACE INTO agenda (
@@ -22,37 +21,26 @@ _MIRROR = """
     FROM tasks WHERE id = ?"""
 
 
-def show_plan(batch: Batch, card: Card, at: datetime, *, delivered: bool) -> None:
-    """`delivered` is true at the moment of delivery, not for a plan that is found finished."""
+def show_plan(batch: Batch, card: Card, at: datetime, *, news: bool) -> None:
+    """`news` is true when the plan has just moved, and not for one that is found as it stands."""
     tag, row = PLAN_TAG + card.key, plan_row(card, at, batch.words)
     task, written = batch.task(tag), batch.memory.tasks.get(tag)
     if task is None:
-        if written or not (row.status in OPEN or delivered):
+        if written or not (row.status in OPEN or (news and row.status == "fatto")):
             return
         _create(batch, tag, row, card, batch.projects.of(card), at)
     elif task["status"] == "archiviato" and not (written and written.status == "archiviato"):
         return
-    _update(batch, tag, row, card, at, news=delivered or row.status == "archiviato")
+    _update(batch, tag, row, card, at, news=news or row.status == "archiviato")
 
 
-def offer_implementation(batch: Batch, card: Card, at: datetime) -> None:
-    """Only with a checkout: without one, Plancia would start the agent in the home folder."""
-    tag = IMPLEMENT_TAG + card.key
-    if not card.number or card.closed or tag in batch.memory.tasks or batch.task(tag):
-        return
-    if project := batch.projects.with_checkout(card):
-        _create(batch, tag, implement_row(card, batch.words), card, project, at)
-
-
-def follow_implementation(batch: Batch, card: Card, at: datetime) -> None:
-    """A stale plan stays marked until its revision is delivered. A task once begun is left be."""
-    tag = IMPLEMENT_TAG + card.key
-    task = batch.task(tag)
-    if not (task and task["status"] == "aperto"):
-        return
-    # An approval shows, and goes, at once: a revision takes it back when it starts.
-    if card.state == "DONE" or card.closed or card.approved or _COMMIT.search(task["title"]):
-        _update(batch, tag, implement_row(card, batch.words), card, at, news=True)
+def shelve_second_tasks(batch: Batch, cards: list[Card]) -> None:
+    """Releases up to 0.2.0 gave a delivered plan a second task. One that was begun is left be."""
+    remembered = {tag for tag in batch.memory.tasks if tag.startswith(_IMPLEMENT_TAG)}
+    for tag in remembered | {_IMPLEMENT_TAG + card.key for card in cards}:
+        batch.memory.tasks.pop(tag, None)
+        if (task := batch.task(tag)) and task["status"] == "aperto":
+            _set(batch, task["id"], status="archiviato")
 
 
 def shelve_all_but(batch: Batch, cards: list[Card]) -> None:

@@ -1,7 +1,8 @@
 """What the bridge is told.
 
 Task titles enter every Claude session of the user, through Plancia's briefing. So there is no
-field here for a cause, a comment, a file name or anything else that a stranger or a model wrote.
+field here for a cause, a comment, a file name or anything else that a stranger wrote. Of a model's
+words there is only the plan's title.
 """
 
 from dataclasses import dataclass
@@ -16,18 +17,20 @@ class Card:
 
     key: str
     repo: str
+    name: str  # the repository's, as it is spoken
     number: int | None  # None for a plan made in the terminal
     folder: Path | None
-    title: str  # empty unless its author has write access
+    title: str  # as it is spoken: the planner's, else a maintainer's, else empty
     url: str
     plan_url: str | None
     state: str
+    stage: str | None  # of a delivered plan
     since: datetime
     hold: str | None  # the kind of thing it waits for
     needs_person: bool
     closed: bool
     stale_files: int
-    approved: str | None = None  # the commit
+    approved: bool
 
 
 @dataclass(frozen=True)
@@ -66,4 +69,4 @@ class Journal(Protocol):
     def last_id(self) -> int: ...
 
     def open_cards(self) -> list[Card]:
-        """Unfinished plans, and delivered ones whose issue is open."""
+        """Unfinished plans, and delivered ones whose issue is open or that are still ready."""

@@ -1,7 +1,8 @@
 """Every sentence that we put in Plancia, in English and Italian.
 
-Its recap is read aloud and drops `#`, so an issue is "issue 42". Its terminal board shows 64
-characters, so what matters comes first.
+Its recap is read aloud, so a plan is "widgets issue 42", with no slash or `#`. Its terminal board
+shows 64 characters, so what matters comes first. A title is never an order, since Plancia can send
+it to an agent.
 """
 
 from dataclasses import dataclass
@@ -9,8 +10,8 @@ from dataclasses import dataclass
 from plancia_bridge.values import Card
 
 _PHRASES = {
-    "issue": ("{repo} issue {number}", "{repo} issue {number}"),
-    "terminal": ("{repo} from the terminal", "{repo} dal terminale"),
+    "issue": ("{name} issue {number}", "{name} issue {number}"),
+    "terminal": ("{name} from the terminal", "{name} dal terminale"),
     "PENDING": ("queued {plan}", "in coda {plan}"),
     "QUESTIONING": ("reading {plan}", "legge {plan}"),
     "AWAITING_USER": ("needs your answer on {plan}", "attende la tua risposta su {plan}"),
@@ -39,36 +40,28 @@ _PHRASES = {
     "hold config": ("settings need fixing on {plan}", "impostazioni da correggere su {plan}"),
     "hold repository": ("no access to {plan}", "nessun accesso a {plan}"),
     "needs you": ("needs you, {what}", "serve il tuo aiuto, {what}"),
-    "implement": ("implement {plan} {source}", "implementa {plan} {source}"),
-    "implement stale": (
-        "stale plan, recheck then implement {plan} {source}",
-        "piano superato, verifica e implementa {plan} {source}",
-    ),
-    "on branch": (
-        "from .plans/{number}.plan.md on remote branch ploomy/issue-{number}",
-        "da .plans/{number}.plan.md sul branch remoto ploomy/issue-{number}",
-    ),
-    "approved": ("approved, {what}", "approvato, {what}"),
-    "at commit": (
-        "from .plans/{number}.plan.md at remote commit {commit}",
-        "da .plans/{number}.plan.md al commit remoto {commit}",
-    ),
-    "in comments": (
-        "from the plan that Ploomy posted on the issue",
-        "dal piano che Ploomy ha pubblicato sulla issue",
-    ),
+    "stale plan": ("plan may be stale for {plan}", "piano forse superato per {plan}"),
+    "approved": ("plan approved for {plan}", "piano approvato per {plan}"),
+    "being built": ("work begun on {plan}", "lavoro iniziato su {plan}"),
+    "handed off": ("plan handed off for {plan}", "piano consegnato per {plan}"),
+    "shipped": ("shipped {plan}", "lavoro concluso su {plan}"),
+    "turned down": ("plan turned down for {plan}", "piano respinto per {plan}"),
     "stale": (
-        "Planned files changed since the plan was written: {count}. "
+        "Planned files changed since the plan was written: {value}. "
         "Comment /ploomy revise on the issue to update it.",
-        "File del piano cambiati da quando è stato scritto: {count}. "
+        "File del piano cambiati da quando è stato scritto: {value}. "
         "Commenta /ploomy revise sulla issue per aggiornarlo.",
     ),
-    "issue link": ("Issue: {url}", "Issue: {url}"),
-    "plan link": ("Plan: {url}", "Piano: {url}"),
+    "decide": (
+        "A maintainer closes this by commenting /ploomy approve or /ploomy reject on the issue.",
+        "Un maintainer lo chiude commentando /ploomy approve o /ploomy reject sulla issue.",
+    ),
+    "issue link": ("Issue: {value}", "Issue: {value}"),
+    "plan link": ("Plan: {value}", "Piano: {value}"),
     "show": ("Details: ploomy show {ref}", "Dettagli: ploomy show {ref}"),
     "handoff": (
-        "Full prompt: ploomy handoff {ref}",
-        "Prompt completo: ploomy handoff {ref}",
+        "Prompt for a coding agent: ploomy handoff {ref}",
+        "Prompt per un agente: ploomy handoff {ref}",
     ),
     "answered": ("Finished after {seconds} s.", "Finito dopo {seconds} s."),
     "failed": ("Failed after {seconds} s.", "Fallito dopo {seconds} s."),
@@ -84,10 +77,9 @@ class Words:
     def say(self, phrase: str, **values: object) -> str:
         return _PHRASES[phrase][self.italian].format(**values)
 
-    def about(self, phrase: str, card: Card, **values: object) -> str:
-        kind = "issue" if card.number else "terminal"
-        plan = self.say(kind, repo=one_line(card.repo, 70), number=card.number)
-        return self.say(phrase, plan=plan, **values)
+    def about(self, phrase: str, card: Card) -> str:
+        plan = self.say("issue" if card.number else "terminal", name=card.name, number=card.number)
+        return self.say(phrase, plan=plan.strip())
 
     def waiting(self, card: Card) -> str:
         known = f"hold {card.hold}"

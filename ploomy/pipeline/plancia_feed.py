@@ -18,6 +18,7 @@ from ploomy.errors import PloomyError
 from ploomy.settings import Settings
 from ploomy.store import reader
 from ploomy.store.store import Store
+from ploomy.text.speech import repo_name, spoken
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +120,8 @@ class _Journal:
         return self._source.last_id()
 
     def open_cards(self) -> list[Card]:
-        return [_card(each) for each in self._source.open_cards()]
+        cards = (*self._source.open_cards(), *self._source.finished_cards(None, ready=True))
+        return [_card(each) for each in {card.key: card for card in cards}.values()]
 
 
 def _entry(entry: reader.Entry) -> Entry:
@@ -140,16 +142,18 @@ def _card(card: reader.Card) -> Card:
     return Card(
         key=card.key,
         repo=card.repo,
+        name=repo_name(card.repo),
         number=card.number,
         folder=Path(card.folder) if card.folder else None,
-        title=card.title if card.author_can_write else "",
+        title=spoken(card.trusted_title),
         url=card.url,
         plan_url=card.plan_url,
         state=card.state.value,
+        stage=card.stage,
         since=card.since,
         hold=card.hold.kind if card.hold else None,
         needs_person=card.needs_person,
         closed=card.closed,
         stale_files=len(card.stale),
-        approved=card.approval.commit if card.approval else None,
+        approved=card.approval is not None,
     )

@@ -34,6 +34,7 @@ from ploomy.store.lock import RunLocks
 from ploomy.store.store import Store
 from ploomy.store.transcripts import Transcript, Transcripts
 from ploomy.text.filter import Filter
+from ploomy.text.speech import repo_name
 
 ACTIVITY = "activity"
 
@@ -152,7 +153,8 @@ class Runs:
             checkout=project.worktree,
             folder=self._folder(run.id),
             timeout=self.settings.agent_timeout,
-            name=f"Ploomy: {origin.repo}" + (f" issue {origin.number}" if origin.number else ""),
+            name=f"Ploomy: {repo_name(origin.repo)}"
+            + (f" issue {origin.number}" if origin.number else ""),
             resume=run.resume,
             max_usd=run.max_usd,
             extra_usage=self.settings.extra_usage,

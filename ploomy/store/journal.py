@@ -6,6 +6,7 @@ Each entry holds a card, the plan in brief as it then stood, so that a reader ne
 from collections.abc import Iterator
 from typing import Any
 
+from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Run
 from ploomy.model.outbox import SPLIT_KEY
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
@@ -40,6 +41,7 @@ def card(plan: Plan) -> dict[str, Any]:
         "cancelled_because": plan.cancelled_because if plan.state is State.CANCELLED else None,
         "delivered": delivery and delivery.version,
         "evidence": delivery.evidence if delivery else "",
+        "plan_title": _plan_title(delivery) if delivery else "",
         "plan_url": delivery and delivery.published.url,
         "stale": [each.path for each in delivery.drift] if delivery and plan.followed else [],
         "acted_on": bool(delivery and (delivery.acted_on or approval or steps)),
@@ -47,6 +49,12 @@ def card(plan: Plan) -> dict[str, Any]:
         "steps": steps,
         "pulls": [pull.url for pull in delivery.pulls] if delivery else [],
     }
+
+
+def _plan_title(delivery: Delivery) -> str:
+    """Only as it was published, since the draft is stored with nothing redacted."""
+    title = delivery.draft.title if delivery.draft else ""
+    return title if title in delivery.text else ""
 
 
 def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entry]:

@@ -86,6 +86,7 @@ class Card(Value):
     stale: tuple[str, ...]
     pulls: tuple[str, ...]
     delivered: int | None = None  # the latest finished version
+    plan_title: str = ""  # the planner's own, of that version
     evidence: str = ""
     acted_on: bool = False
     approval: CardApproval | None = None
@@ -103,6 +104,14 @@ class Card(Value):
     @property
     def name(self) -> str:
         return f"{self.repo}#{self.number}" if self.number else f"{self.repo} (terminal)"
+
+    @property
+    def trusted_title(self) -> str:
+        """The planner's or a maintainer's. Never an outsider's, even if the planner copied it."""
+        if self.author_can_write:
+            return self.plan_title or self.title
+        ours, theirs = self.plan_title.casefold(), self.title.casefold()
+        return "" if theirs and (ours in theirs or theirs in ours) else self.plan_title
 
     @property
     def revision_stopped(self) -> bool:

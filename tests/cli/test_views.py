@@ -189,7 +189,7 @@ def test_the_recap_keeps_to_the_local_day_and_to_plans_finished_here(world):
     world.change(world.add(2, state=State.HELD), State.DONE)
     world.clock.advance(6 * 3600)  # past midnight here, not in UTC
     world.add(3, state=State.DONE)
-    assert view("recap") == "Today, nothing happened. Nothing needs you now.\n"
+    assert view("recap").startswith("Today Ploomy did no planning.")
     assert data("recap", "--day", "Yesterday")["finished"] == ["acme/widgets#1"]
     assert data("recap", "--day", "2027-01-04") == data("recap", "--day", "yesterday")
 
@@ -211,7 +211,7 @@ def test_issue_text_is_printed_as_text(world):
     plan = world.run(world.add(1, HOSTILE), State.DRAFTING, Failed(HOSTILE), model=HOSTILE)
     world.change(plan, State.FAILED, failure=Failure(cause=HOSTILE, remedy="", sweeps_left=None))
     world.add(2, "界" * 200)
-    for command in (["board"], ["show", "acme/widgets#1"], ["recap"], ["events"]):
+    for command in (["board"], ["show", "acme/widgets#1"], ["events"]):
         assert "[red]x[/]" in view(*command) and ":smile:" in view(*command)
         assert view(*command).replace("\n", "").isprintable()
         assert view(*command, "--json").replace("\n", "").isprintable()
@@ -238,7 +238,7 @@ def test_before_the_first_plan_the_views_are_empty_and_create_nothing(db, old_da
             old.executescript("PRAGMA journal_mode=WAL; CREATE TABLE issue_tasks (id)")
     before = {path: path.read_bytes() for path in db.parent.iterdir()}
     assert "No plans yet" in view("board") and "not running" in view("board")
-    assert "nothing happened" in view("recap")
+    assert "did no planning" in view("recap")
     assert (view("events"), view("events", "--json")) == ("No events yet.\n", "")
     assert {path: path.read_bytes() for path in db.parent.iterdir()} == before
 

@@ -7,11 +7,11 @@ from ploomy.rules.jobs import KINDS
 from tests.support.stored import run_of
 
 
-def test_an_answered_issue_is_done_with_nothing_to_implement(plancia, checkout, issue, drain):
+def test_an_answered_issue_is_done_with_nothing_to_approve(plancia, checkout, issue, drain):
     plan = issue().enter("PENDING", "QUESTIONING", "ANSWERED")
     drain()
     [task] = plancia.rows("tasks")
-    assert (task["title"], task["status"]) == ("Ploomy: answered acme/widgets issue 42", "fatto")
+    assert (task["title"], task["status"]) == ("Ploomy: answered widgets issue 42", "fatto")
     assert task["done_at"] and "task.chiuso" in plancia.kinds()
     plan.enter("PENDING")
     drain()

@@ -6,7 +6,7 @@ from ploomy.model.outcomes import Failed
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Failure
 
-NAME = "acme/widgets issue 42"
+NAME = "widgets issue 42"
 
 
 @pytest.mark.parametrize("plancia", [5, 6], indirect=True)
@@ -22,14 +22,14 @@ def test_a_plan_keeps_one_row_through_every_state(plancia, issue, drain, clock):
         ("REVIEWING", "in corso", "reviewing", 3),
         ("AWAITING_USER_FINAL", "bloccato", "needs your decision on", 1),
         ("FINALIZING", "in corso", "finalizing", 3),
-        ("DONE", "fatto", "plan ready for", 2),
+        ("DONE", "aperto", "plan ready for", 2),
     ]:
-        plan.enter(state)
+        plan.deliver() if state == "DONE" else plan.enter(state)
         drain()
         task = plancia.task()
         assert plancia.board() == [(status, f"Ploomy: {words} {NAME}")]
         assert (task["priority"], task["due"]) == (priority, today if priority == 1 else None)
-        assert task["done_at"] == ("2027-01-04T09:00:00Z" if state == "DONE" else None)
+        assert task["done_at"] is None
     assert (task["source"], task["session_id"]) == ("ploomy", "")
     assert len(plancia.rows("events")) == plancia.kinds().count("piano.stato") == 10
 
@@ -61,15 +61,15 @@ def test_nobody_elses_words_reach_plancia(plancia, checkout, issue, drain):
     drain()
     plan.enter("CANCELLED", cancelled_because="CANARY").deliver().drift("CANARY.py")
     drain()
-    assert len(plancia.board()) == 2
+    assert len(plancia.board()) == 1
     for file in plancia.home.iterdir():
         assert b"canary" not in file.read_bytes().lower()
 
 
-def test_a_maintainers_title_is_one_short_line(plancia, issue, drain):
-    issue(title="Fix\n{it}\u2028\x1b' " + "é" * 80, author_can_write=True).enter("PENDING")
+def test_a_maintainers_title_is_one_short_line_that_can_be_spoken(plancia, issue, drain):
+    issue(title="Fix\n{it}\u2028\x1b' " + "été " * 80, author_can_write=True).enter("PENDING")
     drain()
-    assert plancia.task()["title"] == f"Ploomy: queued {NAME}: Fix {{it}} ' {'é' * 48}…"
+    assert plancia.task()["title"] == f"Ploomy: queued {NAME}, Fix it {' '.join(['été'] * 16)}"
     assert (plancia.home / "eventi.jsonl").read_text().isascii()
 
 
@@ -81,8 +81,8 @@ def test_titles_are_italian_unless_plancia_speaks_another_language(plancia, issu
     issue(2).enter("PENDING")
     drain()
     assert [title for _, title in plancia.board()] == [
-        "Ploomy: in coda acme/widgets issue 1",
-        "Ploomy: queued acme/widgets issue 2",
+        "Ploomy: in coda widgets issue 1",
+        "Ploomy: queued widgets issue 2",
     ]
 
 
@@ -147,8 +147,8 @@ def test_a_rename_makes_no_second_row_or_project(plancia, issue, drain):
     issue(43, repo="acme/gadgets").enter("PENDING")
     drain()
     assert plancia.board() == [
-        ("aperto", "Ploomy: queued acme/gadgets issue 42"),
-        ("aperto", "Ploomy: queued acme/gadgets issue 43"),
+        ("aperto", "Ploomy: queued gadgets issue 42"),
+        ("aperto", "Ploomy: queued gadgets issue 43"),
     ]
     assert [project["name"] for project in plancia.rows("projects")] == ["Ploomy", "acme/gadgets"]
 
@@ -158,14 +158,17 @@ def in_terminal(issue, folder):
     return issue(None, folder=str(folder), **facts)
 
 
-def test_a_terminal_plan_joins_its_folders_project_with_no_implement_task(
+def test_a_terminal_plan_joins_its_folders_project_and_is_open_until_handed_off(
     plancia, checkout, issue, drain
 ):
-    in_terminal(issue, checkout).enter("QUESTIONING", "DONE")
+    plan = in_terminal(issue, checkout).enter("QUESTIONING").deliver()
     drain()
-    assert plancia.board() == [("fatto", "Ploomy: plan ready for widgets from the terminal")]
+    assert plancia.board() == [("aperto", "Ploomy: plan ready for widgets from the terminal")]
+    plan.change(delivery__acted_on=True)
+    drain()
+    assert plancia.board() == [("fatto", "Ploomy: plan handed off for widgets from the terminal")]
     assert plancia.project_of(plancia.task()) == "widgets"
-    assert plancia.kinds() == ["task.creato", "piano.stato", "task.chiuso", "piano.stato"]
+    assert plancia.kinds() == ["task.creato", "piano.stato", "piano.stato", "task.chiuso"]
 
 
 def test_a_folder_that_plancia_keeps_private_stays_out(plancia, home, issue, drain):

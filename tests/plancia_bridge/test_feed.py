@@ -36,7 +36,7 @@ async def test_the_work_root_is_linked_first_and_each_move_follows(
         assert (link["kind"], link["value"]) == ("path", str(settings.work_dir.resolve()))
         plan = issue().enter("PENDING")
         await until(plancia.board)
-        plan.enter("DONE")
+        plan.deliver().approve()
     assert plancia.task()["status"] == "fatto"
 
 

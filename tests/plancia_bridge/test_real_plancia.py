@@ -69,15 +69,16 @@ async def test_the_board_log_runs_and_recap_show_a_day_of_plans(
     async with feeding_plancia(settings, store):
         done = issue(41).enter("PENDING", "DRAFTING").run(session="s1", output_tokens=900)
         done.run(task="reviewing", agent="codex", output_tokens=50).deliver().drift("a.py")
+        issue(40).enter("PENDING").deliver("Add a `--csv` flag").approve()
         issue(42).enter("PENDING", "QUESTIONING", "AWAITING_USER")
         issue(43).enter("PENDING", "DRAFTING").run(Failed("Timed out.")).enter("CANCELLED")
 
     board, rows = cli("lavagna", "--stato", "tutti"), plancia.board()
     for line in (
-        "bloccato  Ploomy: needs your answer on acme/widgets issue 42  [widgets]",
-        "fatto     Ploomy: plan ready for acme/widgets issue 41  [widgets]",
-        "aperto    Ploomy: stale plan, recheck then implement acme/widgets issue 41",
-        "sparito   Ploomy: cancelled acme/widgets issue 43",
+        "bloccato  Ploomy: needs your answer on widgets issue 42  [widgets]",
+        "fatto     Ploomy: plan approved for widgets issue 40, Add a csv flag  [widgets]",
+        "aperto    Ploomy: plan may be stale for widgets issue 41  [widgets]",
+        "sparito   Ploomy: cancelled widgets issue 43",
     ):
         assert line in board
     for sync in (["--modo", "caldo"], ["--modo", "freddo"], ["--full"]):
@@ -95,8 +96,8 @@ async def test_the_board_log_runs_and_recap_show_a_day_of_plans(
         ["claude", "ploomy", "riuscito"],
     ]
     recap = cli("recap", "--engine", "template")
-    assert "You closed one task: Ploomy: plan ready for acme/widgets issue 41." in recap
-    assert "first up is Ploomy: needs your answer on acme/widgets issue 42." in recap
+    assert "closed one task: Ploomy: plan approved for widgets issue 40, Add a csv flag." in recap
+    assert "first up is Ploomy: needs your answer on widgets issue 42." in recap
     assert "try again" not in recap
 
 
@@ -136,7 +137,7 @@ async def test_a_running_server_shows_a_move_and_its_archiving_holds(
             api.get("/recap", params={"engine": "template"}).raise_for_status()
             async with feeding_plancia(settings, store):
                 plan = issue().enter("PENDING", "FAILED")
-            title = "Ploomy: failed on acme/widgets issue 42"
+            title = "Ploomy: failed on widgets issue 42"
             assert api.get("/lavagna").json()["voci"][0]["titolo"] == title
             assert title in api.get("/recap", params={"engine": "template"}).json()["testo"]
 

@@ -14,19 +14,19 @@ from tests.support.plancia import Issue
 
 STORY = [
     *("task.creato", "piano.stato", "piano.stato", "lavoro.avviato", "lavoro.completato"),
-    *("task.chiuso", "piano.stato", "task.creato"),
+    *("piano.stato", "task.chiuso"),
 ]
 
 
 def tell_story(issue):
-    issue().enter("PENDING", "DRAFTING").run(session="s1", output_tokens=100).deliver()
+    issue().enter("PENDING", "DRAFTING").run(session="s1", output_tokens=100).deliver().approve()
 
 
 def assert_told_once(plancia):
     assert plancia.kinds() == STORY
     assert len({event["id"] for event in plancia.events()}) == len(STORY)
-    assert [status for status, _ in plancia.board()] == ["fatto", "aperto"]
-    assert [len(plancia.rows(table)) for table in ("tasks", "runs", "events")] == [2, 1, 3]
+    assert [status for status, _ in plancia.board()] == ["fatto"]
+    assert [len(plancia.rows(table)) for table in ("tasks", "runs", "events")] == [1, 1, 3]
     assert [session["out_tokens"] for session in plancia.rows("sessions")] == [100]
 
 
@@ -123,14 +123,15 @@ def test_a_new_plancia_gets_the_open_plans_and_no_history(
     issue(3).enter("PENDING").deliver().change(closed=True)
     issue(4).enter("PENDING", "CANCELLED")
     issue(5).change()
+    issue(6).enter("PENDING").deliver().approve()
     drain()
     shutil.rmtree(not_installed.home, ignore_errors=True)
     plancia = not_installed.install()
     plancia.add_project("widgets", tmp_path, "https://github.com/acme/widgets")
     drain()
-    assert sorted(title[:62] for _, title in plancia.board()) == [
-        "Ploomy: needs your answer on acme/widgets issue 1",
-        "Ploomy: stale plan, recheck then implement acme/widgets issue ",
+    assert sorted(title for _, title in plancia.board()) == [
+        "Ploomy: needs your answer on widgets issue 1",
+        "Ploomy: plan may be stale for widgets issue 2",
     ]
     assert plancia.kinds() == ["task.creato"] * 2
     assert plancia.rows("runs") == []
@@ -142,6 +143,7 @@ def test_plans_found_again_after_a_lost_database_are_not_news(
 ):
     issue(1).enter("PENDING", "AWAITING_USER")
     issue(2).enter("PENDING").deliver()
+    approved = issue(3).enter("PENDING").deliver().approve()
     drain()
     board, events = plancia.board(), plancia.events()
     store.close()
@@ -151,15 +153,17 @@ def test_plans_found_again_after_a_lost_database_are_not_news(
     fresh = Store(settings.db_path, clock)
     drain()
     waiting = Issue(fresh, clock, 1).change().enter("AWAITING_USER")
-    for number in range(2, 12):
-        Issue(fresh, clock, number).deliver()
+    Issue(fresh, clock, 2).deliver()
+    for number in range(3, 12):
+        found = Issue(fresh, clock, number)
+        found.enter("DONE", delivery=approved.plan.delivery).drift("a.py")
     drain()
     assert (plancia.board(), plancia.events()) == (board, events)
     assert not plancia.sql("SELECT * FROM tasks WHERE done_at > '2027-01-05'")
     waiting.enter("DRAFTING")
     drain()
     fresh.close()
-    assert plancia.board()[0] == ("in corso", "Ploomy: drafting acme/widgets issue 1")
+    assert plancia.board()[0] == ("in corso", "Ploomy: drafting widgets issue 1")
 
 
 def test_a_replaced_database_is_noticed_though_its_ids_run_past_the_cursor(

@@ -19,13 +19,13 @@ def test_each_run_is_listed_and_a_shared_conversation_is_one_session(plancia, pl
     assert [(r["agente"], r["stato"], r["token"], r["costo"]) for r in plancia.rows("runs")] == [
         ("claude", "riuscito", 100, 0.25),
         ("claude", "riuscito", 900, 1.5),
-        ("codex", "riuscito", 40, 0),
+        ("codex", "riuscito", 40, None),
     ]
     claude, codex = plancia.rows("sessions")
     assert (claude["session_id"], claude["out_tokens"], codex["out_tokens"]) == ("s1", 1000, 40)
     assert plancia.kinds()[3:] == ["lavoro.avviato", "lavoro.completato"] * 3
     ended = plancia.events()[6]
-    assert ended["titolo"] == "Ploomy: drafting acme/widgets issue 42"
+    assert ended["titolo"] == "Ploomy: drafting widgets issue 42"
     assert [ended["dati"][key] for key in ("run", "token", "costo", "durata_s")] == [
         2,
         900,

@@ -43,7 +43,7 @@ def test_the_launch_agent_plans_with_what_only_the_shell_had(machine):
     agent = plistlib.loads(plist_of(LABEL).read_bytes())
     assert agent["RunAtLoad"] and agent["KeepAlive"] == {"SuccessfulExit": False}
     assert agent["ProcessType"] == "Interactive"
-    assert call.argv[call.argv.index("--name") + 1] == f"Ploomy: acme/widgets issue {issue.number}"
+    assert call.argv[call.argv.index("--name") + 1] == f"Ploomy: widgets issue {issue.number}"
     status = machine.ploomy("service", "status")
     assert status.code == 0 and KEY not in f"{agent}{done.text}{status.text}"
     log = machine.ploomy("service", "logs").text

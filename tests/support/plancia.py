@@ -7,10 +7,11 @@ from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
-from ploomy.model.delivery import Delivery, Drift
+from ploomy.model.delivery import Approval, Delivery, Drift
 from ploomy.model.outcomes import Answered, Report
 from ploomy.model.states import State
 from ploomy.model.work import Published
+from ploomy.text.contents import contents
 from tests.support.stored import changed, plan_with, run_of, save
 
 TABLES = json.loads(Path(__file__).with_name("plancia_tables.json").read_text())["tables"]
@@ -51,8 +52,8 @@ class Plancia:
     def board(self):
         return [(row["stato"], row["titolo"]) for row in self.sql(_BOARD)]
 
-    def task(self, kind="plan"):
-        (task,) = self.sql("SELECT * FROM tasks WHERE tags LIKE ?", f"ploomy:{kind}:%")
+    def task(self):
+        (task,) = self.sql("SELECT * FROM tasks WHERE tags LIKE 'ploomy:plan:%'")
         return task
 
     def project_of(self, row):
@@ -140,10 +141,16 @@ class Issue:
         self.clock.advance(30)
         return self.change(Report(outcome or Answered(answer=None), **used), runs=())
 
-    def deliver(self, on_branch=True):
+    def deliver(self, title=None, text=None):
         url = f"https://github.com/acme/widgets/blob/{self.plan.origin.branch}/{self.plan.origin.path}"
-        delivery = Delivery(version=1, published=Published(url=url if on_branch else None))
+        delivery = Delivery(version=1, published=Published(url=url))
+        if title:
+            delivery = delivery.but(draft=contents(f"# {title}\n"), text=text or f"# {title}\n")
         return self.enter("DONE", delivery=delivery)
+
+    def approve(self):
+        given = Approval(key="k", by="ada", at=self.clock.now(), commit="c" * 40, text="")
+        return self.change(delivery__approval=given)
 
     def drift(self, *paths):
         drift = tuple(Drift(path=path, change="changed") for path in paths)

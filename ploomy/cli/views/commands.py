@@ -69,7 +69,7 @@ def recap(
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
-    """Sum up the day, and say what is worth doing next."""
+    """Say in three sentences what was done, what waits for you, and what is under way."""
     from ploomy.cli.views.recap import print_recap
 
     print_recap(settings_for(context, env_file).db_path, day, as_json)

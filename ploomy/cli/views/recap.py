@@ -1,34 +1,27 @@
-"""`ploomy recap`: a day in a few sentences, and what is worth doing now."""
+"""`ploomy recap`: a day in three sentences. For programs, also its plans and what to do now."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 from ploomy.cli.views import screen, status
-from ploomy.cli.views.cost import unpriced
 from ploomy.cli.views.events import was_found
-from ploomy.cli.views.screen import Line, wrapped
+from ploomy.cli.views.screen import wrapped
+from ploomy.cli.views.spoken_recap import the_day, the_work, what_waits
 from ploomy.cli.views.text import listed, one_line
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
+from ploomy.model.pauses import Pause
 from ploomy.model.states import AWAITING, UNDER_WAY, State
-from ploomy.model.usage import price
 from ploomy.store.lock import daemon_is_running
 from ploomy.store.reader import Card, Entry, Reader
 from ploomy.templating import counted
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
-_HAPPENINGS = {
-    "started": "Ploomy started on {}.",
-    "asked": "It asked questions on {}.",
-    "finished": "It finished planning {}.",
-    "answered": "It answered {}, with no plan.",
-    "failed": "It met a failure on {}.",
-    "paused": "It had to pause on {}.",
-    "cancelled": "It stopped work on {}.",
-    "pull_request": "A pull request came for {}.",
-    "went_stale": "The code changed under {}.",
-}
+_HAPPENINGS = (
+    *("started", "asked", "finished", "answered", "failed", "paused", "cancelled"),
+    *("pull_request", "went_stale", "shipped"),
+)
 _ARRIVALS = {
     **dict.fromkeys(AWAITING, "asked"),
     State.DONE: "finished",
@@ -45,17 +38,24 @@ def print_recap(db_path: Path, named_day: str, as_json: bool) -> None:
     start, end = (datetime.combine(day + timedelta(n), time()).astimezone() for n in (0, 1))
     happened = _happened(reader.entries_between(start, end))
     runs = reader.runs_between(start, end)
-    worked = sum(run.outcome != "paused" for run in runs)
+    worked = [run.plan_key for run in runs if run.outcome != "paused"]
     cost = round(sum(run.cost or 0 for run in runs), 6)
-    when = {0: "Today", 1: "Yesterday"}.get((today - day).days, f"On {day:%A}, {day}")
-    story = _story(when, happened, worked, price(cost, unpriced(runs)))
-    steps = [one_line(step) for step in _next_steps(reader, now)]
+
+    # From here on it is how things stand now, whichever day is told.
+    cards = _open_cards(reader)
+    pauses = reader.pauses_in_force(now)
+    unserved = [card for card in cards if card.number and card.state in UNDER_WAY]
+    unserved = unserved if unserved and not daemon_is_running(reader.path) else []
+
+    told, named = the_day(day, today, happened, len(set(worked)), cost)
+    text = " ".join([told, what_waits(cards, named), the_work(cards, pauses, len(unserved))])
     if as_json:
-        figures = {"day": str(day), "text": story, "runs": worked, "cost": cost}
-        refs = {kind: [card.ref for card in cards] for kind, cards in happened.items()}
+        figures = {"day": str(day), "text": text, "runs": len(worked), "cost": cost}
+        refs = {kind: [card.ref for card in plans] for kind, plans in happened.items()}
+        steps = [one_line(step) for step in _next_steps(cards, pauses, len(unserved), now)]
         screen.print_json({**figures, **refs, "next": steps})
     else:
-        screen.print_lines(_lines(story, steps, screen.width()))
+        screen.print_lines(wrapped(text, screen.width()))
 
 
 def _day(named: str, today: date) -> date:
@@ -99,31 +99,23 @@ def _happenings(entry: Entry) -> Iterator[str]:
         yield "pull_request"
     if entry.kind == "drift" and card.stale:
         yield "went_stale"
+    if entry.kind == "stage" and card.stage == "shipped":
+        yield "shipped"
 
 
-def _story(when: str, happened: dict[str, list[Card]], runs: int, cost: str) -> str:
-    told = [_HAPPENINGS[kind].format(_names(cards)) for kind, cards in happened.items() if cards]
-    if runs:
-        costing = f", for {cost}" if cost else ""
-        told.append(f"It made {counted(runs, 'agent run')}{costing}.")
-    first, *rest = told or ["Nothing happened."]
-    subject, _, predicate = first.partition(" ")
-    subject = "Ploomy" if subject in ("It", "Ploomy") else subject.lower()
-    return one_line(" ".join([f"{when}, {subject} {predicate}", *rest]))
+def _open_cards(reader: Reader) -> list[Card]:
+    ready = reader.finished_cards(None, ready=True)
+    # By key: a plan that two of these reads find is counted once.
+    cards = {card.key: card for card in (*reader.unfinished_cards(), *reader.stale_cards(), *ready)}
+    return [card for card in cards.values() if card.state is not State.HELD]
 
 
-def _names(cards: list[Card]) -> str:
-    return listed([card.ref if card.number else f"“{card.title}” in {card.repo}" for card in cards])
-
-
-def _next_steps(reader: Reader, now: datetime) -> Iterator[str]:
-    """From how things stand now, whichever day is told."""
-    cards = [card for card in reader.unfinished_cards() if card.state is not State.HELD]
-    on_github = [card for card in cards if card.number]
-    if on_github and not daemon_is_running(reader.path):
-        waiting = counted(len(on_github), "plan")
+def _next_steps(
+    cards: list[Card], pauses: list[Pause], unserved: int, now: datetime
+) -> Iterator[str]:
+    if unserved:
+        waiting = counted(unserved, "plan")
         yield f"The daemon is not running, with {waiting} unfinished. {status.START_DAEMON}"
-    pauses = reader.pauses_in_force(now)
     for pause in filter(status.pause_needs_user, pauses):
         yield str(status.held_by(pause.hold, now))
     if asking := [card.ref for card in cards if card.state in AWAITING and card.number]:
@@ -136,7 +128,9 @@ def _next_steps(reader: Reader, now: datetime) -> Iterator[str]:
         yield f"{card.ref}: {status.waits_for(card, now)}"
     if stuck[3:]:
         yield f"See `ploomy board` for {counted(len(stuck[3:]), 'more stopped plan')}."
-    if stale := [card.ref for card in reader.stale_cards()]:
+    if ready := [card.ref for card in cards if card.stage == "ready" and card.number]:
+        yield f"Approve or turn down {listed(ready)}."
+    if stale := [card.ref for card in cards if card.stale]:
         yield f"Comment `/ploomy revise` on {listed(stale)}, where the plan may be stale."
     for pause in pauses:
         if not status.pause_needs_user(pause):
@@ -147,12 +141,3 @@ def _is_stuck(card: Card) -> bool:
     if card.state in AWAITING:
         return card.number is None
     return card.needs_person or (card.hold is not None and card.hold.kind == "daily-cap")
-
-
-def _lines(story: str, steps: list[str], columns: int) -> Iterator[Line]:
-    yield from wrapped(story if steps else f"{story} Nothing needs you now.", columns)
-    if steps:
-        yield Line()
-        yield Line("Worth doing next", "bold")
-    for step in steps:
-        yield from wrapped(step, columns, "  - ")
