@@ -6,10 +6,11 @@ import errno
 class PloomyError(Exception):
     """Something the user can put right: what is wrong, and what to do about it."""
 
-    def __init__(self, cause: str, remedy: str) -> None:
+    def __init__(self, cause: str, remedy: str, public: str = "") -> None:
         super().__init__(f"{cause} {remedy}")
         self.cause = cause
         self.remedy = remedy
+        self.public = public  # what an issue is told; see model/trouble.py
 
 
 class StorageTrouble(PloomyError):

@@ -1,14 +1,17 @@
-"""The ways a run goes wrong, in words fit for a public issue."""
+"""The ways a run goes wrong. model/trouble.py says which of these words reach an issue."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from ploomy.agents.accounts import trouble_in
 from ploomy.model.answers import Answer
 from ploomy.model.outcomes import Answered, Failed, Paused
+
+_Fault = TypeVar("_Fault", Paused, Failed)
 
 LONGEST_LINE = 160
 CANNOT_EXECUTE = (126, 127)
@@ -49,9 +52,7 @@ class Faults:
         return Paused("unusable", f"{self.name} is not installed, or not on PATH.", self._install)
 
     def broken(self, said: str) -> Paused:
-        return Paused(
-            "unusable", self._quoting(f"{self.name} does not start.", said), self._install
-        )
+        return _quoting(said, Paused("unusable", f"{self.name} does not start.", self._install))
 
     def too_old(self, said: str) -> Paused | None:
         """`said` is the answer to `--version`."""
@@ -62,14 +63,15 @@ class Faults:
         return Paused("unusable", cause, f"Update it with `npm install -g {self.package}@latest`.")
 
     def bad_settings(self, file: str, problem: str) -> Paused:
-        return Paused("unusable", f"{self.name}'s {file} {problem}.", "Correct that file.")
+        cause, public = f"{self.name}'s {file} {problem}.", f"{self.name} is not set up correctly."
+        return Paused("unusable", cause, "Correct that file.", public=public)
 
     def no_sandbox(self, said: str) -> Paused:
-        return Paused(
-            "unusable",
-            self._quoting(f"{self.name}'s sandbox does not start, so it cannot read code.", said),
-            f"On Linux, allow unprivileged user namespaces. Otherwise reinstall {self.package}.",
+        cause = f"{self.name}'s sandbox does not start, so it cannot read code."
+        remedy = (
+            f"On Linux, allow unprivileged user namespaces. Otherwise reinstall {self.package}."
         )
+        return _quoting(said, Paused("unusable", cause, remedy))
 
     def signed_out(self) -> Paused:
         return Paused(
@@ -81,7 +83,8 @@ class Faults:
 
     def no_key(self, variable: str) -> Paused:
         cause = f"{self.name}'s provider takes its key from {one_line(variable)}, which is not set."
-        return Paused("login", cause, "Put it in Ploomy's settings file, and restart Ploomy.")
+        remedy = "Put it in Ploomy's settings file, and restart Ploomy."
+        return Paused("login", cause, remedy, public=f"{self.name} has no key for its provider.")
 
     def account(self, said: str, reset: datetime | None, now: datetime) -> Paused | None:
         """The trouble with an account that these words tell of, if any."""
@@ -101,11 +104,8 @@ class Faults:
         return Paused("limit", f"{self.name} has reached its usage limit.", until=until)
 
     def forbidden(self, said: str) -> Paused:
-        return Paused(
-            "login",
-            self._quoting(f"{self.name}'s account was refused access.", said),
-            f"Check that account, or use another with `{self.login_command}`.",
-        )
+        remedy = f"Check that account, or use another with `{self.login_command}`."
+        return _quoting(said, Paused("login", f"{self.name}'s account was refused access.", remedy))
 
     def extra_usage(self, until: datetime | None) -> Paused:
         return Paused(
@@ -136,13 +136,12 @@ class Faults:
         )
 
     def refusal(self) -> Failed:
-        return Failed(f"{self.name} declined this request.", "Reword the request.", retry=False)
+        return Failed.for_maintainers(f"{self.name} declined this request.", "Reword the request.")
 
     def too_long(self) -> Failed:
-        return Failed(
+        return Failed.for_maintainers(
             f"The request is too long for {self.name}.",
             "Shorten it, or split it into smaller ones.",
-            retry=False,
         )
 
     def no_answer(self) -> Failed:
@@ -152,8 +151,8 @@ class Faults:
         )
 
     def other(self, said: str) -> Failed:
-        cause = self._quoting(f"{self.name} stopped without an answer.", said)
-        return Failed(cause, "If it keeps happening, run `ploomy doctor`.")
+        cause = f"{self.name} stopped without an answer."
+        return _quoting(said, Failed(cause, "If it keeps happening, run `ploomy doctor`."))
 
     def answer(self, text: str, answer_type: type[Answer]) -> Answered | Failed:
         try:
@@ -165,16 +164,17 @@ class Faults:
         if not (rejection := REJECTED_CALL.search(stderr)):
             return None
         cause = f"This version of {self.name} does not accept the way Ploomy calls it."
-        return Paused(
-            "unusable", self._quoting(cause, rejection[0]), f"Update {self.package} and Ploomy."
-        )
+        remedy = f"Update {self.package} and Ploomy."
+        return _quoting(rejection[0], Paused("unusable", cause, remedy))
 
     def unexplained(self, code: int | None, stderr: str, timeout: float) -> Paused | Failed:
         """For a run whose events do not say how it ended."""
         if code is None:
+            cause = f"{self.name} did not finish within {timeout:g} seconds."
             return Failed(
-                f"{self.name} did not finish within {timeout:g} seconds.",
+                cause,
                 "Raise PLANNER_AGENT_TIMEOUT, or split the request into smaller ones.",
+                public=f"{cause} It may help to split the request into smaller ones.",
             )
         said = last_line(stderr)
         return self.broken(said) if code in CANNOT_EXECUTE else self.other(said)
@@ -183,8 +183,12 @@ class Faults:
     def _install(self) -> str:
         return f"Install it with `npm install -g {self.package}`."
 
-    def _quoting(self, cause: str, said: str) -> str:
-        return f"{cause} It said: {line}" if (line := one_line(said)) else cause
+
+def _quoting(said: str, fault: _Fault) -> _Fault:
+    """A CLI speaks to its owner, of their account and settings, so an issue is not told."""
+    if not (line := one_line(said)):
+        return fault
+    return replace(fault, cause=f"{fault.cause} It said: {line}", public=fault.cause)
 
 
 def last_line(text: str) -> str:

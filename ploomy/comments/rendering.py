@@ -3,8 +3,9 @@
 from ploomy.model import writes
 from ploomy.model.delivery import Delivery
 from ploomy.model.plan import Plan
-from ploomy.model.states import State
+from ploomy.model.states import UNDER_WAY, State
 from ploomy.model.thread import DELETED_USER, Role, Thread
+from ploomy.model.trouble import on_issue
 from ploomy.model.writes import Write
 from ploomy.rules import questions
 from ploomy.rules.lifecycle import request_of
@@ -39,6 +40,8 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter) -> str:
         ticked=questions.ticked,
         changes_since=changes_since,
         not_seen=not_seen,
+        on_issue=on_issue,
+        under_way=UNDER_WAY,
         in_one_line=in_one_line,
         rows_seen=rows_seen,
         folded_review=folded_review,

@@ -148,5 +148,7 @@ async def _or_refused(write: Awaitable[int | None]) -> int | Refused:
         is_final = error.lacks_permission or "locked" in error.message
         if error.status not in (404, 410, 422) and not is_final:
             raise
-        remedy = " `ploomy doctor` names the permission that is missing." * error.lacks_permission
+        remedy = (
+            " Ploomy lacks a permission, which whoever runs it can give." * error.lacks_permission
+        )
         return Refused(f"{error.message.rstrip('.')}.{remedy}")

@@ -235,7 +235,7 @@ class PlanBranch:
     async def _remedy(self, repo: Repo, plan: Plan, refusal: Rejected) -> str:
         folder = plan.origin.branch.partition("/")[0]
         if refusal.lacks_permission:
-            return "give the App the permission Contents: read and write"
+            return "ask whoever runs Ploomy for the permission Contents: read and write"
         if await self._code.head(repo, folder):
             return f"rename or delete the branch `{folder}`: git cannot have both"
         return f"let your rulesets allow `{folder}/*`"

@@ -109,9 +109,11 @@ class Code:
             if not error.lacks_permission:
                 raise
             cause = "Ploomy may not read this repository's code."
-            return _blocked(cause, "Give its GitHub App the permission Contents: read and write.")
+            remedy = "Give its GitHub App the permission Contents: read and write."
+            return Hold(kind="repository", cause=cause, remedy=remedy, needs_person=True)
         if default is None:
-            return _blocked("The default branch has no commits.", "Push the code to plan against.")
+            cause = "The default branch has no commits."
+            return Hold.for_maintainers("repository", cause, "Push the code to plan against.")
         async with self._directory.client(repo).one_at_a_time(default):
             content = await self._config_file(repo, default)
         if isinstance(content, Mistake):
@@ -168,7 +170,3 @@ class Code:
             return found
 
         return {path: await find(path) for path in paths}
-
-
-def _blocked(cause: str, remedy: str) -> Hold:
-    return Hold(kind="repository", cause=cause, remedy=remedy, needs_person=True)

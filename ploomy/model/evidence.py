@@ -73,6 +73,7 @@ class Evidence(Value):
     commit: str = ""  # that the trial was of
     trouble: str = ""
     remedy: str = ""
+    on_issue: str = ""  # what an issue is told of that trouble
     doubt: Doubt | None = None
     aligned_with: str = ""  # a digest of the plan's text
     goes_back: bool = False  # to its writer, for a result that they have not seen

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from ploomy.model.answers import Answer
 
@@ -24,6 +24,7 @@ class Paused:
     cause: str
     remedy: str = ""
     until: datetime | None = None
+    public: str = ""  # what an issue is told; see model/trouble.py
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class Failed:
     cause: str
     remedy: str = ""
     retry: bool = True
+    public: str = ""  # what an issue is told; see model/trouble.py
+
+    @classmethod
+    def for_maintainers(cls, cause: str, remedy: str, *, retry: bool = False) -> Self:
+        """One that can be put right from the issue or the repository."""
+        return cls(cause, remedy, retry, public=f"{cause} {remedy}")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Literal, Self
 
 from ploomy.model.outcomes import Paused
 from ploomy.model.values import Value
@@ -26,6 +26,13 @@ class Hold(Value):
     remedy: str = ""
     until: datetime | None = None
     needs_person: bool = False
+    public: str = ""  # what an issue is told; see model/trouble.py
+
+    @classmethod
+    def for_maintainers(cls, kind: HoldKind, cause: str, remedy: str) -> Self:
+        """One that waits until it is put right from the issue or the repository."""
+        public = f"{cause} {remedy}"
+        return cls(kind=kind, cause=cause, remedy=remedy, needs_person=True, public=public)
 
 
 class Pause(Value):
@@ -60,6 +67,7 @@ def extend(pause: Pause | None, service: Service, fault: Paused, now: datetime) 
         remedy=fault.remedy,
         until=reset,
         needs_person=fault.kind in ("login", "unusable"),
+        public=fault.public,
     )
     if pause is None or now > pause.retry_at + FORGOTTEN_AFTER:
         return Pause(hold=hold, since=now, retry_at=reset or now + backoff(0))

@@ -56,6 +56,7 @@ class Failure(Value):
     cause: str
     remedy: str
     sweeps_left: int | None  # until the next try; None once only `retry` starts one
+    public: str = ""  # what an issue is told; see model/trouble.py
 
 
 class Plan(Value):

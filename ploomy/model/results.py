@@ -7,7 +7,7 @@ from ploomy.model.answers import Draft
 from ploomy.model.citations import Check
 from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Checkup, Request, Run
-from ploomy.model.outcomes import Report
+from ploomy.model.outcomes import Failed, Report
 from ploomy.model.pauses import Hold
 from ploomy.model.roles import AgentName
 from ploomy.model.steps import Update
@@ -149,8 +149,7 @@ class Blocked(NamedTuple):
 class Broke(NamedTuple):
     """A step went wrong in a way that waiting may not mend."""
 
-    cause: str
-    remedy: str
+    fault: Failed
     repeatedly: bool
 
 

@@ -97,6 +97,7 @@ class SecretNotice(_Keyed):
 class Reply(_Keyed):
     kind: Literal["reply"] = "reply"
     reason: Reason
+    to_outsider: bool = False  # the author, who is no maintainer
 
 
 class Mistyped(_Keyed):

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from ploomy.checkouts import GitFailed, Unreachable
 from ploomy.github.errors import RateLimited, Rejected, Unavailable
+from ploomy.model.outcomes import Failed
 from ploomy.model.pauses import Hold, backoff
 from ploomy.model.plan import Plan
 from ploomy.model.results import Blocked, Broke, IssueGone, Result, SendFailed
@@ -25,7 +26,7 @@ def explain(
     cause, later = clean.redact(str(error)), now + backoff(attempts)
     lasting = attempts >= QUIET_ATTEMPTS
     # Git's words can name the proxy, so they go to the log and not to the issue.
-    unshown = isinstance(error, Unreachable) and attempts == QUIET_ATTEMPTS
+    unshown = isinstance(error, Unreachable | GitFailed) and attempts == QUIET_ATTEMPTS
     log.log(logging.WARNING if unshown else logging.DEBUG, "%s", cause)
     match error:
         case Gone():
@@ -34,8 +35,11 @@ def explain(
             remedy = "Put that right on GitHub and the plan goes on, or run `ploomy cancel`."
             return _repository(f"Ploomy cannot use this repository: {cause}.", remedy), later
         case Rejected():
-            remedy = "Check that the issue is not locked, and run `ploomy doctor`."
-            refused = _repository(f"GitHub refused a request: {cause.rstrip('.')}.", remedy)
+            cause = f"GitHub refused a request: {cause.rstrip('.')}."
+            unlock = "Check that the issue is not locked"
+            refused = _repository(
+                cause, f"{unlock}, and run `ploomy doctor`.", f"{cause} {unlock}."
+            )
             return refused if attempts or not error.moved else None, later
         case RateLimited(retry_at=until):
             return Blocked(Hold(kind="github", cause=cause, until=until)), until
@@ -46,11 +50,12 @@ def explain(
             hold = Hold(kind="github", cause="The code cannot be fetched from GitHub just now.")
             return Blocked(hold) if lasting else None, later
         case GitFailed():
-            cause = f"git could not check out the code: {cause}"
-            return Broke(cause, "Run `ploomy doctor`.", lasting), later
+            what = "git could not check out the code"
+            fault = Failed(f"{what}: {cause}", "Run `ploomy doctor`.", public=f"{what}.")
+            return Broke(fault, lasting), later
     log.error("Unexpected error", exc_info=error)
     cause = f"Ploomy met an unexpected error ({type(error).__name__})."
-    return Broke(cause, "The details are in `ploomy service logs`.", lasting), later
+    return Broke(Failed(cause, "The details are in `ploomy service logs`."), lasting), later
 
 
 def failed_send(
@@ -68,5 +73,6 @@ def unstored_failure(error: Rejected | Unavailable, now: datetime) -> Exception:
     return Unavailable(error.cause, max(error.retry_at or now, now + 3 * SETTLE), error.remedy)
 
 
-def _repository(cause: str, remedy: str) -> Blocked:
-    return Blocked(Hold(kind="repository", cause=cause, remedy=remedy, needs_person=True))
+def _repository(cause: str, remedy: str, public: str = "") -> Blocked:
+    hold = Hold(kind="repository", cause=cause, remedy=remedy, needs_person=True, public=public)
+    return Blocked(hold)

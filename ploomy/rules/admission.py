@@ -25,6 +25,7 @@ _STOPPED_EARLIER = Failure(
     cause="This plan had stopped before Ploomy lost its record of it.",
     remedy="Ploomy's last comment on the issue says why.",
     sweeps_left=None,
+    public="This plan had stopped earlier. Ploomy's last comment on the issue says why.",
 )
 _EVENT_LAG = timedelta(seconds=30)
 # The events of a renamed label keep its old name, and nothing in them ties the two together.
@@ -53,7 +54,9 @@ def admit(plan: Plan, thread: Thread, now: datetime) -> Plan:
 def unreadable(plan: Plan, trouble: Result) -> Update | None:
     """An issue that has never been read is held with the reason, or no board would show it."""
     if isinstance(trouble, Broke):
-        trouble = Blocked(Hold(kind="repository", cause=trouble.cause, remedy=trouble.remedy))
+        it = trouble.fault
+        hold = Hold(kind="repository", cause=it.cause, remedy=it.remedy, public=it.public)
+        trouble = Blocked(hold)
     if not (isinstance(trouble, Blocked) and plan.origin.url):
         return None
     return Update(plan, plan.but(hold=trouble.hold))

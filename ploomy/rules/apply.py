@@ -79,8 +79,8 @@ def _from_outside(plan: Plan, result: FromOutside, now: datetime) -> Plan:
             return ended.but(inbox__settled=because, origin__closed_as=closed_as)
         case results.Blocked(hold) if plan.state in UNDER_WAY:
             return plan.but(hold=hold)
-        case results.Broke(cause, remedy, repeatedly):
+        case results.Broke(fault, repeatedly):
             if not (job := jobs.requested(plan)):
-                return lifecycle.fail(plan, cause, remedy, now)
-            return jobs.unanswered(plan, job, cause, remedy) if repeatedly else plan
+                return lifecycle.fail(plan, fault, now)
+            return jobs.unanswered(plan, job, fault) if repeatedly else plan
     return plan

@@ -209,6 +209,7 @@ def _answer(plan: Plan, comment: Comment, write: writes.Write) -> Plan:
     if comment.role is not Role.MAINTAINER:
         count = plan.work.tries.replies_to_author
         counted = plan.but(work__tries__replies_to_author=count + 1)
+        write = write.but(to_outsider=True) if isinstance(write, writes.Reply) else write
         return counted.enqueue(write) if count < MAX_REPLIES else plan
     answered = _limited(plan, write)
     # Replies go on the issue, where someone who is on the pull request does not see them.

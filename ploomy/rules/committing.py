@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from ploomy.model import writes
+from ploomy.model.outcomes import Failed
 from ploomy.model.plan import Plan
 from ploomy.model.results import FileOutcome, SecretFound, UnseenText
 from ploomy.model.steps import PlanFile, Read, Send, Snapshot, Step, Update
@@ -76,12 +77,12 @@ def committed(plan: Plan, write: writes.CommitPlan, outcome: FileOutcome, now: d
         return plan if plan.may_replace(outcome.text) else edited_meanwhile(plan, outcome.text)
     if isinstance(outcome, SecretFound) and outcome.in_tests:
         why = f"They are withheld, since push protection found a secret ({outcome.kinds})."
-        return without_tests(plan, why)
+        return without_tests(plan, Failed(why))
     if isinstance(outcome, SecretFound):
         return _without_secret(plan, outcome.kinds, now)
     if outcome.refusal and plan.work.tries.secrets:
         cause = f"GitHub refused the branch ({outcome.refusal}), so the secret may still be there."
-        return fail(plan, cause, f"To go on, {outcome.remedy}.", now, retry=False)
+        return fail(plan, Failed.for_maintainers(cause, f"To go on, {outcome.remedy}."), now)
     if not outcome.refusal:
         # Only the latest text counts as ours: going back to an earlier one is a person's edit.
         plan = plan.but(
@@ -95,10 +96,11 @@ def _turned_back(plan: Plan, outcome: UnseenText | SecretFound, now: datetime) -
     if isinstance(outcome, SecretFound):
         cause = f"GitHub's push protection found a secret in the plan ({outcome.kinds})."
         remedy = "Nothing of it was published. Take it out with `ploomy edit`, and publish again."
-    else:
-        cause = f"Someone has written `{plan.origin.path}` meanwhile, and it was left alone."
-        remedy = "Delete that file, if the plan from the terminal is to take its place."
-    return fail(plan, cause, remedy, now, retry=False)
+        public = f"{cause} Nothing of it was published."
+        return fail(plan, Failed(cause, remedy, retry=False, public=public), now)
+    cause = f"Someone has written `{plan.origin.path}` meanwhile, and it was left alone."
+    remedy = "Delete that file, if the plan from the terminal is to take its place."
+    return fail(plan, Failed.for_maintainers(cause, remedy), now)
 
 
 def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:
@@ -113,5 +115,5 @@ def _without_secret(plan: Plan, kinds: str, now: datetime) -> Plan:
     if len(plan.work.tries.secrets) > MAX_SECRET_REFUSALS:
         cause = f"GitHub's push protection still finds a secret in the plan ({kinds})."
         remedy = "Nothing of it was published. If the issue holds that secret, take it out."
-        return fail(plan, cause, remedy, now, retry=False)
+        return fail(plan, Failed.for_maintainers(cause, remedy), now)
     return plan.enqueue(writes.SecretNotice(key=f"v{work.version}-secret", kinds=kinds))

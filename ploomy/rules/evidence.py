@@ -8,7 +8,9 @@ from ploomy.model.conversation import Conversation
 from ploomy.model.evidence import Doubt, Evidence, Trial
 from ploomy.model.inbox import Round
 from ploomy.model.jobs import Job, Run
+from ploomy.model.outcomes import Failed
 from ploomy.model.plan import Plan
+from ploomy.model.trouble import Trouble, on_issue
 from ploomy.model.values import digest
 from ploomy.model.work import Work
 from ploomy.rules.lifecycle import cancel
@@ -41,8 +43,9 @@ def is_surprising(work: Work) -> bool:
     return bool(trial and any(each.problem and not each.invalid for each in trial.tests))
 
 
-def without_tests(plan: Plan, trouble: str, remedy: str = "") -> Plan:
-    return plan.but(work__evidence=Evidence(trouble=trouble, remedy=remedy))
+def without_tests(plan: Plan, trouble: Trouble) -> Plan:
+    evidence = Evidence(trouble=trouble.cause, remedy=trouble.remedy, on_issue=on_issue(trouble))
+    return plan.but(work__evidence=evidence)
 
 
 def tried(plan: Plan, run: Run, trial: WrittenTests) -> Plan:
@@ -56,7 +59,7 @@ def tried(plan: Plan, run: Run, trial: WrittenTests) -> Plan:
         trial = trial.but(request=(was.trial or published).request or trial.request)
     if not trial.tests or (trial.cannot_run and not trial.failing):
         why = trial.cannot_run or "Their writer gave none."
-        return without_tests(plan, f"It cannot be tested here. {why}")
+        return without_tests(plan, Failed(f"It cannot be tested here. {why}"))
     now = Evidence(trial=trial, commit=run.commit)
     if run.job.kind == "aligning":
         seen = {each.name for each in was.trial.left_out} if was.trial else set()
@@ -66,7 +69,7 @@ def tried(plan: Plan, run: Run, trial: WrittenTests) -> Plan:
     if trial.finds_no_fault and not _is_to_be_planned(plan, published):
         return _ask(plan, run, now, trial)
     if now.aligned_with and not (trial.kept or now.goes_back):
-        return without_tests(plan, *_all_left_out(trial))
+        return without_tests(plan, _all_left_out(trial))
     return plan.but(work__evidence=now)
 
 
@@ -123,11 +126,12 @@ def _choice(asked: Round, heard: Conversation) -> int | None:
     return ANYWAY if takes_recommended(asked) else None
 
 
-def _all_left_out(trial: Trial) -> tuple[str, str]:
+def _all_left_out(trial: Trial) -> Failed:
     named = "; ".join(f"{each.name} ({each.problem})" for each in trial.left_out[:5])
     remedy = (
         "If they lack a dependency, have `setup` install it, in `.github/ploomy.toml` "
         "on the default branch."
     )
     is_environment = any(each.invalid for each in trial.left_out)
-    return f"Every test was left out: {named}.", remedy if is_environment else ""
+    cause = f"Every test was left out: {named}."
+    return Failed.for_maintainers(cause, remedy) if is_environment else Failed(cause)

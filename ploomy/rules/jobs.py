@@ -29,6 +29,7 @@ from ploomy.model.jobs import Checkup, Job, Request, Run
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, State
+from ploomy.model.trouble import on_issue, public_words
 from ploomy.model.usage import with_run
 from ploomy.model.work import ReviewerTrouble, Session, Spent
 from ploomy.rules import evidence, writing
@@ -91,15 +92,15 @@ def finish(plan: Plan, run: Run, report: Report, seconds: float, now: datetime) 
             aside = run.job.request or run.job.kind == "cases"
             failures = plan.work.tries.failures if aside else 0
             return kind.rule(plan.but(work__tries__failures=failures), run, answer)
-        case Failed(cause, remedy) if run.job.with_tests:
-            return evidence.without_tests(plan, cause, remedy)
+        case Failed() as fault if run.job.with_tests:
+            return evidence.without_tests(plan, fault)
         case Failed() | Paused() if run.has_stand_in and not run.job.with_tests:
             trouble = trouble_after(plan.work.tries.reviewer, run, report.outcome)
             return plan.but(work__tries__reviewer=trouble)
-        case Failed(cause, remedy) if run.job.request:
-            return unanswered(plan, run.job, cause, remedy)
-        case Failed(cause, remedy, retry):
-            return fail(plan, cause, remedy, now, retry=retry)
+        case Failed() as fault if run.job.request:
+            return unanswered(plan, run.job, fault)
+        case Failed() as fault:
+            return fail(plan, fault, now)
     return plan
 
 
@@ -108,7 +109,7 @@ def trouble_after(
 ) -> ReviewerTrouble:
     since = earlier.since if earlier and earlier.agent == run.agent else run.started_at
     lasting = isinstance(fault, Failed)
-    return ReviewerTrouble(agent=run.agent, cause=fault.cause, since=since, lasting=lasting)
+    return ReviewerTrouble(agent=run.agent, cause=public_words(fault), since=since, lasting=lasting)
 
 
 def checked(plan: Plan, draft: Draft, check: Check) -> Plan:
@@ -124,8 +125,8 @@ def answer_key(request: Request) -> str:
     return key_of_answer(request.key)
 
 
-def unanswered(plan: Plan, job: Job, cause: str, remedy: str) -> Plan:
-    return answered(plan, job, writes.Unanswered(key=_key(job), text=f"{cause} {remedy}"))
+def unanswered(plan: Plan, job: Job, fault: Failed) -> Plan:
+    return answered(plan, job, writes.Unanswered(key=_key(job), text=on_issue(fault)))
 
 
 def check_comment(request: Request, found: Checkup) -> writes.PostCheck:

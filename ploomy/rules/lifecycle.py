@@ -10,9 +10,11 @@ from ploomy.model.citations import Check, Citation
 from ploomy.model.delivery import Delivery, PlannedFile
 from ploomy.model.inbox import Asked
 from ploomy.model.outbox import Outbox
+from ploomy.model.outcomes import Failed
 from ploomy.model.plan import Failure, Plan
 from ploomy.model.states import FINISHED, UNDER_WAY, State
 from ploomy.model.thread import STATUS_KEY, Role, Thread
+from ploomy.model.trouble import on_issue
 from ploomy.model.values import digest
 from ploomy.model.work import Given, Order, Tries, Work
 from ploomy.rules.conversation import MAX_ISSUE_CHARS, as_it_reads_now, freeze
@@ -169,17 +171,19 @@ def resume(plan: Plan, now: datetime) -> Plan:
     return plan.enter(State.PENDING, now)
 
 
-def fail(plan: Plan, cause: str, remedy: str, now: datetime, *, retry: bool = True) -> Plan:
+def fail(plan: Plan, fault: Failed, now: datetime) -> Plan:
     if plan.state not in UNDER_WAY or plan.state is State.FAILED:
         return plan
     failures, sent = plan.work.tries.failures, plan.outbox.sent
-    retrying = retry and failures < len(RETRY_AFTER_SWEEPS)
+    retrying = fault.retry and failures < len(RETRY_AFTER_SWEEPS)
     sweeps = RETRY_AFTER_SWEEPS[failures] if retrying else None
-    failure = Failure(cause=cause, remedy=remedy, sweeps_left=sweeps)
+    failure = Failure(
+        cause=fault.cause, remedy=fault.remedy, public=fault.public, sweeps_left=sweeps
+    )
     failed = plan.enter(State.FAILED, now).but(failure=failure, work__tries__failures=failures + 1)
     keys = (f"v{plan.work.version}-failure-{number}" for number in count(len(sent)))
     key = next(key for key in keys if key not in sent)
-    told = writes.Failure(key=key, text=f"{cause} {remedy}")
+    told = writes.Failure(key=key, text=on_issue(fault))
     return failed if retrying else failed.enqueue(told)
 
 

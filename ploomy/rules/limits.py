@@ -9,6 +9,7 @@ from ploomy.model.repo_config import RepoConfig
 from ploomy.model.roles import ABILITIES, TESTER, AgentName
 from ploomy.model.states import State
 from ploomy.model.steps import Budget, Conditions, Wait
+from ploomy.model.trouble import public_words
 from ploomy.model.values import digest
 from ploomy.model.writes import PauseNotice
 from ploomy.templating import counted
@@ -23,6 +24,7 @@ _ALL_RESERVED = Hold(
     kind="daily-cap",
     cause="The runs under way may use all that is left of Ploomy's daily cap.",
     remedy="This goes on when one of them ends with some to spare.",
+    public="Ploomy is near its daily cap, and waits for its other runs to end.",
 )
 
 
@@ -110,13 +112,13 @@ def _stand_in_reason(plan: Plan, conditions: Conditions) -> str:
     if longest and plan.work.draft and len(plan.work.draft.text) > longest:
         return f"The plan is too long for {agent.title()}."
     if (paid := _paid_usage(agent, conditions)) and paid.retry_at > now + patience:
-        return paid.hold.cause
+        return public_words(paid.hold)
     trouble = plan.work.tries.reviewer
     trouble = trouble if trouble and trouble.agent == agent else None
     if trouble and (trouble.lasting or now >= trouble.since + patience):
         return trouble.cause
     hold = lasting_pause(agent, trouble.since if trouble else None, conditions)
-    return hold.cause if hold else ""
+    return public_words(hold) if hold else ""
 
 
 def lasting_pause(agent: AgentName, since: datetime | None, conditions: Conditions) -> Hold | None:
@@ -140,7 +142,8 @@ def _plan_usd(config: RepoConfig, budget: Budget) -> float:
 
 def _plan_cap(cause: str) -> Hold:
     remedy = "To allow as much again, comment `/ploomy retry`."
-    return Hold(kind="plan-cap", cause=cause, remedy=remedy, needs_person=True)
+    public = f"This plan has reached its cap. {remedy}"
+    return Hold(kind="plan-cap", cause=cause, remedy=remedy, needs_person=True, public=public)
 
 
 def _daily_cap(cap: str, setting: str, budget: Budget) -> Hold:
@@ -149,4 +152,5 @@ def _daily_cap(cap: str, setting: str, budget: Budget) -> Hold:
         cause=f"Ploomy has reached its daily cap of {cap}.",
         remedy=f"To go on sooner, raise `{setting}` and restart Ploomy.",
         until=budget.tomorrow,
+        public="Ploomy has reached its daily cap.",
     )

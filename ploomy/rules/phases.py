@@ -14,11 +14,10 @@ from ploomy.model.work import Written
 from ploomy.rules import alternatives, committing, evidence, jobs, questions, starting
 from ploomy.rules.conversation import MAX_OUTSIDERS_RERUNS, hear
 
-_UNAPPROVED = Hold(
+_UNAPPROVED = Hold.for_maintainers(
     kind="edited",
     cause="The issue's author may have changed it since this plan was asked for.",
     remedy="Read it as it is now, then comment `/ploomy plan` to start.",
-    needs_person=True,
 )
 
 Need = Job | Draft  # a draft needs its citations checked

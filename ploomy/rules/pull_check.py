@@ -5,6 +5,7 @@ import re
 from ploomy.model import writes
 from ploomy.model.inbox import PlanCommand
 from ploomy.model.jobs import Change, Checkup, Job, Request, Unreadable
+from ploomy.model.outcomes import Failed
 from ploomy.model.plan import Plan
 from ploomy.model.pulls import Pulls, WorkPull
 from ploomy.model.steps import PlanFile, Read, Snapshot, Step, Update
@@ -70,7 +71,7 @@ def fetch_work(plan: Plan, job: Job, seen: Snapshot, *, checked_out: bool) -> St
     if isinstance(change, Unreadable):
         cause = f"The changes of pull request {pull} could not be read: {change.cause}"
         remedy = "Ask again, or run `ploomy check` in a checkout of it."
-        return Update(plan, unanswered(plan, job, cause, remedy))
+        return Update(plan, unanswered(plan, job, Failed.for_maintainers(cause, remedy)))
     last = plan.delivery.checkups.get(pull)
     if last and last.is_conclusive and _still_holds(last, change, plan, seen.file):
         again = last.but(head=change.head, base=change.base, version=plan.delivery.version)

@@ -118,7 +118,7 @@ def _agent(
     job: Job, agent: AgentName, plan: Plan, source: Source, conditions: Conditions
 ) -> Step | None:
     if job.with_tests and (pause := limits.lasting_pause(agent, None, conditions)):
-        return Update(plan, evidence.without_tests(plan, pause.cause, pause.remedy))
+        return Update(plan, evidence.without_tests(plan, pause))
     if wait := limits.held_back(plan, job.kind, agent, source.config, conditions):
         return wait
     return None if agent in conditions.working_agents else Preflight(agent)

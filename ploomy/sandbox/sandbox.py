@@ -69,8 +69,9 @@ async def sandbox_for(
             await sandbox.set_up(project.setup)
             yield sandbox
     except (GitFailed, OSError) as error:
-        cause = f"The copy for the tests could not be made: {clean.redact(str(error))}"
-        raise PloomyError(cause, "Run `ploomy doctor` on Ploomy's machine.") from None
+        what = "The copy for the tests could not be made"
+        cause = f"{what}: {clean.redact(str(error))}"
+        raise PloomyError(cause, "Run `ploomy doctor` on Ploomy's machine.", f"{what}.") from None
 
 
 class Sandbox:
@@ -116,10 +117,9 @@ class Sandbox:
         if ended.exit_code != 0:
             how = ended.why_stopped or f"it exited with {ended.exit_code}"
             words = " ".join(self.public(ended.output).split())[-400:]
-            raise PloomyError(
-                f"The repository's `setup` failed: {how}. {words}".strip(),
-                f"Mend it in `{CONFIG_PATH}` on the default branch. `ploomy doctor` tries it.",
-            )
+            cause = f"The repository's `setup` failed: {how}. {words}".strip()
+            mend = f"Mend it in `{CONFIG_PATH}` on the default branch."
+            raise PloomyError(cause, f"{mend} `ploomy doctor` tries it.", f"{cause} {mend}")
 
     async def run_test(self, test: WrittenTest) -> Ran:
         self._on_activity(f"running the test: {test.name}")

@@ -43,7 +43,7 @@ async def write_tests(
                     return replace(report, outcome=Answered(await _try(answer, sandbox)))
             return report
     except PloomyError as error:
-        return replace(report, outcome=Failed(error.cause, error.remedy))
+        return replace(report, outcome=Failed(error.cause, error.remedy, public=error.public))
 
 
 async def _try(answer: WrittenTests, sandbox: Sandbox) -> Trial:

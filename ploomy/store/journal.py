@@ -9,7 +9,7 @@ from typing import Any
 from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Run
 from ploomy.model.outbox import SPLIT_KEY
-from ploomy.model.outcomes import Answered, Failed, Paused, Report
+from ploomy.model.outcomes import Answered, Failed, Outcome, Paused, Report
 from ploomy.model.plan import Plan
 from ploomy.model.states import AWAITING, State
 
@@ -101,7 +101,7 @@ def run_ended(run: Run, report: Report) -> Entry:
         "outcome": "paused"
         if report.only_met_a_pause
         else _OUTCOMES.get(type(outcome), "interrupted"),
-        "detail": outcome.cause if isinstance(outcome, Paused | Failed) else "",
+        "detail": _detail(outcome),
         "session": report.session,
         "model": report.model,
         "input_tokens": report.input_tokens,
@@ -117,3 +117,10 @@ def _run(run: Run) -> dict[str, Any]:
         "agent": run.agent,
         "started_at": run.started_at.isoformat(),
     }
+
+
+def _detail(outcome: Outcome) -> str:
+    """A failed run need not fail its plan, so this may be the only place that has its remedy."""
+    if isinstance(outcome, Failed):
+        return f"{outcome.cause} {outcome.remedy}".strip()
+    return outcome.cause if isinstance(outcome, Paused) else ""

@@ -31,7 +31,7 @@ class Mistake(Value):
         line = f", line {self.line}" if self.line else ""
         key = f", key `{self.key}`" if self.key else ""
         cause = f"There is a mistake in `{CONFIG_PATH}`{line}{key}."
-        return Hold(kind="config", cause=cause, remedy=self.problem, needs_person=True)
+        return Hold.for_maintainers("config", cause, self.problem)
 
 
 _EXPECTED = {

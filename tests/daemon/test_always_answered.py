@@ -41,7 +41,7 @@ async def test_a_plan_that_no_maintainer_wants_now_is_not_started(world, taken_b
     ("where", "typed", "answer"),
     [
         ("unlabelled", "/ploomy approve", "no plan here yet"),
-        ("unlabelled", "/ploomy help", "| `/ploomy go` |"),
+        ("unlabelled", "/ploomy help", "- `/ploomy go` takes"),
         ("held", "/ploomy revise Less.", "no plan here yet"),
         ("closed", "/ploomy plan", "this issue is closed"),
         ("closed plan", "/ploomy revise Less.", "this issue is closed"),
@@ -100,7 +100,7 @@ async def test_an_author_may_ask_for_help_and_cannot_use_up_a_maintainers_replie
     issue.say("/ploomy retry")
     await world.once()
     *helped, last = replies(world, issue)
-    assert len(helped) == 20 and all("| `/ploomy go` |" in each for each in helped)
+    assert len(helped) == 20 and all("- `/ploomy go` takes" in each for each in helped)
     assert "Nothing here has failed" in last
 
 

@@ -74,7 +74,7 @@ EFFECTS = {  # the plan, the result, a look at the plan afterwards, what it show
     "a held issue that is gone": (Desk().label("stranger").go().plan, results.IssueGone("so"), lambda it: it, None),
     "an outage": (IDLE, results.Blocked(HOLD), lambda it: (it.state, it.hold), ("DRAFTING", HOLD)),
     "an outage after delivery": (DONE.plan, results.Blocked(HOLD), lambda it: it, DONE.plan),
-    "a step that broke": (IDLE, results.Broke("Cause.", "Remedy.", False), lambda it: it.failure.sweeps_left, 1),
+    "a step that broke": (IDLE, results.Broke(Failed("Cause.", "Remedy."), False), lambda it: it.failure.sweeps_left, 1),
 }
 # fmt: on
 

@@ -34,7 +34,7 @@ TO_COME = {
     "owes a reminder": ["has waited three days"],
     "owes replies": [
         "GitHub refused that: Validation Failed",
-        "| `/ploomy help` |",
+        "`/ploomy help` shows this list",
         "Start a line with `/ploomy approve`",
         "I don't know that command",
         "Nothing here has failed",
