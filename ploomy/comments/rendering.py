@@ -1,6 +1,7 @@
 """Turns a write into the text of a comment. The words are in the templates beside this file."""
 
 from ploomy.model import writes
+from ploomy.model.answers import Choice
 from ploomy.model.delivery import Delivery
 from ploomy.model.plan import Plan
 from ploomy.model.states import UNDER_WAY, State
@@ -19,6 +20,7 @@ from ploomy.text.tests_patch import patch_of
 
 MAX_COMMENT_CHARS = 60_000
 MAX_REQUEST_CHARS = 10_000
+MAX_CHOICE_CHARS = 400
 MAX_TEXT_CHARS = MAX_COMMENT_CHARS - 2_000
 
 
@@ -44,6 +46,8 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter) -> str:
         under_way=UNDER_WAY,
         in_one_line=in_one_line,
         rows_seen=rows_seen,
+        choice_limit=MAX_CHOICE_CHARS,
+        confirmed_choices=lambda: _confirmed_choices(plan, thread, clean),
         folded_review=folded_review,
         handoff=lambda: _handoff(plan, thread),
         handoff_of_approved=lambda: _handoff_of_approved(plan),
@@ -54,6 +58,15 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter) -> str:
 
 def title(step: writes.CreateSubIssue, plan: Plan, clean: Filter) -> str:
     return clean.for_comment(plan.origin.repo_url, None).line(step.title, 200)
+
+
+def _confirmed_choices(plan: Plan, thread: Thread, clean: Filter) -> list[Choice]:
+    """Those that were ticked in an earlier summary, and still read as they did there."""
+    assert plan.work.final
+    summaries = (each.ours for each in thread.comments if each.ours.state == State.DONE)
+    ticked = {text for each in summaries for text in each.confirmed}
+    choices = plan.work.final.draft.choices
+    return [each for each in choices if clean.line(each.text, MAX_CHOICE_CHARS) in ticked]
 
 
 def _handoff(plan: Plan, thread: Thread) -> str:

@@ -15,7 +15,7 @@ from ploomy.github.errors import Rejected
 from ploomy.github.replicas import NewestReads, Revision
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Account, Event, Issue, RawComment
-from ploomy.model.answers import APPROVE
+from ploomy.model.answers import APPROVE, OTHER_COURSE
 from ploomy.model.states import State
 from ploomy.model.thread import (
     APPROVED_LABEL,
@@ -304,14 +304,17 @@ class Issues:
         for edit, body in zip(edits, bodies, strict=False):
             if body is not None:  # a revision's text can be deleted
                 ticks = {box: ticks.get(box, edit) for box in ticks_in(body)}
-        for box, edit in ticks.items():
+        # Of a choice's two boxes, the one that was ticked last counts.
+        latest: dict[int, tuple[int, str]] = {}
+        for box, edit in sorted(ticks.items(), key=lambda each: edits.index(each[1])):
             login = edit.editor.login
             access = await self._access(repo, issue, edit.editor, hash((raw.id, len(edits))))
             if box == APPROVE and access.can_write:
                 comment = comment.but(approve_tick=Tick(by=login, at=edit.edited_at))
             elif box != APPROVE and access.role is Role.MAINTAINER:
-                comment = comment.but(ticked_by=comment.ticked_by | {box[0]: login})
-        return comment
+                latest[box[0]] = box[1], login
+        taken = {number: by for number, (option, by) in latest.items() if option == OTHER_COURSE}
+        return comment.but(ticked_by=taken)
 
     def _comments(
         self, raw_comments: list[RawComment], access: Mapping[Account, Access]

@@ -65,6 +65,7 @@ class Ours(Value):
     question_count: int = 0
     ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
     alternatives: dict[int, str] = {}
+    confirmed: tuple[str, ...] = ()  # the words of each choice whose own box is ticked
 
 
 class Tick(Value):

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from functools import reduce
 
-from ploomy.model.answers import Draft
+from ploomy.model.answers import OTHER_COURSE, Draft
 from ploomy.model.jobs import Request
 from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
@@ -14,7 +14,6 @@ from ploomy.rules.commands import ask_for_revision
 
 # Ticks that are made together make one revision.
 LAST_TICK = timedelta(seconds=15)
-OTHER_COURSE = 2  # option B
 
 
 def picked(plan: Plan, thread: Thread) -> dict[str, Request]:

@@ -16,6 +16,7 @@ _READ_SECTIONS = ("why", "behaviour", "to confirm", "decided", "risks", "left ou
 _ACTIONS = ("create", "delete", "modify", "read")
 _ITEM_MARK = re.compile(r" *+(?:[-*+]|(\d++)[.)])")
 _ALTERNATIVE = re.compile(r"(?mi)^\s*+(?:[-*+] ++)?\**Alternative(?:\s++(\d{1,2})B)?\**:\**")
+_SIDE = re.compile(r"(?mi)^ *+(?:[-*+] ++)?[*_]*+(After|Today)[*_]*+:(?:[*_]++(?!\S))?")
 _CHECK = re.compile(r"(?m)^\*\*Check(?::\*\*|\*\*:)")
 
 
@@ -105,8 +106,31 @@ def _items(body: str) -> Iterator[tuple[int, str]]:
 
 
 def _rows(body: str) -> Iterator[Row]:
+    """From lists, and from tables, which releases up to 0.2.0 wrote. A plan can have both."""
     for start, end, token in blocks(body, html=False):
-        for line in body[start:end].split("\n")[2:] if token.type == "table" else ():
-            cells = (cell.strip().replace("\\|", "|") for cell in CELL.findall(line.strip()))
-            situation, today, after = [*cells, "", "", ""][:3]
-            yield Row(situation=situation, today=today, after=after)
+        if token.type == "table":
+            yield from _rows_of_table(body[start:end])
+        elif token.type.endswith("_list_open") and token.level == 0:
+            yield from _rows_of_list(body[start:end])
+
+
+def _rows_of_table(table: str) -> Iterator[Row]:
+    for line in table.split("\n")[2:]:
+        cells = (cell.strip().replace("\\|", "|") for cell in CELL.findall(line.strip()))
+        situation, today, after = [*cells, "", "", ""][:3]
+        yield Row(situation=situation, today=today, after=after)
+
+
+def _rows_of_list(text: str) -> Iterator[Row]:
+    """An item with neither After nor Today is someone's note, and no row."""
+    entries: list[tuple[str, dict[str, str]]] = []
+    for _, item in _items(text):
+        situation, *rest = (" ".join(each.split()) for each in _SIDE.split(item))
+        sides = dict(zip(map(str.lower, rest[::2]), rest[1::2], strict=True))
+        if not situation and entries and not sides.keys() & entries[-1][1].keys():
+            entries[-1][1].update(sides)  # a line that has lost its indent
+        else:
+            entries.append((situation, sides))
+    for situation, sides in entries:
+        if sides:
+            yield Row(situation=situation, today=sides.get("today", ""), after=sides.get("after", ""))

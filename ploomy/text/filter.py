@@ -59,10 +59,6 @@ class Filter:
         """One line of inline Markdown, for a list item, a heading or the rest of a line."""
         return _fit(markdown, limit, self._line)
 
-    def cell(self, markdown: str, limit: int | None = None) -> str:
-        """A table's cell. The limit does not count the backslash before each "|"."""
-        return self.line(markdown, limit).replace("|", "\\|")
-
     def item(self, markdown: str, depth: int = 1) -> str:
         """The rest of an item in a list of "- ", in which fenced code keeps its lines."""
         if not _FENCE.search(markdown):

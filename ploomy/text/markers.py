@@ -14,7 +14,8 @@ _APPROVER = re.compile(r"^\*\*Approved\*\* by `([^`]+)`", re.MULTILINE)
 _PLAN_LINK = re.compile(r"/([\w.-]+/[\w.-]+)/blob/([\w/-]+)/(\.plans/\d+\.plan\.md)\)")
 _TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d{1,3})([A-H])|Go ahead)\*\*", re.MULTILINE)
 _FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\d{1,3}A\*\*", re.MULTILINE)
-_ALTERNATIVE = re.compile(r"^ +[-*] \[[ xX]\] \*\*(\d{1,3})B\*\* ([^\r\n]*)", re.MULTILINE)
+_ALTERNATIVE = re.compile(r"^ +[-*] \[[ xX]\] \*\*(\d{1,3})B\*\* (?:Instead: )?([^\r\n]*)", re.MULTILINE)
+_CONFIRMED = re.compile(r"^ +[-*] \[[xX]\] \*\*\d{1,3}A\*\* ([^\r\n]*)", re.MULTILINE)
 _APPROVE_TICK = re.compile(r"[-*] \[[xX]\] \*\*Approve\*\*")
 
 
@@ -43,6 +44,7 @@ def read_ours(body: str) -> Ours:
         plan_link=(link[1], link[2], link[3]) if link else None,
         question_count=len(_FIRST_OPTION.findall(body)),
         ticks=ticks_in(body),
+        confirmed=tuple(_CONFIRMED.findall(_before_folds(body))),
         alternatives={
             int(number): text for number, text in _ALTERNATIVE.findall(_before_folds(body))
         },

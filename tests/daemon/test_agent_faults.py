@@ -104,7 +104,8 @@ async def test_a_daily_cap_pauses_until_tomorrow(world, setting, cap):
     await world.once()
     await world.once()
     assert world.posts(issue) == []
-    assert f"PLANNER_{setting.upper()}" in world.status(issue).body
+    assert "daily cap" in world.status(issue).body
+    assert f"PLANNER_{setting.upper()}" in world.shown(issue)
     assert world.phases == ["questions", "draft"]
     world.clock.advance(86400)
     await world.once()
@@ -117,7 +118,8 @@ async def test_pause_starts_no_run_until_resume(world):
         store.set_pause("user", paused_by_user(world.clock.now()))
         async with world.daemon() as daemon:
             await world.run(daemon, 15)
-            assert "ploomy resume" in world.status(issue).body
+            assert "paused on its machine" in world.status(issue).body
+            assert "ploomy resume" in world.shown(issue)
             assert world.phases == world.posts(issue) == []
             store.set_pause("user", None)
             store.request("resume")

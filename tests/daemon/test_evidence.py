@@ -221,7 +221,8 @@ async def test_trouble_costs_the_tests_and_never_the_plan(world, mishap, cause, 
     issue = await world.planned()
     top, _, why = summary(world, issue).partition("Why it has no tests")
     why = why.partition("</details>")[0]
-    assert "only read" in top and cause in why and remedy in why and not patch_on_branch(issue)
+    assert "only read" in top and cause in why and not patch_on_branch(issue)
+    assert remedy in world.shown(issue) and ("ploomy.toml" in why) == (mishap is failing_setup)
     assert "cases" in all_phases(world) and "align" not in world.phases
 
 

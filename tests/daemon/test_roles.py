@@ -51,7 +51,7 @@ async def test_a_codex_that_only_reviews_keeps_no_conversation(world):
     issue = await world.planned()
     calls = [call for call in world.clis.calls if call.cli == "codex"]
     assert len(calls) == 2 and all("--ephemeral" in call.argv for call in calls)
-    assert "$0.50, and 2,200 tokens in 2 Codex runs" in summary(world, issue)
+    assert "$0.50, and 2,200 tokens in 2 Codex runs" in world.shown(issue)
 
 
 async def test_claude_reviews_what_codex_has_planned(world):
@@ -150,4 +150,4 @@ async def test_the_cap_on_runs_bounds_codex(world):
     issue = world.labelled()
     await world.once()
     assert len(world.clis.calls) == 1
-    assert "daily cap of 1 agent run" in world.status(issue).body
+    assert "daily cap of 1 agent run" in world.shown(issue)

@@ -36,7 +36,8 @@ async def test_a_run_that_passes_the_cap_is_stopped_with_its_work_kept(world):
     issue = world.labelled()
     await world.once()
     assert float(option(world.calls[1], "--max-budget-usd")) == 0.75
-    assert "cost $1.05, and its cap is $1.00" in world.posts(issue)[0].body
+    assert "cost $1.05, and its cap is $1.00" in world.shown(issue)
+    assert "its cap. To allow as much again, comment `/ploomy retry`." in world.posts(issue)[0].body
     issue.say("/ploomy retry")
     await world.once()
     assert option(world.calls[2], "--resume") == world.calls[1].session
@@ -77,7 +78,7 @@ async def test_paid_extra_usage_keeps_its_answer_and_then_pauses(world, until):
     issue.say("/ploomy retry")
     await world.once()
     [notice] = world.posts(issue)
-    assert "PLANNER_EXTRA_USAGE=on" in notice.body
+    assert "paid extra usage" in notice.body and "PLANNER_EXTRA_USAGE=on" in world.shown(issue)
     assert world.phases == ["questions"]
     if until == "reset":
         world.clock.advance(7200)

@@ -32,7 +32,7 @@ async def test_each_step_is_one_issue_across_a_502_lagging_lists_and_a_lost_data
     first, second = made(world)
     assert issue.children == ([] if server == "has_sub_issues" else [first, second])
     assert (first.title, second.title) == ("Add the parameter", "Tell `@people`")
-    assert DRAFT["summary"] in second.body and "| Greets Ada |" in second.body
+    assert DRAFT["summary"] in second.body and "**After:** Greets Ada" in second.body
     assert "`@someone`" in second.body and "present greeting" not in second.body
     assert "split already" in world.posts(issue)[-1].body
     assert len(world.posts(issue, "NOTE")) == 2

@@ -4,6 +4,9 @@ import asyncio
 import json
 import os
 import re
+from contextlib import redirect_stdout
+from io import StringIO
+import re
 import shutil
 import time
 from contextlib import asynccontextmanager, closing
@@ -11,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from ploomy.checkouts import Checkouts
+from ploomy.cli.views.show import print_plan
 from ploomy.daemon.daemon import BEAT, Daemon
 from ploomy.github.connection import connect
 from ploomy.model.plan import issue_key
@@ -23,6 +27,9 @@ from tests.support.forked import Forked
 from tests.support.loopback import Loopback
 from tests.support.phases import DEFAULT_ANSWERS
 
+OPERATORS_OWN = re.compile(
+    r"\$\d|PLANNER_|_API_KEY|npm install|auth login|codex login|ploomy (doctor|resume|service)"
+)
 FILES = {
     "README.md": "# Widgets\n",
     "app.py": '"""Greetings."""\n\n\ndef greet():\n    print("hello")\n',
@@ -142,6 +149,14 @@ class World:
     def status(self, issue):
         [comment] = [each for each in self._ours(issue) if "<!-- PLOOMY_STATUS -->" in each.body]
         return comment
+
+    def shown(self, issue):
+        """What `ploomy show` tells the operator, on one line. The issue has none of their part."""
+        for comment in self._ours(issue):
+            assert not OPERATORS_OWN.search(comment.body), comment.body
+        with redirect_stdout(StringIO()) as printed:
+            print_plan(self.settings.db_path, f"{issue.repo.full_name}#{issue.number}", False)
+        return " ".join(printed.getvalue().split())
 
     def plan_file(self, issue):
         return issue.repo.file(f".plans/{issue.number}.plan.md", f"ploomy/issue-{issue.number}")

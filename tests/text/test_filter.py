@@ -321,7 +321,7 @@ WORDS = ["and", "it's", "(see", "#3).", "5", "<", "*", "-", "a.b,", "é", "me@ex
 def test_text_with_nothing_to_defuse_reads_the_same(pieces):
     text = " ".join(["So", *pieces])
     reads = " ".join(["So", *(shown(each) if each in MARKDOWN else each for each in pieces)])
-    for result in (FILE.block(text), FILE.line(text), COMMENT.block(text), FILE.cell(text)):
+    for result in (FILE.block(text), FILE.line(text), COMMENT.block(text)):
         assert shown(result if "\\|" not in result else f"|{result}|\n|-|") == reads
     assert FILE.block(text).replace("`", "") == text.replace("`", "")
     assert all(piece in FILE.block(text) for piece in pieces)

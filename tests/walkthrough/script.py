@@ -135,8 +135,9 @@ REVIEW = {
 FINAL = {
     "edits": [
         {
-            "find": "| The same |",
-            "replace": "| The same |\n| The title `=1+1` | Not exported | `'=1+1` |",
+            "find": "Today: Prints titles",
+            "replace": "Today: Prints titles\n- The title `=1+1`\n"
+            "  - **After:** `'=1+1`\n  - Today: Not exported",
         },
         {
             "find": "using `csv.writer`.",
