@@ -133,4 +133,6 @@ def _rows_of_list(text: str) -> Iterator[Row]:
             entries.append((situation, sides))
     for situation, sides in entries:
         if sides:
-            yield Row(situation=situation, today=sides.get("today", ""), after=sides.get("after", ""))
+            yield Row(
+                situation=situation, today=sides.get("today", ""), after=sides.get("after", "")
+            )

@@ -14,7 +14,9 @@ _APPROVER = re.compile(r"^\*\*Approved\*\* by `([^`]+)`", re.MULTILINE)
 _PLAN_LINK = re.compile(r"/([\w.-]+/[\w.-]+)/blob/([\w/-]+)/(\.plans/\d+\.plan\.md)\)")
 _TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d{1,3})([A-H])|Go ahead)\*\*", re.MULTILINE)
 _FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\d{1,3}A\*\*", re.MULTILINE)
-_ALTERNATIVE = re.compile(r"^ +[-*] \[[ xX]\] \*\*(\d{1,3})B\*\* (?:Instead: )?([^\r\n]*)", re.MULTILINE)
+_ALTERNATIVE = re.compile(
+    r"^ +[-*] \[[ xX]\] \*\*(\d{1,3})B\*\* (?:Instead: )?([^\r\n]*)", re.MULTILINE
+)
 _CONFIRMED = re.compile(r"^ +[-*] \[[xX]\] \*\*\d{1,3}A\*\* ([^\r\n]*)", re.MULTILINE)
 _APPROVE_TICK = re.compile(r"[-*] \[[xX]\] \*\*Approve\*\*")
 

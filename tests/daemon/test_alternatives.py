@@ -1,5 +1,7 @@
 """Ticks on a summary, and issues that need no plan, against the stand-in GitHub."""
 
+import pytest
+
 from tests.support.clis import Held
 from tests.support.phases import DRAFT
 from tests.support.world import READY
@@ -52,3 +54,19 @@ async def test_a_duplicate_costs_one_run_and_one_comment_and_makes_no_branch(wor
     assert "@reporter\n\nSee #1." in answer.body
     assert (len(world.clis.calls), world.repo.branches()) == (1, ["main"])
     assert "**Answered**" in world.status(issue).body
+
+
+@pytest.mark.parametrize(
+    ("labels", "revises"), [(["1A"], False), (["1B", "1A"], False), (["1A", "1B"], True)]
+)
+async def test_confirming_costs_no_run_and_the_last_tick_counts(world, labels, revises):
+    world.clis.answer("draft", DRAFT | CHOICES)
+    issue = await world.planned()
+    [summary] = world.posts(issue)
+    for label in labels:
+        world.clock.advance(1)
+        tick(summary, label)
+    assert summary.body.count("[x]") == len(labels)
+    async with world.daemon() as daemon:
+        await world.run(daemon, 60)
+    assert world.phases[3:] == ["revise", "review"] * revises

@@ -4,13 +4,11 @@ import asyncio
 import json
 import os
 import re
-from contextlib import redirect_stdout
-from io import StringIO
-import re
 import shutil
 import time
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, redirect_stdout
 from functools import partial
+from io import StringIO
 from pathlib import Path
 
 from ploomy.checkouts import Checkouts

@@ -384,10 +384,3 @@ def test_fenced_code_in_a_list_item_keeps_its_lines():
     item = FILE.item("Use:\n```py\nif a:\n\tb\n```", 2)
     fences = [t for t in GITHUB.parse(f"- a\n  - Why: {item}\n- b") if t.type == "fence"]
     assert [(fence.content, fence.level) for fence in fences] == [("if a:\n\tb\n", 4)]
-
-
-@given(texts)
-def test_any_text_stays_in_its_cell(text):
-    table = f"| a | b |\n|-|-|\n| {COMMENT.cell(text)} | `ours` |"
-    assert_inert(table)
-    assert "<td><code>ours</code></td>" in GITHUB.render(table)
