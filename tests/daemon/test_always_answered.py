@@ -100,7 +100,7 @@ async def test_an_author_may_ask_for_help_and_cannot_use_up_a_maintainers_replie
     issue.say("/ploomy retry")
     await world.once()
     *helped, last = replies(world, issue)
-    assert len(helped) == 20 and all("- `/ploomy go` takes" in each for each in helped)
+    assert len(helped) == 20 and all("are for maintainers" in each for each in helped)
     assert "Nothing here has failed" in last
 
 

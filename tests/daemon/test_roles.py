@@ -112,7 +112,7 @@ async def test_a_slip_goes_back_to_codex_in_the_same_conversation(world, slip, t
     first, second = (call for call in world.calls if call.phase == "draft")
     assert second.session == first.session and told in second.prompt
     assert DRAFT["summary"] in world.plan_file(issue)
-    assert "5,500 tokens in 4 Codex runs" in summary(world, issue)
+    assert "5,500 tokens in 4 Codex runs" in world.shown(issue)
 
 
 async def test_a_slip_that_codex_repeats_is_never_published(world):
