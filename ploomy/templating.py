@@ -9,10 +9,6 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
-
-
 def _utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%H:%M UTC on %-d %B}"
 
@@ -29,7 +25,7 @@ def _environment() -> Any:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"counted": counted, "duration": _duration, "utc": _utc}
+    environment.filters |= {"counted": counted, "utc": _utc}
     return environment
 
 
