@@ -118,6 +118,10 @@ def drafting():
     return Desk().answer("drafting", SLOW).label().go()
 
 
+def rejected():
+    return planned().say("/ploomy reject").go()
+
+
 def stopped():
     return asking().say("/ploomy cancel").go()
 
@@ -135,6 +139,7 @@ def stopped():
         (drafting, "reporter", "cancel", "The plan is being written."),
         (failed, "reporter", "retry", "A maintainer can comment `/ploomy retry`"),
         (failed, "maintainer", "split", "has failed. Comment `/ploomy retry`"),
+        (rejected, "reporter", "ask Why?", "was turned down. A maintainer can comment"),
         (stopped, "reporter", "go", "A maintainer can comment `/ploomy plan`"),
         (stopped, "maintainer", "revise", "stopped before it was finished. Comment `/ploomy plan`"),
     ],

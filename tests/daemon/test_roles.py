@@ -30,7 +30,7 @@ async def test_with_only_codex_installed_it_asks_plans_and_reviews_apart(world):
     assert calls["cases"].session == calls["review"].session != calls["draft"].session
     said, runs = summary(world, issue), len(world.clis.calls)
     assert "Reviewed by Codex, in a fresh conversation: 1 finding" in said
-    assert f" · {runs * 1100:,} tokens in {runs} Codex runs (Codex reports no cost)" in said
+    assert f"Cost {runs * 1100:,} tokens in {runs} Codex runs" in world.shown(issue)
     assert not any(word in each.body for each in issue.comments for word in ("Claude", "$0"))
 
 
