@@ -1,18 +1,22 @@
 """What a maintainer sees, and taps, on a phone."""
 
+from dataclasses import replace
 from typing import get_args
 
 import pytest
 
+from ploomy.agents.claude import FAULTS
 from ploomy.comments.rendering import comment
 from ploomy.model import writes
 from ploomy.model.answers import APPROVE, Row
 from ploomy.model.outcomes import Failed
+from ploomy.model.trouble import OPERATOR_KNOWS
 from ploomy.text.contents import contents
 from ploomy.text.markers import read_ours
-from tests.rules.desk import CLEAN, SLOW, Desk
+from tests.rules.desk import CLEAN, SLOW, START, Desk
 from tests.support.phases import DRAFT
 from tests.support.phone import as_html, needs_browser, scrolling_sideways
+from tests.support.world import OPERATORS_OWN
 
 LONG = "`TimestampSigner(default=timedelta(hours=2)).unsign_with_a_long_name(max_age=None)`"
 ROWS = [
@@ -112,6 +116,34 @@ def test_a_summary_ends_in_one_line_with_no_price():
     line, box = summary.rpartition("</details>")[2].strip().split("\n\n")
     assert "\n" not in line and "Reviewed by Codex" in line and "/ploomy revise" in line
     assert "Approve" in box and "$" not in summary
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        FAULTS.missing(),
+        FAULTS.signed_out(),
+        FAULTS.no_key("OTHER_API_KEY"),
+        FAULTS.forbidden("Your $5 is spent."),
+        FAULTS.account("credit balance", None, START),
+        FAULTS.unknown_model(),
+        replace(FAULTS.other("Run claude auth login"), retry=False),
+        replace(FAULTS.unexplained(None, "", 60), retry=False),
+    ],
+)
+def test_the_operators_remedy_is_kept_for_the_board_and_is_in_no_comment(fault):
+    desk = Desk().answer("questioning", fault).label().go()
+    notice = desk.writes[-1][1]
+    for body in (notice, comment(writes.PostStatus(), desk.plan, desk.thread, CLEAN)):
+        assert "Claude" in body and OPERATOR_KNOWS in body
+        assert fault.remedy not in body and not OPERATORS_OWN.search(body)
+    kept = desk.plan.hold or desk.plan.failure
+    assert (kept.cause, kept.remedy) == (fault.cause, fault.remedy)
+
+
+def test_a_maintainers_remedy_is_on_the_issue():
+    [notice] = Desk().answer("questioning", FAULTS.too_long()).label().go().posted("failure")
+    assert "Shorten it" in notice and OPERATOR_KNOWS not in notice
 
 
 def drafting():

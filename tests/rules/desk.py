@@ -9,7 +9,7 @@ from pathlib import Path
 from ploomy.agents.prompting import build_prompt
 from ploomy.citations.check import check_plan
 from ploomy.comments.rendering import comment as render_comment
-from ploomy.model import results, steps, writes
+from ploomy.model import results, steps
 from ploomy.model.outcomes import Answered, Interrupted, Paused, Report
 from ploomy.model.pauses import extend
 from ploomy.model.plan import Origin, Plan
@@ -223,9 +223,7 @@ class Desk:
         return step
 
     def _send(self, write):
-        if isinstance(
-            write, writes.React | writes.AddLabel | writes.RemoveLabel | writes.EditStatus
-        ):
+        if write.kind in ("reaction", "label", "unlabel", "status_edit", "close_pull"):
             return 0
         if write.kind != "file":
             body = render_comment(write, self.plan, self.thread, CLEAN)
