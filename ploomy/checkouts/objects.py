@@ -7,8 +7,9 @@ from io import BytesIO
 from ploomy.checkouts.clone import Clone
 from ploomy.checkouts.git import GitFailed
 from ploomy.citations.pointers import POINTER_BYTES, is_pointer
+from ploomy.citations.symbols import MAX_SEARCHED_BYTES
 
-SEARCHED_BYTES = range(5_000_000)
+SEARCHED_BYTES = range(MAX_SEARCHED_BYTES)
 
 
 async def read_tree(clone: Clone, commit: str) -> tuple[dict[str, str], set[str], set[str]]:

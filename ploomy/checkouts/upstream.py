@@ -6,7 +6,7 @@ Only objects are added to the clone. Its refs, FETCH_HEAD and files stay as they
 import asyncio
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -93,11 +93,18 @@ class Upstream:
         kind, blob = listed.decode().split()[1:3] or ("", "")
         return await self._run("cat-file", "blob", blob) if kind == "blob" else b""
 
-    async def changes(self, before: str, after: str) -> dict[str, str]:
-        """By path, git's letter for what happened to it: A, D, M or T."""
-        listed = await self._run("diff-tree", "-r", "-z", "--name-status", before, after)
-        fields = listed.decode(errors="replace").split("\0")[:-1]
-        return dict(zip(fields[1::2], fields[::2], strict=True))
+    async def objects(self, commit: str, paths: Collection[str]) -> dict[str, str]:
+        """The blob or tree at each of these paths that exists."""
+        listed = await self._run("ls-tree", "--full-tree", "-r", "-t", "-z", commit)
+        entries = (each.partition("\t") for each in listed.decode(errors="replace").split("\0"))
+        return {path: about.split()[2] for about, _, path in entries if about and path in paths}
+
+    async def content(self, blob: str, limit: int) -> bytes | None:
+        """None if it is no file, or has `limit` bytes or more."""
+        ask = ("-C", self.root, "cat-file", "--batch-check")
+        _, kind, *size = (await self.git.run(*ask, stdin=f"{blob}\n".encode())).split()
+        is_readable = kind == b"blob" and int(size[0]) < limit
+        return await self._run("cat-file", "blob", blob) if is_readable else None
 
     async def _run(self, command: str, *arguments: str) -> bytes:
         return await self.git.run("-C", self.root, command, *arguments)

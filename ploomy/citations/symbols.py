@@ -4,6 +4,8 @@ import re
 from difflib import get_close_matches
 from itertools import islice
 
+MAX_SEARCHED_BYTES = 5_000_000
+
 _KEYWORD = re.compile(
     r"(?:\b(?:def|class|function\*?|func|fn|fun|sub|struct|enum|interface|trait|type|module"
     r"|namespace|object|record|protocol|const|let|var|val|define|table)|\bfunc \([^)]*\))"
@@ -15,6 +17,14 @@ _MODIFIERS = re.compile(r"(?!.*\b(?:return|await|new|if|while|yield)\b)[\w\s<>\[
 _SIGNATURE = re.compile(r"\(.*\)[^;()]*\{")
 _ASSIGNMENT = re.compile(r"""["']?\s*(?::|=(?!=))""")
 _QUALIFIER = re.compile(r"::|->|[.#]")
+_WORD = re.compile(r"[\w$]+")
+_RESERVED = re.compile(r"if|for|while|switch|catch|else|try|with|function|func|default|case")
+# `exports.run =`, and `int run(void)` with its brace on the next line.
+_OTHER_DEFINITION = re.compile(
+    r"(?:[\w$]++\.)++([\w$]++) *+=(?!=)"
+    r"|(?!.*\b(?:return|await|new|if|while|yield|assert|raise|throw|with|for|else|elif)\b)"
+    r"(?:[\w<>\[\],*&:]++ ++)++[*&]*+(?:\w++::)*+(\w++)\([^;]*+$"
+)
 _MAX_OCCURRENCES = 500
 _CONTEXT = 200
 
@@ -26,6 +36,23 @@ def symbol_line(symbol: str, text: str) -> int | None:
     if at is None:
         at = _find(name, text, 0)
     return None if at is None else text.count("\n", 0, at) + 1
+
+
+def defined_on(line: str) -> str | None:
+    """The name that this line defines, since a plan's file shows only the line of a symbol."""
+    line = line[:_CONTEXT]
+    words = (each for each in _WORD.finditer(line) if not _RESERVED.fullmatch(each[0]))
+    best = min(words, key=_unlike_a_definition, default=None)
+    if best and _unlike_a_definition(best) < 2:
+        return best[0]
+    if other := _OTHER_DEFINITION.match(line):
+        return other[1] or other[2]
+    return best[0] if best and _unlike_a_definition(best) == 2 else None
+
+
+def is_declaration(line: str, name: str) -> bool:
+    """Whether the line defines it as a function or a type is defined, and not by assigning it."""
+    return not _ASSIGNMENT.match(line.partition(name)[2])
 
 
 def nearest_symbols(symbol: str, text: str) -> tuple[str, ...]:

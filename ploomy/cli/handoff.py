@@ -1,6 +1,6 @@
 """`ploomy handoff` and `ploomy next`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -73,7 +73,7 @@ def next_plans(
     from ploomy.terminal.clone import untaken_plans
 
     found = asyncio.run(untaken_plans(settings_in_checkout(context, env_file), app))
-    rows = []
+    rows: list[dict[str, Any]] = []
     for each in found:
         origin, delivery = each.origin, each.delivery
         if not delivery.approval:
@@ -86,7 +86,8 @@ def next_plans(
                 "url": origin.url,
                 "version": delivery.version,
                 "approved_by": delivery.approval.by,
-                "stale": [changed.path for changed in delivery.drift],
+                "stale": delivery.stale_paths,
+                "stale_because": [each.described() for each in delivery.drift],
             }
         )
     if as_json:
@@ -95,6 +96,8 @@ def next_plans(
         about = f"version {row['version']}, approved by {row['approved_by']}"
         stale = ", may be stale" if row["stale"] else ""
         typer.echo(one_line(f"{row['ref']}: {row['title']} ({about}{stale})"))
+        for reason in row["stale_because"]:
+            typer.echo(f"  {one_line(reason)}")
     if rows:
         return warn(f"\nFor a coding agent's prompt: ploomy handoff '{rows[0]['ref']}' --approved")
     return typer.echo("No approved plan is waiting.")
@@ -116,7 +119,7 @@ def hand_off(chosen: "Chosen", label: str | None = None) -> str:
         remedy = f"It has: {labels}. See `ploomy read {chosen.card.ref}`."
         raise PloomyError(f"The plan has no step {label}.", remedy)
     if delivery.drift:
-        changed = ", ".join(each.path for each in delivery.drift)
+        changed = plain(", ".join(each.described() for each in delivery.drift))
         warn(f"This plan may be stale. Changed since: {changed}. `/ploomy revise` updates it.")
     if delivery.request_changed:
         warn("The issue has been reworded since this plan was written.")

@@ -28,7 +28,7 @@ from ploomy.github.ledger import Ledger
 from ploomy.github.repos import Directory
 from ploomy.model.pauses import Pause
 from ploomy.model.plan import Plan, is_issue_key, issue_of
-from ploomy.model.results import Cancel, Result, Retry, Revise, Swept
+from ploomy.model.results import Cancel, Followed, Result, Retry, Revise, Swept
 from ploomy.model.roles import ABILITIES, AgentName
 from ploomy.model.states import State
 from ploomy.model.steps import Wait
@@ -48,7 +48,7 @@ MINUTE = timedelta(minutes=1)
 # The share of a minute's points that delivering a plan takes, and that a look at one may take.
 DELIVERY_LOAD, LOOK_LOAD = 0.055, 0.03
 MAX_QUICK_PLANS = 10
-_MOVES = ("state", "closed", "reopened", "approval", "steps")
+_MOVES = ("state", "closed", "reopened", "approval", "steps", "edited")
 
 log = logging.getLogger(__name__)
 
@@ -234,7 +234,8 @@ class Daemon:
 
     def _record(self, key: str, result: Result, urgency: Urgency = Urgency.NOW) -> None:
         self.driver.record(key, result)
-        self._wake(key, urgency)
+        if not isinstance(result, Followed) or result.is_news:
+            self._wake(key, urgency)
 
     def _take_requests(self) -> None:
         for action, key, words in self._store.requests():

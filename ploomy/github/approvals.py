@@ -11,6 +11,7 @@ from typing import Annotated
 from ploomy.errors import PloomyError
 from ploomy.github.client import Client
 from ploomy.github.errors import Rejected, Unavailable, remedy_for
+from ploomy.github.lists import files_of_pull
 from ploomy.github.shapes import Event, Flag, Issue, RawComment, Text, Time, at
 from ploomy.github.visiting import client_for
 from ploomy.model.on_github import BotComment, Labelled, SeenIssue, SeenPull, SeenRepo
@@ -38,6 +39,7 @@ class _Repo:
 
 @dataclass(frozen=True)
 class _Pull:
+    number: int
     updated_at: Time
     body: Text = ""
     merged_at: Time | None = None
@@ -66,17 +68,28 @@ class Visit:
 
     async def pulls_since(self, since: datetime) -> list[SeenPull]:
         """Those that are open, and at least those that were merged since then."""
-        client, repo = self.client, self.repo
-        every = partial(client.rest.pulls.async_list, *repo.names)
-        latest_closed = partial(every, state="closed", sort="updated", direction="desc")
-        opened, closed = await asyncio.gather(
-            client.pages(partial(every, state="open"), _Pull),
-            client.pages(latest_closed, _Pull, enough=lambda pulls: pulls[-1].updated_at < since),
-        )
-        return [
-            SeenPull(issues_closed(each.body, repo.name, repo.url), each.merged_at)
-            for each in (*opened, *(each for each in closed if each.merged_at))
-        ]
+        read = partial(self.client.rest.pulls.async_list, *self.repo.names, state="open")
+        opened, merged = await asyncio.gather(self.client.pages(read, _Pull), self._merged(since))
+        return [SeenPull(self._closes(each), each.merged_at) for each in (*opened, *merged)]
+
+    async def files_merged_for(self, issue: SeenIssue, since: datetime) -> set[str]:
+        """Those of the pull requests merged since then that close it, or one of its steps."""
+        return {
+            path
+            for pull in await self._merged(since)
+            if pull.merged_at and pull.merged_at >= since
+            if self._closes(pull) & {issue.number, *issue.steps}
+            for path in await files_of_pull(self.client, self.repo.names, pull.number) or ()
+        }
+
+    async def _merged(self, since: datetime) -> list[_Pull]:
+        every = partial(self.client.rest.pulls.async_list, *self.repo.names)
+        read = partial(every, state="closed", sort="updated", direction="desc")
+        closed = await self.client.pages(read, _Pull, enough=lambda it: it[-1].updated_at < since)
+        return [each for each in closed if each.merged_at]
+
+    def _closes(self, pull: _Pull) -> frozenset[int]:
+        return issues_closed(pull.body, self.repo.name, self.repo.url)
 
     async def _seen(self, issue: Issue) -> SeenIssue:
         read = partial(self.client.rest.issues.async_list_comments, *self.repo.names, issue.number)
@@ -84,7 +97,7 @@ class Visit:
             self.client.pages(read, RawComment), self._approved_label(issue)
         )
         by_bots = tuple(
-            BotComment(each.author.login, read_ours(each.body))
+            BotComment(each.author.login, read_ours(each.body), each.created_at)
             for each in comments
             if each.author.is_bot
         )

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from cachetools import LRUCache
 from pydantic import Base64Bytes, model_validator
 
+from ploomy.citations.symbols import MAX_SEARCHED_BYTES
 from ploomy.github.client import Cache
 from ploomy.github.errors import Rejected
 from ploomy.github.repos import Directory, Repo
@@ -29,6 +30,7 @@ from ploomy.text.repo_config import (
 CACHE_BYTES = 2_000_000
 MAX_REMEMBERED_CONFIGS = 2_000
 MAX_REMEMBERED_ENTRIES = 10_000
+MAX_REMEMBERED_BYTES = 4 * MAX_SEARCHED_BYTES
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class _Entry:
     path: str
     type: str
     sha: str
+    size: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +72,9 @@ class Code:
         self._shared = Cache(CACHE_BYTES, fresh_for=1)
         self._trees = LRUCache[tuple[int, str], list[_Entry]](
             MAX_REMEMBERED_ENTRIES, getsizeof=lambda entries: len(entries) + 1
+        )
+        self._contents = LRUCache[tuple[int, str], bytes](
+            MAX_REMEMBERED_BYTES, getsizeof=lambda content: len(content) + 500
         )
         self._configs: LRUCache[tuple[int, str], bytes | Mistake] = LRUCache(MAX_REMEMBERED_CONFIGS)
 
@@ -153,20 +159,49 @@ class Code:
         return entries
 
     async def blobs(self, repo: Repo, commit: str, paths: Iterable[str]) -> dict[str, str | None]:
-        """The object at each path. Only the folders on the way are listed, whatever the size."""
-        folders: dict[str, dict[str, tuple[str, str]]] = {}
+        """The object at each path."""
+        found = await self._find(repo, commit, paths)
+        return {path: entry.sha if entry else None for path, entry in found.items()}
 
-        async def find(path: str) -> str | None:
-            kind, found = "tree", commit
+    async def versions(self, repo: Repo, commit: str, path: str, earlier: str) -> dict[str, bytes]:
+        """By blob, a file at this commit and an earlier copy. Empty if either cannot be read.
+
+        A blob never changes, so it is read once, however many plans cite it.
+        """
+        entry = (await self._find(repo, commit, [path]))[path]
+        if not entry or entry.type != "blob" or entry.size >= MAX_SEARCHED_BYTES:
+            return {}
+        try:
+            return {blob: await self._content(repo, blob) for blob in (earlier, entry.sha)}
+        except Rejected as error:
+            if error.status in (404, 422):  # lost after a force-push, or it was a folder
+                return {}
+            raise
+
+    async def _content(self, repo: Repo, blob: str) -> bytes:
+        if (content := self._contents.get((repo.id, blob))) is None:
+            client = self._directory.client(repo)
+            read = partial(client.rest.git.async_get_blob, *repo.names, blob)
+            content = (await client.get(read, File)).content
+            with suppress(ValueError):  # larger than the whole cache
+                self._contents[repo.id, blob] = content
+        return content
+
+    async def _find(
+        self, repo: Repo, commit: str, paths: Iterable[str]
+    ) -> dict[str, _Entry | None]:
+        """Only the folders on the way are listed, whatever the repository's size."""
+        folders: dict[str, dict[str, _Entry]] = {}
+
+        async def find(path: str) -> _Entry | None:
+            found: _Entry | None = _Entry("", "tree", commit)
             for name in path.split("/"):
-                if kind != "tree":
+                if not found or found.type != "tree":
                     return None
-                if found not in folders:
-                    entries = await self._entries(repo, found)
-                    folders[found] = {each.path: (each.type, each.sha) for each in entries}
-                if name not in folders[found]:
-                    return None
-                kind, found = folders[found][name]
+                if found.sha not in folders:
+                    entries = await self._entries(repo, found.sha)
+                    folders[found.sha] = {each.path: each for each in entries}
+                found = folders[found.sha].get(name)
             return found
 
         return {path: await find(path) for path in paths}

@@ -8,7 +8,7 @@ from typing import Annotated, cast
 from pydantic import BeforeValidator, ValidationInfo, model_validator
 
 from ploomy.github import shapes
-from ploomy.github.client import Cache
+from ploomy.github.client import Cache, Client
 from ploomy.github.errors import Rejected, Unavailable
 from ploomy.github.repos import Directory, Repo
 from ploomy.github.shapes import Text, Time, at, parse
@@ -168,13 +168,18 @@ class Lists:
         return {each.ref.removeprefix("refs/heads/"): each.commit for each in refs}
 
     async def pull_files(self, repo: Repo, number: int) -> tuple[str, ...] | None:
-        """None where GitHub will not say, as for a diff that is too large to make."""
-        client = self._directory.client(repo)
-        read = partial(client.rest.pulls.async_list_files, *repo.names, number)
-        try:
-            changed = await client.pages(read, _ChangedFile)
-        except (Rejected, Unavailable) as error:
-            if isinstance(error, Unavailable) and error.retry_at:
-                raise
-            return None
-        return tuple(name for f in changed for name in (f.previous_filename, f.filename) if name)
+        return await files_of_pull(self._directory.client(repo), repo.names, number)
+
+
+async def files_of_pull(
+    client: Client, names: tuple[str, str], number: int
+) -> tuple[str, ...] | None:
+    """None where GitHub will not say, as for a diff that is too large to make."""
+    read = partial(client.rest.pulls.async_list_files, *names, number)
+    try:
+        changed = await client.pages(read, _ChangedFile)
+    except (Rejected, Unavailable) as error:
+        if isinstance(error, Unavailable) and error.retry_at:
+            raise
+        return None
+    return tuple(name for f in changed for name in (f.previous_filename, f.filename) if name)

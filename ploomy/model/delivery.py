@@ -1,5 +1,6 @@
 """A version that has been published, and what has become of it since."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal, Self
 
@@ -18,7 +19,18 @@ class PlannedFile(Value):
 
 class Drift(Value):
     path: str
-    change: Literal["changed", "renamed or deleted", "created"]
+    change: Literal["changed", "symbol gone", "renamed or deleted", "created"]
+    symbol: str | None = None
+    line: int | None = None  # at the plan's commit, where the cited code has no name
+
+    def described(self, code: Callable[[str], str] = str) -> str:
+        """Which file, and what has become of it. `code` sets off a name."""
+        what: str = self.change
+        if self.symbol:
+            what = f"{code(self.symbol)} {'changed' if what == 'changed' else 'is gone'}"
+        elif self.line:
+            what = f"the code at line {self.line} changed"
+        return f"{code(' '.join(self.path[-200:].split()))} ({what})"
 
 
 class Pull(Value):
@@ -70,6 +82,7 @@ class Delivery(Value):
     reviews: tuple[Reviewed, ...] = ()  # of this version and those before it
     files: tuple[PlannedFile, ...] = ()
     drift: tuple[Drift, ...] = ()
+    compared: dict[str, str] = {}  # by path, the base branch's blob that was last read for `drift`
     pulls: tuple[Pull, ...] = ()  # those that say they close the issue
     checkups: dict[int, Checkup] = {}  # the latest, by pull request
     branch_head: str | None = None  # of the plan's own branch, as last seen
@@ -89,6 +102,10 @@ class Delivery(Value):
     def work_pulls(self) -> tuple[Pull, ...]:
         """Those on which `/ploomy check` is heard."""
         return (*self.other_pulls, *self.step_pulls, *self.pulls)
+
+    @property
+    def stale_paths(self) -> list[str]:
+        return list(dict.fromkeys(each.path for each in self.drift))
 
     @property
     def steps_done(self) -> tuple[int, int] | None:

@@ -9,6 +9,7 @@ from ploomy.model.thread import Ours
 class BotComment(NamedTuple):
     author: str
     says: Ours  # which is believed only of the App that the repository names
+    at: datetime
 
 
 class Labelled(NamedTuple):

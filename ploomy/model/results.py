@@ -135,6 +135,11 @@ class Followed(NamedTuple):
     before: Delivery
     after: Delivery
 
+    @property
+    def is_news(self) -> bool:
+        """A file that was compared and made no difference is no reason to read the issue."""
+        return self.before.but(compared=self.after.compared) != self.after
+
 
 class IssueGone(NamedTuple):
     because: str

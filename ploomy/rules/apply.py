@@ -72,7 +72,8 @@ def _from_outside(plan: Plan, result: FromOutside, now: datetime) -> Plan:
         case results.Swept(sweeps):
             return lifecycle.count_sweeps(plan, sweeps, now)
         case results.Followed(before, after) if plan.delivery == before:
-            return plan.but(delivery=after, inbox__settled=None)
+            settled = None if result.is_news else plan.inbox.settled
+            return plan.but(delivery=after, inbox__settled=settled)
         case results.IssueGone(because):
             closed_as = plan.origin.closed_as if plan.origin.closed else "gone"
             ended = lifecycle.end(plan, because, now)

@@ -263,12 +263,12 @@ def with_text(delivery: Delivery, text: str, check: Check | None = None) -> Deli
     draft = contents(from_file(text, delivery.draft))
     files = planned_files(draft, (*delivery.files, *(check.verified if check else ())))
     drift = tuple(each for each in delivery.drift if any(it.path == each.path for it in files))
-    return delivery.but(text=text, draft=draft, files=files, drift=drift)
+    return delivery.but(text=text, draft=draft, files=files, drift=drift, compared={})
 
 
 def planned_files(draft: Draft, known: Iterable[Citation | PlannedFile]) -> tuple[PlannedFile, ...]:
     blobs = {each.path: each.blob for each in known}
-    actions = {file.path: file.action for file in draft.files if file.action != "read"}
+    actions = {file.path: file.action for file in draft.files}
     return tuple(
         PlannedFile(path=path, action=action, blob=blobs.get(path))
         for path, action in actions.items()

@@ -43,7 +43,10 @@ def card(plan: Plan) -> dict[str, Any]:
         "evidence": delivery.evidence if delivery else "",
         "plan_title": _plan_title(delivery) if delivery else "",
         "plan_url": delivery and delivery.published.url,
-        "stale": [each.path for each in delivery.drift] if delivery and plan.followed else [],
+        "stale": delivery.stale_paths if delivery and plan.followed else [],
+        "stale_because": [each.described() for each in delivery.drift]
+        if delivery and plan.followed
+        else [],
         "acted_on": bool(delivery and (delivery.acted_on or approval or steps)),
         "approval": approval and {"by": approval.by, "commit": approval.commit},
         "steps": steps,

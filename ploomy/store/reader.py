@@ -87,6 +87,7 @@ class Card(Value):
     pulls: tuple[str, ...]
     delivered: int | None = None  # the latest finished version
     plan_title: str = ""  # the planner's own, of that version
+    stale_because: tuple[str, ...] = ()  # cards of earlier releases have only `stale`
     evidence: str = ""
     acted_on: bool = False
     approval: CardApproval | None = None

@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Final, Literal
+from typing import TYPE_CHECKING
 
 from ploomy.checkouts.base import USUAL_DEFAULTS
 from ploomy.checkouts.git import CommitGone, GitFailed, Unreachable
 from ploomy.checkouts.upstream import GitRemote, Upstream, remotes_of
+from ploomy.citations.symbols import MAX_SEARCHED_BYTES
 from ploomy.errors import PloomyError
 from ploomy.model.delivery import Approval, Delivery, Drift
 from ploomy.model.on_github import SeenIssue, SeenRepo
@@ -19,18 +21,16 @@ from ploomy.model.repo_config import RepoConfig
 from ploomy.model.thread import Ours
 from ploomy.model.work import Published
 from ploomy.rules import believing
+from ploomy.rules.drift import Comparison, drift, without_own_work
 from ploomy.settings import Settings
 from ploomy.text.plan_file import PlanDocument, parse
 from ploomy.text.repo_config import CONFIG_PATH, Mistake, read_config
-from ploomy.text.step_files import files_of
+from ploomy.text.step_files import cited_in
 
 if TYPE_CHECKING:
     from ploomy.github.approvals import Visit
 
-_CHANGES: Final[dict[str, Literal["created", "renamed or deleted"]]] = {
-    "A": "created",
-    "D": "renamed or deleted",
-}
+_Visiting = Callable[[], AbstractAsyncContextManager["Visit"]]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ async def fetch_plan(
                 issue = await visit.issue(number)
         except PloomyError as error:  # git may still be able to read the text
             unread = f"{error.cause} {error.remedy}"
-        plans = await _plans_of(await early(repo.name), repo, [number], app)
+        again = partial(_reading, settings, remote, repo.name)
+        plans = await _plans_of(await early(repo.name), repo, [number], app, again)
         return await plans.read(number, issue, unread)
 
 
@@ -81,7 +82,8 @@ async def untaken_plans(settings: Settings, app: str | None) -> list[FetchedPlan
         if not (issues := [each for each in issues if not believing.is_taken(each, pulls)]):
             return []
         numbers = [each.number for each in issues]
-        plans = await _plans_of(await early(visit.repo.name), visit.repo, numbers, app)
+        again = partial(_reading, settings, remote, visit.repo.name)
+        plans = await _plans_of(await early(visit.repo.name), visit.repo, numbers, app, again)
         found = [await plans.read(each.number, each) for each in issues]
         return [each for each in found if not each.delivery.rejected]
 
@@ -140,14 +142,14 @@ async def _git_errors_explained(name: str) -> AsyncIterator[None]:
 
 
 async def _plans_of(
-    upstream: Upstream, repo: SeenRepo, numbers: Sequence[int], app: str | None
+    upstream: Upstream, repo: SeenRepo, numbers: Sequence[int], app: str | None, visiting: _Visiting
 ) -> "_Plans":
     # The App's name is read only from a branch that GitHub itself calls the default.
     default = upstream.branches.get(repo.default_branch)
     heads = (upstream.branches.get(Origin(number=each).branch) for each in numbers)
     await upstream.fetch([default, *heads])
     config = read_config(await upstream.file(default, CONFIG_PATH) if default else b"")
-    return _Plans(upstream, repo, config, app)
+    return _Plans(upstream, repo, config, app, visiting)
 
 
 class _Plans:
@@ -157,7 +159,9 @@ class _Plans:
         repo: SeenRepo,
         config: RepoConfig | Mistake,
         app: str | None,
+        visiting: _Visiting,
     ) -> None:
+        self._visiting = visiting
         self._upstream, self._repo, self._branches = upstream, repo, upstream.branches
         if isinstance(config, Mistake):
             self._why_no_app = f"{config.hold().cause} {config.problem}"
@@ -203,7 +207,7 @@ class _Plans:
             commit=document.commit,
             text=text,
             tests=tests[commit] if commit else "",
-            drift=await self._drift(document, base),
+            drift=await self._drift(document, base, issue),
             rejected=believing.rejected_by(issue, app) if issue else "",
             request_changed=status.request_changed,
             approval=None if isinstance(verdict, str) else verdict,
@@ -220,16 +224,33 @@ class _Plans:
             if await self._upstream.fetch_if_kept(commit)
         }
 
-    async def _drift(self, plan: PlanDocument, base: str | None) -> tuple[Drift, ...]:
+    async def _drift(
+        self, plan: PlanDocument, base: str | None, issue: SeenIssue | None
+    ) -> tuple[Drift, ...]:
         """Worked out here, since the daemon may have been asleep while the code moved."""
         if not (base and plan.commit) or plan.commit == base:
             return ()
         if not await self._upstream.fetch_if_kept(plan.commit):
             return ()
-        changes = await self._upstream.changes(plan.commit, base)
-        paths = {file.path for step in plan.steps for file in files_of(step.body)[0]}
-        return tuple(
-            Drift(path=path, change=_CHANGES.get(letter, "changed"))
-            for path, letter in changes.items()
-            if path in paths
+        upstream, cited = self._upstream, cited_in(plan.text)
+        paths = {each.path for each in cited}
+        before, after = await asyncio.gather(
+            upstream.objects(plan.commit, paths), upstream.objects(base, paths)
         )
+        comparison = Comparison(cited, before, after)
+        contents = {
+            blob: await upstream.content(blob, MAX_SEARCHED_BYTES)
+            for blobs in comparison.to_read.values()
+            for blob in blobs
+        }
+        found = drift(comparison, contents)
+        return without_own_work(found, await self._own_work(plan, issue)) if found else ()
+
+    async def _own_work(self, plan: PlanDocument, issue: SeenIssue | None) -> set[str]:
+        """The files that were merged for the plan. What came before it is its starting point."""
+        key = f"v{plan.version}-summary"
+        if issue and (delivered := [each.at for each in issue.comments if each.says.key == key]):
+            with suppress(PloomyError):  # the warning stands, as when the daemon cannot list them
+                async with self._visiting() as visit:
+                    return await visit.files_merged_for(issue, max(delivered))
+        return set()

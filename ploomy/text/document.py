@@ -56,7 +56,7 @@ def handoff_prompt(
         approval=approval,
         request=delivery.request,
         request_changed=delivery.request_changed,
-        stale=[as_span(" ".join(each.path[-200:].split())) for each in delivery.drift],
+        stale=[each.described(as_span) for each in delivery.drift],
         text=text and file.text.rstrip("\n"),
         is_plain=bool(file.text) and not file.is_old,
         comments=[plan.outbox.sent[key].id for key in part_keys],

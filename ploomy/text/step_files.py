@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ploomy.model.answers import FileChange
 from ploomy.model.citations import tidy_path
@@ -12,12 +13,43 @@ MARKS = {"create": " (new)", "delete": " (delete)", "read": " (read)", "modify":
 
 _ACTIONS = {mark: action for action, mark in MARKS.items()}
 _CITATION = re.compile(
-    r"\[?(?P<ticks>`++) ?(?P<name>.+?) ?(?P=ticks)(?!`)(?:\]\([^\s()]*+\))?"
+    r"\[?(?P<ticks>`++) ?(?P<name>.+?) ?(?P=ticks)(?!`)(?:\]\((?P<link>[^\s()]*+)\))?"
     r"(?: \(\*\*could not be verified\*\*: (?P<reason>(?:[^()`]|`[^`]*+`)*+)\))?"
     r"(?P<mark> \((?:new|delete|read)\))?"
 )
 _SEPARATOR = re.compile(r",? and |, ?")
 _REMARK = re.compile(r" [(\u2013\u2014-]")
+# The first release listed the files in a section of their own.
+_IN_FILES_SECTION = re.compile(r"(?m)^[-*+] +\*\*(create|delete|read|modify)\*\* +(.+)")
+
+
+class Cited(NamedTuple):
+    """Ploomy shows a symbol by its line. A person may write `path::symbol`."""
+
+    path: str
+    action: str
+    line: int | None
+    symbol: str | None
+
+
+def cited_in(text: str) -> list[Cited]:
+    """All that a plan's file says of the code."""
+    document = parse(text)
+    found = [(each, _file(each).action) for it in document.steps for each in _citations(it.body)]
+    for section in (each for each in document.sections if each.title == "Files"):
+        listed = _IN_FILES_SECTION.findall(section.body)
+        found += [(each, action) for action, rest in listed if (each := _CITATION.match(rest))]
+    return [
+        Cited(_file(each).path, action, _line(each, document.commit), _file(each).symbol)
+        for each, action in found
+    ]
+
+
+def _line(citation: re.Match[str], commit: str | None) -> int | None:
+    """A link to another commit counts that commit's lines."""
+    found = re.search(rf"/blob/{commit}/.*#L([1-9]\d{{0,8}})\b", citation["link"] or "")
+    found = found or re.search(r":([1-9]\d{0,8})$", citation["name"])
+    return int(found[1]) if found else None
 
 
 def files_of(body: str) -> tuple[list[FileChange], str]:

@@ -177,7 +177,9 @@ def test_the_hand_off_says_when_the_code_or_the_request_has_moved(world, issue):
     sweep(world)
     world.repo.push({"app.py": WORK})
     prompt = colleague(world, folder, "handoff", "1", "--approved").stdout
-    assert "may be stale. These files have changed since it was written: `app.py`." in prompt
+    assert (
+        "may be stale. Since it was written, this has changed: `app.py` (`greet` changed)" in prompt
+    )
     assert "The request has changed" in prompt
 
 
@@ -231,3 +233,24 @@ def test_a_clone_knows_that_a_plan_was_turned_down(world, issue):
     assert read.stdout.startswith("# ") and "turned down by maintainer" in read.stderr
     assert (refused.returncode, refused.stdout) == (1, "")
     assert "turned down by maintainer" in refused.stderr and "/ploomy plan" in refused.stderr
+
+
+def test_a_clone_and_the_daemon_agree_on_what_is_stale(world, issue):
+    run = partial(colleague, world, clone(world, "--filter=blob:none"))
+
+    def reasons():
+        sweep(world)
+        [row] = json.loads(run("next", "--json").stdout)
+        assert ("may be stale" in world.status(issue).body) == bool(row["stale"])
+        return row["stale_because"]
+
+    world.repo.push({"app.py": "import os\n" + world.repo.file("app.py")})
+    assert reasons() == []
+    world.repo.push({"app.py": world.repo.file("app.py") + "    print('again')\n"})
+    assert reasons() == ["app.py (greet changed)"]
+    assert "  app.py (greet changed)\n" in run("next").stdout
+    assert "app.py (greet changed)" in world.command("show", "acme/widgets#1").stdout
+
+    world.repo.pull("Closes #1", {"app.py": WORK}).merge()
+    sweep(world)
+    assert "stale" not in run("handoff", "1").stdout + world.status(issue).body

@@ -42,6 +42,6 @@ def test_handoff_prints_the_plan_as_it_stands_and_warns_when_it_is_stale(world):
     stale = world.command("handoff", "acme/widgets#1", "--step", "1")
     assert "Do step 1 only" in stale.stdout
     assert "### 1. Add the parameter" in stale.stdout
-    assert "may be stale. Changed since: app.py" in stale.stderr
+    assert "may be stale. Changed since: app.py (greet is gone)" in stale.stderr
     assert "as it was delivered" in stale.stderr
     assert "no step 2" in world.command("handoff", "acme/widgets#1", "--step", "2").stderr

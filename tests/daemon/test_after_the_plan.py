@@ -1,3 +1,7 @@
+import json
+import sqlite3
+from contextlib import closing
+
 from tests.support.phases import DRAFT
 
 TEST = {"path": "tests/test_app.py", "action": "create", "symbol": None, "why": "Tests it."}
@@ -21,7 +25,7 @@ async def test_a_change_to_a_planned_file_makes_one_edit_and_a_revision_clears_i
     world.repo.push({"app.py": CHANGED})
     await world.once()
     assert "may be stale" in status.body
-    assert "- `app.py`" in status.body
+    assert "- `app.py` (`greet` changed)" in status.body
     assert f"/compare/{commit}...main" in status.body
     world.repo.push({"app.py": CHANGED + "\n"})
     await world.once()
@@ -132,3 +136,60 @@ async def test_a_merge_from_before_a_revision_hides_no_later_drift(world):
     await world.once()
     assert "may be stale" in world.status(issue).body
     assert "Pull request" not in world.status(issue).body
+
+
+def blobs_read(world):
+    return [each.path for each in world.hub.requests if "/git/blobs/" in each.path]
+
+
+async def test_a_changed_file_is_read_once_for_all_plans_and_only_its_cited_code_counts(world):
+    issues = [world.labelled() for _ in range(3)]
+    await world.once()
+    world.repo.push({"NEWS": "Unrelated."})
+    await world.once()
+    assert not blobs_read(world)
+
+    moved = "import os\n\n" + world.repo.file("app.py") + "\n\ndef part():\n    pass\n"
+    world.repo.push({"app.py": moved.replace("\n", "\r\n")})
+    await world.once()
+    world.repo.push({"NEWS": "More."})
+    await world.once()
+    assert len(blobs_read(world)) == 2
+    assert not any("stale" in world.status(issue).body for issue in issues)
+
+    world.repo.push({"app.py": moved.replace("greet", "welcome")})
+    await world.once()
+    world.repo.push({"NEWS": "Yet more."})
+    await world.once()
+    assert len(blobs_read(world)) == 4
+    assert all("`app.py` (`greet` is gone)" in world.status(issue).body for issue in issues)
+
+
+async def test_a_symbol_that_a_person_adds_to_the_plan_counts_at_once(world):
+    world.repo.push({"util.py": "def tidy():\n    return 1\n"})
+    issue = await world.planned()
+    world.repo.push({"util.py": "def tidy():\n    return 2\n"})
+    async with world.daemon() as daemon:
+        await world.run(daemon, 130, beat=10)
+        assert "stale" not in world.status(issue).body
+        edited = world.plan_file(issue).replace("#L4)", "#L4), `util.py::tidy`")
+        world.repo.push({".plans/1.plan.md": edited}, "ploomy/issue-1")
+        await world.run(daemon, 600, beat=20)
+    assert "`util.py` (`tidy` changed)" in world.status(issue).body
+
+
+async def test_a_plan_that_an_earlier_release_called_stale_is_judged_again(world):
+    issue = await planned(world)
+    world.repo.push({"app.py": "import os\n" + world.repo.file("app.py")})
+    drift = json.dumps([{"path": "app.py", "change": "changed"}])
+    with closing(sqlite3.connect(world.settings.db_path)) as db, db:
+        as_released = "json_remove(record, '$.delivery.compared', '$.delivery.files[2]')"
+        marked = f"json_set({as_released}, '$.delivery.drift', json(?))"
+        db.execute(f"UPDATE plans SET record = {marked}", (drift,))
+    assert world.plan(issue).delivery.stale_paths == ["app.py"]
+    await world.once()
+    assert not world.plan(issue).delivery.drift
+
+    world.repo.push({"README.md": None})
+    await world.once()
+    assert "`README.md` (renamed or deleted)" in world.status(issue).body

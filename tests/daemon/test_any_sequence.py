@@ -251,7 +251,7 @@ class AnySequence(RuleBasedStateMachine):
         elif change == "rename":
             repo.rename(f"name-{word[4:]}")
         else:
-            repo.push({change: word})
+            repo.push({change: f"\n\n\ndef greet():\n    {word}\n"})
         self.wait(pause)
 
     @rule(mood=st.sampled_from(MOODS + MOODS[:2] * 2), slow=st.booleans(), pause=PAUSES)

@@ -61,7 +61,8 @@ async def play(world, tell):
         summary = world.posts(issue, "DONE")[0]
         summary.edit(summary.body.replace("[ ] **1B", "[x] **1B"))
         await scene("maintainer ticks the alternative 1B", seconds=45)
-        repo.push({"shelf/cli.py": script.FILES["shelf/cli.py"] + "\n\nmain()\n"})
+        edited = script.FILES["shelf/cli.py"].replace("dest=", "required=True, dest=")
+        repo.push({"shelf/cli.py": edited})
         await scene("Somebody changes shelf/cli.py on main", seconds=150)
         tell("ploomy board", _board(world))
         issue.say("/ploomy review")

@@ -76,7 +76,7 @@ def describe(entry: Entry, now: datetime) -> str:
             ended = f"{detail['agent'].title()} {_ENDINGS[detail['outcome']]} {entry.doing}"
             return f"{ended}{cost}. {sentence(detail['detail'])}"
         case "drift":
-            stale = f"May be stale: {listed(card.stale)} changed."
+            stale = f"May be stale: {listed(card.stale_because or card.stale)}."
             return stale if card.stale else "No longer stale."
         case "pull":
             links = " ".join(card.pulls)

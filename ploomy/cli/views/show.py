@@ -96,7 +96,7 @@ def _summary(
         ("Plan", "None. To get one, comment `/ploomy plan` on the issue." if answered else ""),
         ("Tests", card.evidence),
         *(("Pull", url) for url in card.pulls),
-        ("Changed", ", ".join(card.stale)),
+        ("Changed", ", ".join(card.stale_because or card.stale)),
         ("Hand off", f"ploomy handoff {card.ref}" if delivered and not card.pulls else ""),
     ]
     for label, text in facts:

@@ -45,7 +45,7 @@ def waits_for(card: Card, now: datetime) -> Wait:
         return held_by(card.hold, now)
     if card.stale:
         return Wait(
-            f"The plan may be stale: {listed(card.stale)} changed.",
+            f"The plan may be stale: {listed(card.stale_because or card.stale)}.",
             "To update it, comment `/ploomy revise` on the issue.",
         )
     if card.approval or card.steps:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from ploomy.daemon.watch.drift import with_drift
 from ploomy.github.code import Code
 from ploomy.github.lists import ListedPull, Lists
 from ploomy.github.repos import Repo
@@ -12,7 +13,6 @@ from ploomy.github.sub_issues import SubIssue, SubIssues
 from ploomy.model.delivery import Delivery, PlanPull, Pull
 from ploomy.model.plan import Origin, issue_of
 from ploomy.model.results import Followed, Result
-from ploomy.rules.drift import drift, watched_files
 from ploomy.store.store import Store
 
 _EVER = datetime.min.replace(tzinfo=UTC)
@@ -179,11 +179,7 @@ class Follower:
     async def _with_drift(self, repo: Repo, delivery: Delivery, head: _Head) -> Delivery:
         if head.commit is None:
             return delivery
-        if head.commit == delivery.commit:
-            return delivery.but(drift=(), branch=head.branch)
-        paths = [file.path for file in watched_files(delivery)]
-        blobs = await self._code.blobs(repo, head.commit, paths)
-        return delivery.but(drift=drift(delivery, blobs), branch=head.branch)
+        return await with_drift(self._code, repo, delivery.but(branch=head.branch), head.commit)
 
     def reload(self, repo_id: int) -> None:
         """The plans that are followed there may have changed."""
