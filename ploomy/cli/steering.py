@@ -41,16 +41,20 @@ def cancel(context: typer.Context, ref: Ref, env_file: EnvFile = None) -> None:
 
     settings = settings_for(context, env_file)
     card = Reader(settings.db_path).find(ref)
-    if card.state not in UNDER_WAY:
+    if card.state not in UNDER_WAY and not card.waits_for_answer:
         raise PloomyError(f"No plan is under way for {card.name}.", _look(card.ref))
     with _store(settings) as store:
         if card.number is not None:
             store.request("cancel", card.key)
             return _confirm(settings, f"{card.name} will be cancelled")
+        from ploomy.model.results import Cancel
         from ploomy.terminal.claims import cancel_abandoned
         from ploomy.terminal.session import terminal_driver
 
-        cancel_abandoned(settings, terminal_driver(settings, store, settings.work_dir, None))
+        driver = terminal_driver(settings, store, settings.work_dir, None)
+        cancel_abandoned(settings, driver)
+        if (plan := store.plan(card.key)) and plan.waits_for_answer:
+            driver.record(card.key, Cancel("you left its questions unanswered"))
         if (plan := store.plan(card.key)) and plan.state in UNDER_WAY:
             raise PloomyError("That plan is being made in a terminal.", "Press Ctrl-C there.")
     return typer.echo(f"{card.ref} is cancelled.")

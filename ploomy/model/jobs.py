@@ -102,7 +102,7 @@ class Checkup(Comparison):
     def in_brief(self, at: datetime) -> LastCheck:
         return LastCheck(
             at=at,
-            tally=self.tally,
+            steps=len(self.step_verdicts),
             remaining=tuple(self.remaining),
             failed_tests=sum(not each.passed for each in self.tests),
             pull=self.pull,

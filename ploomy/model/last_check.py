@@ -7,11 +7,15 @@ from ploomy.model.values import Value
 
 class LastCheck(Value):
     at: datetime
-    tally: str
+    steps: int
     remaining: tuple[str, ...]  # the labels of the steps that are not known to be done
     failed_tests: int = 0
     pull: int | None = None  # None for a check in a terminal
 
     @property
+    def done(self) -> int:
+        return self.steps - len(self.remaining)
+
+    @property
     def passed(self) -> bool:
-        return not (self.remaining or self.failed_tests)
+        return self.steps > 0 and not (self.remaining or self.failed_tests)

@@ -8,7 +8,7 @@ from ploomy.model.inbox import Inbox, Round
 from ploomy.model.jobs import Run
 from ploomy.model.outbox import SPLIT_KEY, Outbox
 from ploomy.model.pauses import Hold
-from ploomy.model.states import AWAITING, FINISHED, Stage, State
+from ploomy.model.states import AWAITING, FINISHED, QUESTIONS_OPEN, Stage, State
 from ploomy.model.thread import STATUS_KEY
 from ploomy.model.values import Value, digest
 from ploomy.model.work import Work
@@ -122,9 +122,14 @@ class Plan(Value):
         if closed_as == "gone":
             return None
         is_split = SPLIT_KEY in self.outbox.sent
-        if delivery.acted_on or delivery.pulls or check or is_split:
+        if delivery.acted_on or delivery.pulls or check or delivery.checkups or is_split:
             return "being built"
         return "approved" if delivery.approval else "ready"
+
+    @property
+    def waits_for_answer(self) -> bool:
+        """For `ploomy answer`. No command is running, so its state is CANCELLED."""
+        return self.state is State.CANCELLED and self.cancelled_because == QUESTIONS_OPEN
 
     @property
     def gave_up(self) -> bool:

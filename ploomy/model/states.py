@@ -22,6 +22,9 @@ class State(StrEnum):
     CANCELLED = "CANCELLED"
 
 
+# Why a plan is CANCELLED when its command has ended with nobody there to answer.
+QUESTIONS_OPEN = "its questions are open. `ploomy answer` goes on from there"
+
 WORKING = frozenset({State.QUESTIONING, State.DRAFTING, State.REVIEWING, State.FINALIZING})
 QUEUED_OR_WORKING = WORKING | {State.PENDING}
 AWAITING = frozenset({State.AWAITING_USER, State.AWAITING_USER_FINAL})

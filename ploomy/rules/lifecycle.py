@@ -93,7 +93,7 @@ def _only(outbox: Outbox, due: tuple[writes.Write, ...], *keys: str) -> Outbox:
 
 def cancel(plan: Plan, because: str, now: datetime) -> Plan:
     plan = plan.but(inbox__asked_again=None)
-    if plan.state not in UNDER_WAY:
+    if plan.state not in UNDER_WAY and not plan.waits_for_answer:
         return plan
     return plan.enter(State.CANCELLED, now).but(
         cancelled_because=because,

@@ -76,6 +76,7 @@ def fetch_work(plan: Plan, job: Job, seen: Snapshot, *, checked_out: bool) -> St
     if last and last.is_conclusive and _still_holds(last, change, plan, seen.file):
         again = last.but(head=change.head, base=change.base, version=plan.delivery.version)
         plan_now = plan.but(delivery__checkups=plan.delivery.checkups | {pull: again})
+        plan_now = plan_now.but(delivery__last_check=again.in_brief(seen.at))
         return Update(plan, answered(plan_now, job, check_comment(job.request, again)))
     jobs = (each.but(change=change) if each == job else each for each in plan.inbox.jobs)
     return Update(plan, plan.but(inbox__jobs=tuple(jobs)))

@@ -24,6 +24,7 @@ def card(plan: Plan) -> dict[str, Any]:
     check = delivery.last_check if delivery else None
     # After a lost database, only our comment says that there are steps to count.
     steps = (delivery.steps_done or (0, 0)) if delivery and SPLIT_KEY in plan.outbox.sent else None
+    is_asking = plan.state in AWAITING or plan.waits_for_answer
     held_for_person = plan.hold is not None and plan.hold.needs_person
     return {
         "key": plan.key,
@@ -35,7 +36,7 @@ def card(plan: Plan) -> dict[str, Any]:
         "since": plan.since.isoformat(),
         "version": plan.work.version,
         "cost": plan.total_cost,
-        "needs_person": plan.state in AWAITING or plan.gave_up or held_for_person,
+        "needs_person": is_asking or plan.gave_up or held_for_person,
         "hold": plan.hold and plan.hold.model_dump(mode="json"),
         "failure": failure and failure.model_dump(mode="json"),
         "cancelled_because": plan.cancelled_because if plan.state is State.CANCELLED else None,
@@ -80,6 +81,7 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
     ):
         before, after = card(old), card(new)
         changes = {"drift": "stale", "pull": "pulls", "approval": "approval", "steps": "steps"}
+        changes |= {"checked": "last_check"} if after["last_check"] else {}
         yield from ((kind, {}) for kind, field in changes.items() if before[field] != after[field])
     if (
         new.delivery
@@ -88,6 +90,8 @@ def entries(old: Plan | None, new: Plan, report: Report | None) -> Iterator[Entr
         and old.delivery.text != new.delivery.text
     ):
         yield "edited", {}
+    if new.state is old.state and old.waits_for_answer and not new.waits_for_answer:
+        yield "state", {"from": old.state.value}
     if old.stage != new.stage and old.state is new.state:  # a "state" entry shows it otherwise
         yield "stage", {"from": old.stage}
     if old.origin.repo != new.origin.repo:

@@ -3,8 +3,10 @@
 Queries are not built with SQLModel, since loading it would take longer than all of `ploomy board`.
 """
 
+import json
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
@@ -17,7 +19,7 @@ from ploomy.errors import PloomyError
 from ploomy.model.last_check import LastCheck
 from ploomy.model.pauses import FORGOTTEN_AFTER, Hold, Pause, Service
 from ploomy.model.roles import AgentName
-from ploomy.model.states import FINISHED, Stage, State
+from ploomy.model.states import FINISHED, QUESTIONS_OPEN, Stage, State
 from ploomy.model.values import Value
 from ploomy.store.faults import unusable
 from ploomy.store.viewing import open_for_viewing
@@ -120,10 +122,15 @@ class Card(Value):
         return self.state is State.CANCELLED and not self.number and self.delivered is not None
 
     @property
+    def waits_for_answer(self) -> bool:
+        """For `ploomy answer`."""
+        return self.cancelled_because == QUESTIONS_OPEN
+
+    @property
     def is_ready(self) -> bool:
         """Delivered, and nobody has done anything with it."""
         stands = self.state is State.DONE or self.revision_stopped
-        return stands and not (self.closed or self.pulls or self.acted_on)
+        return stands and not (self.closed or self.pulls or self.acted_on or self.rejected)
 
     @property
     def ref(self) -> str:
@@ -205,8 +212,30 @@ class Reader:
         cards = (card for where in each for card in self._cards(where, limit or -1))
         return sorted(cards, key=lambda card: (-card.since.timestamp(), card.key))[:limit]
 
-    def finished_count(self) -> int:
-        return self._number(f"SELECT count(*) FROM plans WHERE {_FINISHED}")
+    def overview(
+        self, limit: int | None, repo: str | None
+    ) -> tuple[list[Card], Counter[Stage | None]]:
+        """Unfinished plans, the oldest first, and then finished ones, the latest first.
+
+        Of those that need no attention, each stage has only `limit`, and the rest are counted.
+        """
+        query = f"""
+            SELECT since, rowid, json_extract(card, '$.stage'),
+                {_UNFINISHED} OR json_extract(card, '$.hold') NOT NULL
+                OR json_extract(card, '$.needs_person') OR json_array_length(card, '$.stale')
+                OR json_type(card, '$.stage') IS NULL
+            FROM plans WHERE json_valid(card) AND (?1 IS NULL OR ?1 = repo COLLATE NOCASE
+                OR ?1 = substr(repo, instr(repo, '/') + 1) COLLATE NOCASE)"""
+        counts: Counter[Stage | None] = Counter()
+        wanted = []
+        for _, row, stage, stands_out in sorted(self._read(tuple, query, repo), reverse=True):
+            counts[stage] += not stands_out
+            if stands_out or limit is None or counts[stage] <= limit:
+                wanted.append(row)
+        order = f"{_FINISHED}, iif({_FINISHED}, NULL, since), since DESC"
+        chosen = f"rowid IN (SELECT value FROM json_each(?)) ORDER BY {order}"
+        read = Counter({stage: limit or count for stage, count in counts.items()})
+        return self._cards(chosen, json.dumps(wanted)), counts - read
 
     def set_aside(self, since: datetime) -> list[str]:
         """The names of the plans that could not be read."""

@@ -14,7 +14,7 @@ from ploomy.model.jobs import Request
 from ploomy.model.pauses import Hold
 from ploomy.model.plan import Plan
 from ploomy.model.results import Cancel, CommitLost, GoAhead, Retry, Revise, Swept
-from ploomy.model.states import AWAITING, State
+from ploomy.model.states import AWAITING, QUESTIONS_OPEN, State
 from ploomy.model.steps import Update, Wait
 from ploomy.model.thread import Thread
 from ploomy.pipeline.driver import Driver
@@ -81,7 +81,7 @@ class TerminalSession:
             try:
                 return await self._drive()
             except OpenQuestions:
-                because = "its questions are open. `ploomy answer` goes on from there"
+                because = QUESTIONS_OPEN
                 raise
             except PloomyError as error:
                 because = f"{error.cause} {GOES_ON}"

@@ -87,3 +87,13 @@ def test_a_secret_in_a_question_is_withheld(world, run):
     world.clis.answer("questions", READY | {"questions": [QUESTION | {"options": [secret, "No"]}]})
     asked = run("plan", "--json", "Greet people", ANTHROPIC_API_KEY=secret)
     assert asked.returncode == 3 and "hunter" not in asked.stdout + asked.stderr
+
+
+def test_a_plan_that_waits_for_an_answer_needs_you_until_it_is_cancelled(world, run):
+    ref = printed(run("plan", "--json", "Greet people"), 3)["ref"]
+    run("plan", "--yes", "Something else")
+    board, shown = run("board").stdout, run("show", ref).stdout
+    assert "Needs you (1)" in board and f"`ploomy answer {ref}`" in board
+    assert "ancelled" not in board + shown
+    assert run("cancel", ref).returncode == 0
+    assert "Needs you" not in run("board").stdout

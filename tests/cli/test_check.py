@@ -132,3 +132,14 @@ def test_verdicts_go_by_label_and_the_worse_of_two_counts():
         (3, "missing"),
         (4, "unverified"),
     ]
+
+
+def test_the_board_and_show_follow_the_last_check(world, checkout, run):
+    [verdict] = DEFAULT_ANSWERS["check"]["step_verdicts"]
+    for word, group, tally in [("partial", "Being built", "0 of 1"), ("done", "Shipped", "1 of 1")]:
+        verdicts = {"step_verdicts": [verdict | {"verdict": word}]}
+        world.clis.answer("check", DEFAULT_ANSWERS["check"] | verdicts)
+        write(checkout, {"app.py": f"{WORK}# {word}\n"})
+        run("check")
+        assert f"{group} (1)" in run("board").stdout
+        assert f"Check     Checked in the terminal: {tally} step done." in run("show").stdout

@@ -75,7 +75,7 @@ def test_a_plan_is_revised_and_edited_and_every_version_can_be_read(world, run, 
     assert run("read", "--version", "1").stdout == planned
     assert "It has: 1, 2, 3." in run("read", "--version", "9").stderr
     assert "My own note." in run("handoff").stdout
-    assert "Ready for you" not in run("board").stdout
+    assert "Being built (1)" in run("board").stdout
     assert "Version 4" in run("revise", "shorter", "please").stdout
     assert world.material("revise")["draft"].endswith("My own note.\n")
 

@@ -21,7 +21,8 @@ from ploomy.cli.views.text import plain
 from ploomy.clock import Clock
 from ploomy.daemon.log import log_entry
 from ploomy.errors import PloomyError
-from ploomy.model.delivery import Delivery, Drift, Pull
+from ploomy.model.delivery import Approval, Delivery, Drift, Pull
+from ploomy.model.last_check import LastCheck
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.pauses import Hold, Pause, paused_by_user
 from ploomy.model.plan import Failure
@@ -68,6 +69,7 @@ def db(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("PLANNER_DB_PATH", str(tmp_path / "odd ?#% name.db"))
         patch.setenv("COLUMNS", "80")
+        patch.setenv("LINES", "24")
         patch.setenv("TZ", "JST-9")
         time.tzset()
         yield tmp_path / "odd ?#% name.db"
@@ -139,7 +141,14 @@ def start(*arguments):
 
 def test_a_busy_day_reads_well_in_local_time_at_80_columns(world, snapshot):
     busy_day(world)
-    commands = ["board", "show acme/widgets#42", "show terminal-0a1b2c3d", "recap", "events"]
+    commands = [
+        "board",
+        "board --all",
+        "show acme/widgets#42",
+        "show terminal-0a1b2c3d",
+        "recap",
+        "events",
+    ]
     with daemon_lock(world.path):
         for command in commands:
             output = view(*command.split())
@@ -159,14 +168,91 @@ def test_json_keeps_its_documented_shape(world, snapshot):
     assert data("recap") == snapshot(name="recap")
 
 
-def test_the_board_lists_20_finished_plans_and_every_stale_one(world):
+def test_the_boards_json_lists_20_finished_plans_and_every_stale_one(world):
     drifted = Delivery(version=1, drift=(Drift(path="a.py", change="changed"),))
     for number in range(1, 24):
         world.clock.advance(60)
         world.add(number, state=State.DONE, delivery=drifted if number == 1 else None)
     assert [plan["number"] for plan in data("board")["plans"]] == [*range(23, 3, -1), 1]
-    assert "and 2 earlier plans" in view("board")
+    assert data("board")["not_listed"] == 2
     assert len(data("board", "--all")["plans"]) == 23
+
+
+def every_stage(world):
+    now, plain = world.clock.now(), Delivery(version=1)
+    given = Approval(key="k", by="ada", at=now, commit="0123456789", text="")
+    check = LastCheck(at=now, steps=5, remaining=("2", "3", "4", "5"), pull=90)
+    merged = Pull(number=91, url=f"{WEB}/pull/91", head="h", merged=True, files=())
+    for number, (title, delivery, facts) in enumerate(
+        [
+            ("Nobody has read it", plain, {}),
+            ("Approved", plain.but(approval=given), {}),
+            ("Handed off", plain.but(approval=given, acted_on=True), {}),
+            ("Falls short", plain.but(last_check=check), {}),
+            ("Merged", plain.but(pulls=(merged,)), {}),
+            ("Completed", plain, {"closed": True}),
+            ("Rejected", plain.but(rejected="ada"), {}),
+            ("Not planned", plain, {"closed": True, "closed_as": "not planned"}),
+        ],
+        start=1,
+    ):
+        world.clock.advance(600)
+        world.add(number, title, State.DONE, delivery=delivery, total_cost=1.5, **facts)
+
+
+def test_groups_follow_the_work_and_the_json_keeps_its_values(world, snapshot):
+    every_stage(world)
+    assert view("board") == snapshot
+    assert [(it["stage"], it["group"], it["phase"]) for it in data("board")["plans"]] == [
+        ("being built", "ready", "done"),
+        ("ready", "ready", "done"),
+        ("turned down", "finished", "done"),
+        ("turned down", "finished", "done"),
+        ("shipped", "finished", "done"),
+        ("shipped", "finished", "done"),
+        ("being built", "finished", "approved"),
+        ("approved", "finished", "approved"),
+    ]
+    assert "Checked pull request 90: 1 of 5 steps done." in view("show", "acme/widgets#4")
+    rejected = view("show", "acme/widgets#7")
+    assert "turned down by ada" in rejected and "handoff" not in rejected
+
+
+def test_cards_from_an_earlier_release_get_a_stage(world):
+    every_stage(world)
+    with closing(sqlite3.connect(world.path)) as db, db:
+        db.execute("UPDATE plans SET card = json_remove(card, '$.stage')")
+    stages = {it["number"]: it["stage"] for it in data("board")["plans"]}
+    assert [stages[number] for number in (1, 2, 6)] == ["ready", "approved", "shipped"]
+
+
+def test_a_backlog_is_one_screen_with_true_counts_and_each_cause_once(world, snapshot, monkeypatch):
+    for name, value in {"APP_ID": "1", "PRIVATE_KEY_PATH": "/key.pem"}.items():
+        monkeypatch.setenv(f"PLANNER_{name}", value)
+    every_stage(world)
+    cap = Hold(
+        kind="daily-cap",
+        cause="Ploomy has reached its daily cap of $50.",
+        remedy="To go on sooner, raise `PLANNER_MAX_DAILY_USD` and restart Ploomy.",
+    )
+    for number in range(100, 300):
+        world.add(number, hold=cap if number < 239 else None)
+    for number in range(300, 362):
+        repo = "acme/gadgets" if number % 2 else "acme/widgets"
+        world.add(number, state=State.DONE, delivery=Delivery(version=1), repo=repo)
+    for number in range(400, 403):
+        world.add(number, state=State.AWAITING_USER)
+    board = view("board")
+    assert board == snapshot
+    assert len(board.splitlines()) < 24 and board.count("daily cap") == 1
+    assert "Ready for you (63)" in board and "139 paused" in board and "not running" in board
+    everything = view("board", "--all")
+    assert everything.count("  acme/") == 273 and everything.count("daily cap") == 1
+    for name in ("gadgets", "ACME/Gadgets"):
+        one = view("board", "--repo", name)
+        assert "Ready for you (31)" in one and "widgets" not in one
+    assert data("board", "--repo", "gadgets")["not_listed"] == 11
+    assert "No plans in gadget." in view("board", "--repo", "gadget")
 
 
 def test_a_pause_shows_only_while_it_is_in_force(world):
@@ -237,7 +323,7 @@ def test_before_the_first_plan_the_views_are_empty_and_create_nothing(db, old_da
         with closing(sqlite3.connect(db)) as old:
             old.executescript("PRAGMA journal_mode=WAL; CREATE TABLE issue_tasks (id)")
     before = {path: path.read_bytes() for path in db.parent.iterdir()}
-    assert "No plans yet" in view("board") and "not running" in view("board")
+    assert "No plans yet" in view("board") and "daemon" not in view("board")
     assert "did no planning" in view("recap")
     assert (view("events"), view("events", "--json")) == ("No events yet.\n", "")
     assert {path: path.read_bytes() for path in db.parent.iterdir()} == before

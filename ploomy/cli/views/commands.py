@@ -15,14 +15,18 @@ def register(app: typer.Typer) -> None:
 def board(
     context: typer.Context,
     watch: Annotated[bool, typer.Option("--watch", help="Keep it up to date.")] = False,
-    everything: Annotated[bool, typer.Option("--all", help="List every finished plan.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="List every plan.")] = False,
+    repo: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this repository: owner/repo, or repo.")
+    ] = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:
-    """List the plans, those that need you first."""
+    """List the plans on one screen, those that need you first."""
     from ploomy.cli.views.board import print_board
 
-    print_board(settings_for(context, env_file).db_path, everything, watch, as_json)
+    settings = settings_for(context, env_file)
+    print_board(settings, repo, everything=everything, watch=watch, as_json=as_json)
 
 
 def show(

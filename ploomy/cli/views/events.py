@@ -84,9 +84,9 @@ def describe(entry: Entry, now: datetime) -> str:
         case "approval":
             return status.approval(card) or "The approval was taken back."
         case "stage":
-            return f"The plan is {card.stage}." if card.stage else "The plan is no longer followed."
-        case "steps":
-            return status.steps(card)
+            return f"Now {status.stage(card)}." if card.stage else "The plan is no longer followed."
+        case "checked" | "steps":
+            return status.steps(card) if entry.kind == "steps" else status.last_check(card)
         case "closed" | "reopened":
             return f"The issue was {entry.kind}."
         case "renamed":

@@ -34,6 +34,10 @@ def width() -> int:
     return min(shutil.get_terminal_size().columns, WIDEST)
 
 
+def height() -> int:
+    return shutil.get_terminal_size().lines
+
+
 def fitted(text: str, cells: int) -> str:
     """Padded or cut to exactly this width."""
     text = one_line(text)

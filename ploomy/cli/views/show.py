@@ -83,10 +83,14 @@ def _summary(
     yield Line()
     since = f"since {moment(card.since, now)} ({span(now - card.since)})"
     stalled = card.number and card.state in UNDER_WAY and not daemon_running
-    delivered = card.state is State.DONE and not card.closed
+    is_to_build = card.stage in ("ready", "approved", "being built") and not card.pulls
+    checked = f"({moment(card.last_check.at, now)})" if card.last_check else ""
+    phase = f"{status.phase(card)} {since}, version {card.version}"
+    is_settled = card.stage and not card.waits_for_answer
     answered = card.state is State.ANSWERED and not card.closed
     facts = [
-        ("Phase", f"{status.phase(card)} {since}, version {card.version}"),
+        ("Stage", card.stage and f"{status.stage(card)}, version {card.delivered or card.version}"),
+        ("Phase", "" if is_settled else phase),
         ("Now", str(status.waits_for(card, now))),
         ("Daemon", f"Not running. {status.START_DAEMON}" if stalled else ""),
         ("Cost", price(card.cost, unpriced(runs))),
@@ -95,9 +99,10 @@ def _summary(
         ("Plan", card.plan_url),
         ("Plan", "None. To get one, comment `/ploomy plan` on the issue." if answered else ""),
         ("Tests", card.evidence),
+        ("Check", f"{status.last_check(card)} {checked}"),
         *(("Pull", url) for url in card.pulls),
         ("Changed", ", ".join(card.stale_because or card.stale)),
-        ("Hand off", f"ploomy handoff {card.ref}" if delivered and not card.pulls else ""),
+        ("Hand off", f"ploomy handoff {card.ref}" if is_to_build else ""),
     ]
     for label, text in facts:
         yield from wrapped(text or "", columns, f"{label:<10}")

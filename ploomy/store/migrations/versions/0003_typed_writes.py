@@ -21,11 +21,29 @@ def upgrade() -> None:
         UPDATE plans
         SET card = json_set(card, '$.delivered', json_extract(record, '$.delivery.version'))
         WHERE json_valid(record) AND json_valid(card)""")
+    _give_cards_a_stage()
     op.create_table(
         "reservations",
         sa.Column("id", sa.String, primary_key=True),
         sa.Column("usd", sa.Float, nullable=False),
     )
+
+
+def _give_cards_a_stage() -> None:
+    """Why an issue was closed was not stored, and "completed" is GitHub's default."""
+    op.execute("""
+        UPDATE plans SET card = json_set(card, '$.stage', CASE
+            WHEN state NOT IN ('DONE', 'ANSWERED', 'CANCELLED')
+                OR json_extract(record, '$.delivery') IS NULL THEN NULL
+            WHEN json_extract(card, '$.closed') OR EXISTS (
+                SELECT 1 FROM json_each(record, '$.delivery.pulls')
+                WHERE json_extract(value, '$.merged')) THEN 'shipped'
+            WHEN json_extract(record, '$.delivery.acted_on') OR json_array_length(card, '$.pulls')
+                OR json_extract(card, '$.steps') NOT NULL
+                OR json_extract(record, '$.delivery.checkups') != '{}' THEN 'being built'
+            WHEN json_extract(card, '$.approval') NOT NULL THEN 'approved'
+            ELSE 'ready' END)
+        WHERE json_valid(record) AND json_valid(card)""")
 
 
 def _move_terminal_jobs() -> None:
