@@ -147,3 +147,12 @@ def test_the_doctor_tries_it_all_with_no_model(world, named, setup, status, word
     checks = json.loads(world.command("doctor", "--json", PLANNER_RUN_TESTS=named).stdout)["checks"]
     [found] = [each for each in checks if each["name"] == "tests"]
     assert found["status"] == status and words in found["detail"] and not world.clis.calls
+
+
+def test_what_a_test_prints_cannot_steer_the_terminal(world, run, checkout):
+    noisy = r"printf '\033]0;title\007\033[2J\377\000 takes no name'; exit 1"
+    writes(world, FAILS | {"command": noisy})
+    assert "Reproduced" in run("plan", REQUEST, "--run-tests").stderr
+    checked = run("check", "--run-tests")
+    assert checked.returncode == 1 and " takes no name" in checked.stdout
+    assert not re.search("[\0\a\033]", checked.stdout + run("show").stdout)

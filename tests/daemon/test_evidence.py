@@ -407,3 +407,46 @@ async def test_twenty_noisy_tests_leave_the_summary_room_for_the_rest(world):
     said = summary(world, await world.planned())
     fold = said.partition("What the tests printed")[2].partition("</details>")[0]
     assert fold.count("it takes no name") == 20 and len(fold) < 11_000
+
+
+async def test_a_cancel_stops_the_tests_and_removes_their_copy(world):
+    world.clis.answer("align", Held({"tests": [FAILS]}))
+    issue = world.labelled()
+    async with world.daemon() as daemon:
+        await world.until_calls(daemon, 4)
+        issue.say("/ploomy cancel")
+        await world.run(daemon, 30, agents=False)
+        await world.run(daemon, 30)
+    assert world.plan(issue).state == "CANCELLED" and not world.plan(issue).runs
+    assert not list((world.settings.work_dir / ".ploomy-copies").iterdir())
+
+
+async def test_a_refused_branch_still_says_what_the_tests_showed(world):
+    world.repo.refuses_branches = True
+    said = summary(world, await world.planned())
+    assert "Reproduced" in said and "tests.patch" not in said and "git apply" not in said
+
+
+async def test_a_plan_whose_branch_was_merged_is_revised_with_its_tests(world):
+    issue = await world.planned()
+    files = {
+        ".plans/1.plan.md": world.plan_file(issue),
+        ".plans/1.tests.patch": patch_on_branch(issue),
+    }
+    world.repo.push(files)
+    world.repo.delete_branch("ploomy/issue-1")
+    world.clis.answer("revise", new_summary("Greet loudly."))
+    issue.say("/ploomy revise Greet loudly.")
+    await world.once()
+    assert (
+        world.plan(issue).delivery.tests == patch_on_branch(issue) != files[".plans/1.tests.patch"]
+    )
+    assert "Reproduced" in summary(world, issue) and world.phases.count("align") == 2
+
+
+async def test_deleting_the_patch_makes_a_version_with_no_tests(world):
+    issue = await world.planned()
+    world.clock.advance(60)
+    edit(issue, "tests.patch", lambda _: None)
+    await world.once()
+    assert summary(world, issue).endswith("**Approve** version 2")
