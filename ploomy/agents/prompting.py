@@ -8,6 +8,7 @@ from typing import Any
 
 from ploomy.model.answers import GO_AHEAD, Finding
 from ploomy.model.conversation import Conversation, Message
+from ploomy.model.decisions import EarlierChoice, label
 from ploomy.model.inbox import Round
 from ploomy.model.jobs import Exchange, Run
 from ploomy.model.plan import Plan
@@ -17,12 +18,16 @@ from ploomy.model.steps import StartRun
 from ploomy.model.work import Materials, Reviewed, Work
 from ploomy.rules import questions
 from ploomy.rules.checking import steps_to_judge
+from ploomy.rules.decisions import posted_rounds
 from ploomy.rules.jobs import kind_of
 from ploomy.rules.writing import opened
 from ploomy.templating import render
+from ploomy.text.clipping import clip
 from ploomy.text.manuscript import text_of
 from ploomy.text.plan_file import parse
 from ploomy.text.tests_patch import read_patch
+
+MAX_CHOICE_CHARS = 600
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,9 @@ def prompt_about_text(
     return _prompt(run, of_the_job, background, config, images)
 
 
-def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
+def build_prompt(
+    plan: Plan, step: StartRun, images: Path, earlier: Sequence[EarlierChoice] = ()
+) -> str:
     work, heard, run = plan.work, step.heard, step.run
     materials, written, secrets = work.given.materials, work.final or work.draft, work.tries.secrets
     draft, current = written and text_of(written), parse(step.current_plan or "").text
@@ -73,6 +80,10 @@ def build_prompt(plan: Plan, step: StartRun, images: Path) -> str:
     review = None if secrets else work.review
     of_the_job = {
         "recent_issues": run.may_decline and materials.recent,
+        "earlier_choices": [
+            {"issue": f"#{each.issue}", "choice": clip(each.text, MAX_CHOICE_CHARS)}
+            for each in earlier
+        ],
         "requested_changes": [
             f"Line comment {number}. {each.text}" if each.thread else each.text
             for number, each in enumerate(heard.changes, start=1)
@@ -154,31 +165,25 @@ def _finding(finding: Finding, review: Reviewed) -> dict[str, Any]:
 
 
 def _conversation(plan: Plan, heard: Conversation) -> list[dict[str, Any]]:
-    sent = plan.outbox.sent
-    rounds = {sent[each.key].id: each for each in plan.inbox.rounds if each.key in sent}
-    turns = {comment_id: _asked(each) for comment_id, each in rounds.items()}
-    for message in heard.messages:
-        answering = max((asked for asked in rounds if asked < message.id), default=None)
-        turns[message.id] = _said(message, rounds[answering] if answering else None)
+    turns = {comment_id: _asked(each) for comment_id, each in posted_rounds(plan).items()}
+    turns |= {message.id: _said(message) for message in heard.messages}
     return [turns[comment_id] for comment_id in sorted(turns)]
 
 
-def _said(message: Message, answering: Round | None) -> dict[str, Any]:
+def _said(message: Message) -> dict[str, Any]:
     turn: dict[str, Any] = {"from": message.speaker, "login": message.author, "text": message.text}
-    if answering and message.choices:
-        turn["chose"] = _spelt_out(answering, message.choices.items())
+    if message.answers:
+        turn["chose"] = [f"{each.label}: {each.text}" for each in message.answers]
     return turn
 
 
 def _spelt_out(asked: Round, choices: Iterable[tuple[int, int]]) -> list[str]:
     options = {
         (number, option): text
-        for number, question in enumerate(asked.questions, start=1)
+        for number, question in asked.numbered.items()
         for option, text in enumerate(question.options, start=1)
     }
-    return [
-        f"{questions.label(*choice)}: {options[choice]}" for choice in choices if choice in options
-    ]
+    return [f"{label(*choice)}: {options[choice]}" for choice in choices if choice in options]
 
 
 def _asked(each: Round) -> dict[str, Any]:
@@ -188,15 +193,15 @@ def _asked(each: Round) -> dict[str, Any]:
             {
                 "question": question.question,
                 "options": {
-                    questions.label(number, option): text
+                    label(number, option): text
                     for option, text in enumerate(question.options, start=1)
                 },
-                "recommended": question.options and questions.label(number, question.recommended),
+                "recommended": question.options and label(number, question.recommended),
             }
-            for number, question in enumerate(each.questions, start=1)
+            for number, question in each.numbered.items()
         ]
     if ticks := [tick for tick in each.ticks if tick != GO_AHEAD]:
-        turn["ticked"] = _spelt_out(each, ticks) or [questions.label(*tick) for tick in ticks]
+        turn["ticked"] = _spelt_out(each, ticks) or [label(*tick) for tick in ticks]
     if questions.takes_recommended(each):
         turn["recommendations_accepted"] = True
     return turn

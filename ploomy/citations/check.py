@@ -1,6 +1,7 @@
 """Checking what a plan says about the code against the commit it was written for."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import filterfalse
 
 from ploomy.citations.paths import Paths, leaves_the_checkout, parents
 from ploomy.citations.pointers import PLACEHOLDER, is_pointer
@@ -22,6 +23,7 @@ from ploomy.model.citations import (
     tidy_path,
     unwrapped,
 )
+from ploomy.model.who_decided import repeats_an_option
 
 # A plan with more problems than this is beyond hints, and they are what takes time.
 _MAX_HINTED = 100
@@ -157,7 +159,9 @@ def _with_hints(problem: Problem, real: Paths, contents: Mapping[str, str]) -> P
 
 def _prose(draft: Draft) -> Iterator[str]:
     """The plan's own words. The rows and alternatives are left out: they name what is not there."""
-    yield from (draft.summary, draft.plan, *draft.decisions)
+    yield from (draft.summary, draft.plan)
     for step in draft.steps:
         yield from (step.title, step.detail, step.check)
-    yield from (*draft.assumptions, *draft.risks, *draft.out_of_scope, *draft.notes)
+    # Ploomy copies these from the questions and alternatives, so no repair could change them.
+    yield from filterfalse(repeats_an_option, (*draft.decisions, *draft.assumptions))
+    yield from (*draft.risks, *draft.out_of_scope, *draft.notes)

@@ -7,10 +7,12 @@ from typing import Any
 from ploomy.checkouts.local import local_checkout
 from ploomy.cli.finding import find
 from ploomy.errors import PloomyError
-from ploomy.model.answers import Question
+from ploomy.model.answers import OTHER_COURSE, Draft, Question
+from ploomy.model.decisions import label
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
-from ploomy.rules.questions import label
+from ploomy.rules.alternatives import is_in_plan
+from ploomy.rules.decisions import named
 from ploomy.settings import Settings
 from ploomy.store.store import Store
 
@@ -30,7 +32,7 @@ async def waiting_plan(settings: Settings, store: Store, ref: str | None) -> Pla
     return plan
 
 
-def questions_data(questions: tuple[Question, ...]) -> list[dict[str, Any]]:
+def questions_data(questions: dict[int, Question]) -> list[dict[str, Any]]:
     return [
         {
             "number": number,
@@ -42,17 +44,36 @@ def questions_data(questions: tuple[Question, ...]) -> list[dict[str, Any]]:
             "recommended": label(number, each.recommended) if each.options else None,
             "why": each.why,
         }
-        for number, each in enumerate(questions, start=1)
+        for number, each in questions.items()
     ]
 
 
-def answer_in(typed: str, questions: tuple[Question, ...]) -> str:
+def choices_data(draft: Draft) -> list[dict[str, Any]]:
+    return [
+        each.model_dump()
+        | {"label": label(each.number, OTHER_COURSE) if each.alternative else None}
+        for each in draft.choices
+    ]
+
+
+def refuse_idle_labels(typed: str, plan: Plan) -> None:
+    """A revision is not paid for where a label names nothing, or only what was decided already."""
+    found = named(typed, plan)
+    if not all(found) and plan.delivery and plan.delivery.draft:
+        raise PloomyError(
+            f"The plan has no alternative {typed}.", "`ploomy read` shows those it has."
+        )
+    if found and all(each and is_in_plan(each, plan) for each in found):
+        raise PloomyError(f"The plan follows {typed} already.", "Say what else should change.")
+
+
+def answer_in(typed: str, questions: dict[int, Question]) -> str:
     """A mistyped label is refused, where it would be paid for as words."""
     words = re.findall(r"[^\s,.]+", typed.upper())
     if not (words and all(re.fullmatch(r"[0-9]*[A-Z]", word) for word in words)):
         return typed
     offered = [it["label"] for each in questions_data(questions) for it in each["options"]]
-    only_question = "1" if len(questions) == 1 else ""
+    only_question = str(min(questions)) if len(questions) == 1 else ""
     chosen = [only_question + word if word.isalpha() else word for word in words]
     if unknown := [each for each in chosen if each not in offered]:
         remedy = f"Choose from {', '.join(offered)}, or answer in words."

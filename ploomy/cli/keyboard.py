@@ -13,9 +13,9 @@ from rich.text import Text
 from ploomy.cli.sandbox import what_to_allow
 from ploomy.cli.views.text import plain
 from ploomy.model.answers import OPTION_LETTERS, Question
+from ploomy.model.decisions import label
 from ploomy.model.jobs import Run
 from ploomy.rules.jobs import kind_of
-from ploomy.rules.questions import label
 
 
 class Keyboard:
@@ -52,21 +52,22 @@ class Keyboard:
     def show_activity(self, activity: str) -> None:
         self._spinner.update(Text(plain(activity), "dim", no_wrap=True, overflow="ellipsis"))
 
-    async def answer(self, questions: tuple[Question, ...]) -> str | None:
+    async def answer(self, questions: dict[int, Question]) -> str | None:
         if not (self._answers or self._yes):
-            for number, question in enumerate(questions, start=1):
+            for number, question in questions.items():
                 self._put(number, question)
             raise EOFError
-        replies, all_recommended = [], True
-        for number, question in enumerate(questions, start=1):
+        replies = []
+        for number, question in questions.items():
             self._put(number, question)
-            typed = "" if self._yes else await self._read(question)
-            all_recommended &= not typed
-            replies.append(_reply(number, question, typed))
+            typed = "" if self._yes else await self._read(number, question)
+            # A recommendation that is only waved through is not this person's own choice.
+            if typed.upper().rstrip(".)") not in ("", "Y"):
+                replies.append(_reply(number, question, typed))
         self._console.print()
         if self._yes:
             self.tell("Taking the recommended answers.")
-        return None if all_recommended else "\n".join(replies)
+        return "\n".join(replies) or None
 
     def _put(self, number: int, question: Question) -> None:
         self._console.print(Text(f"\n{number}. {plain(question.question)}", "bold"))
@@ -78,7 +79,7 @@ class Keyboard:
         why = f"Why {OPTION_LETTERS[question.recommended - 1]}: {plain(question.why)}"
         self._console.print(Padding.indent(Text(why, "dim"), 3))
 
-    async def _read(self, question: Question) -> str:
+    async def _read(self, number: int, question: Question) -> str:
         recommended = OPTION_LETTERS[question.recommended - 1]
         self._console.print(Text(f"A letter or your own words [{recommended}]: "), end="")
         line: Future[bytes] = Future()
@@ -92,9 +93,9 @@ class Keyboard:
             self._console.print()
             raise EOFError
         answer = typed.decode(errors="replace").strip()
-        if len(answer) == 1 and answer.isascii() and not _option(1, question, answer):
+        if len(answer) == 1 and answer.isascii() and not _option(number, question, answer):
             self.tell(f"There is no option {answer}.")
-            return await self._read(question)
+            return await self._read(number, question)
         return answer
 
 

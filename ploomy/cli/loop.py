@@ -120,29 +120,24 @@ def revise(
     env_file: EnvFile = None,
 ) -> None:
     """Write the next version of a plan: say what to change, or name an alternative such as 1B."""
+    from ploomy.cli.answering import refuse_idle_labels
     from ploomy.cli.plan import present
     from ploomy.cli.plan_session import Asking, queue_revision, revise_plan
     from ploomy.cli.steering import when_carried_out
     from ploomy.cli.views.screen import print_json
-    from ploomy.rules.alternatives import in_words
-    from ploomy.text.contents import contents
 
     chosen, what = _chosen_and_words(context, env_file, words or [])
     if not what:
         raise PloomyError(
             "Nothing says what to change.", 'Try `ploomy revise "bring it up to date"`.'
         )
-    text = chosen.delivery.text
-    if (spelt := in_words(what, contents(text) if text else None)) is None:
-        raise PloomyError(
-            f"The plan has no alternative {what}.", "`ploomy read` shows those it has."
-        )
+    refuse_idle_labels(what, chosen.plan)
     if not chosen.card.number:
-        made = revise_plan(chosen, spelt, Asking(yes, as_json))
+        made = revise_plan(chosen, what, Asking(yes, as_json))
         return present(chosen.settings, made, as_json, offer=not yes)
     if chosen.card.closed:
         raise PloomyError(f"{chosen.card.name} is closed.", "Reopen it first.")
-    queue_revision(chosen, spelt)
+    queue_revision(chosen, what)
     if as_json:
         return print_json({"ref": chosen.card.ref, "queued": True})
     return typer.echo(when_carried_out(chosen.settings, f"{chosen.card.name} will be revised"))

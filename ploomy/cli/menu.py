@@ -6,6 +6,7 @@ import tty
 from contextlib import suppress
 
 from ploomy.cli import paper
+from ploomy.cli.answering import refuse_idle_labels
 from ploomy.cli.chosen import Chosen, choose
 from ploomy.cli.common import warn
 from ploomy.cli.editing import edit_plan
@@ -14,9 +15,8 @@ from ploomy.cli.views import screen
 from ploomy.cli.views.screen import Line, wrapped
 from ploomy.cli.views.text import plain
 from ploomy.errors import PloomyError
-from ploomy.rules.alternatives import in_words, spelt_out
 from ploomy.settings import Settings
-from ploomy.text.contents import contents
+from ploomy.text.contents import choices_in
 from ploomy.text.document import difference
 
 KEYS = "[r] read  [a] ask  [v] revise  [e] edit  [h] hand off  [q] quit"
@@ -27,11 +27,15 @@ _QUIT = ("q", "\n", "\x04", "")
 def offer(settings: Settings, key: str) -> None:
     while True:
         chosen = choose(settings, key)
-        others = _alternatives(chosen)
+        others = {str(it.number): it.alternative for it in choices_in(chosen.delivery.text)}
+        others = {number: other for number, other in others.items() if other}
         screen.print_lines([Line()])
-        for digit, other in others.items():
-            screen.print_lines(wrapped(f"Instead: {other}", screen.width(), f"[{digit}] "))
-        pressed = _key({*"raveh", *others, *_QUIT})
+        # A key acts at once, so a number of two digits is typed after [v].
+        digits = {each for each in others if len(each) == 1} - {n[0] for n in others if n[1:]}
+        for number, other in others.items():
+            keys = f"[{number}] " if number in digits else f"[v] {number}B "
+            screen.print_lines(wrapped(f"Instead: {other}", screen.width(), keys))
+        pressed = _key({*"raveh", *digits, *_QUIT})
         if pressed in ("h", *_QUIT):
             command = f'{settings.roles.planner} "$(ploomy handoff {key})"'
             lines = ["Give it to a coding agent, such as:", f"  {command}"] * (pressed == "h")
@@ -43,7 +47,6 @@ def offer(settings: Settings, key: str) -> None:
 
 
 def _do(pressed: str, chosen: Chosen) -> None:
-    draft = contents(chosen.delivery.text)
     if pressed == "r":
         paper.show(chosen.delivery.text, paged=True)
     elif pressed == "e":
@@ -53,23 +56,17 @@ def _do(pressed: str, chosen: Chosen) -> None:
         if question := _typed("Your question:"):
             paper.show_answer(ask_about(chosen, question))
     elif pressed == "v":
-        if (typed := _typed("What should change?")) and (what := in_words(typed, draft)):
-            _revise(chosen, what)
-        elif typed:
-            warn(f"The plan has no alternative {typed}.")
+        if typed := _typed("What should change?"):
+            _revise(chosen, typed)
     else:
-        _revise(chosen, spelt_out(draft, int(pressed)))
+        _revise(chosen, f"{pressed}B")
 
 
 def _revise(chosen: Chosen, what: str) -> None:
+    refuse_idle_labels(what, chosen.plan)
     revise_plan(chosen, what, Asking())
     now = choose(chosen.settings, chosen.plan.key).delivery
     paper.show(difference(now.texts, chosen.delivery.version, now.version), as_diff=True)
-
-
-def _alternatives(chosen: Chosen) -> dict[str, str]:
-    draft = contents(chosen.delivery.text)
-    return {str(n): draft.alternative(n) for n in range(1, 10) if draft.alternative(n)}
 
 
 def _typed(prompt: str) -> str:

@@ -126,7 +126,8 @@ def present(settings: "Settings", made: "Made", as_json: bool, *, offer: bool) -
         menu.offer(settings, made.key)
     else:
         sys.stdout.flush()
-        other = "To take an alternative: `ploomy revise 1B`.\n" * any(made.data["alternatives"])
+        first = next((each["label"] for each in made.data["choices"] if each["label"]), None)
+        other = f"To take an alternative: `ploomy revise {first}`.\n" if first else ""
         warn(other + menu.LATER)
 
 

@@ -24,7 +24,7 @@ from ploomy.checkouts.base import base_of
 from ploomy.checkouts.local import at_ref, local_checkout
 from ploomy.checkouts.pool import texts_in
 from ploomy.checkouts.preferences import setup_of
-from ploomy.cli.answering import answer_in, questions_data, waiting_plan
+from ploomy.cli.answering import answer_in, choices_data, questions_data, waiting_plan
 from ploomy.cli.asking import has_terminal
 from ploomy.cli.chosen import Chosen
 from ploomy.cli.keyboard import Keyboard
@@ -113,7 +113,7 @@ def answer_plan(settings: Settings, ref: str | None, typed: str, asking: Asking)
     async def answer(keyboard: Keyboard) -> Made:
         async with _store(settings) as store:
             plan = await waiting_plan(settings, store, ref)
-            words = answer_in(typed, plan.current_rounds[-1].questions)
+            words = answer_in(typed, plan.current_rounds[-1].numbered)
             origin = plan.origin
             folder = Path(origin.folder or "", origin.subfolder)
             checkout = await local_checkout(folder, settings.environment)
@@ -128,7 +128,7 @@ def answer_plan(settings: Settings, ref: str | None, typed: str, asking: Asking)
 
 
 def queue_revision(chosen: Chosen, what: str) -> None:
-    words = revision_request(chosen.plan.work.order.by, what)
+    words = revision_request(chosen.plan, chosen.plan.work.order.by, what)
     with closing(Store(chosen.settings.db_path, Clock())) as store:
         store.request("revise", chosen.plan.key, words)
 
@@ -314,7 +314,8 @@ def _made(settings: Settings, plan: Plan, session: TerminalSession, keyboard: Ke
     keyboard.tell(f"Done: {runs}, {work.spent.price}.")
     data = {
         "ref": plan.key,
-        **work.final.draft.model_dump(mode="json"),
+        **work.final.draft.model_dump(mode="json", exclude={"numbers"}),
+        "choices": choices_data(work.final.draft),
         "commit": work.beneath or work.commit,
         **review_data(review),
         "evidence": in_full(work),

@@ -1,7 +1,10 @@
 """Turns a write into the text of a comment. The words are in the templates beside this file."""
 
+from collections.abc import Sequence
+
 from ploomy.model import writes
 from ploomy.model.answers import Choice
+from ploomy.model.decisions import label
 from ploomy.model.delivery import Delivery
 from ploomy.model.plan import Plan
 from ploomy.model.states import UNDER_WAY, State
@@ -38,7 +41,7 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter) -> str:
         asker=_mentions(author or requester),
         answerers=_mentions(requester + author),
         link=lambda key: f"{plan.origin.url}#issuecomment-{plan.outbox.sent[key].id}",
-        option_label=questions.label,
+        option_label=label,
         ticked=questions.ticked,
         changes_since=changes_since,
         not_seen=not_seen,
@@ -102,10 +105,14 @@ def _markers(write: Write, plan: Plan) -> list[str]:
             ]
         case writes.Questions():
             final = plan.open_round and plan.open_round.final
+            more = _last_number(plan.open_round.numbers if plan.open_round else ())
             state = State.AWAITING_USER_FINAL if final else State.AWAITING_USER
         case writes.Summary():
             state, commit = State.DONE, plan.work.published.commit if plan.work.published else None
+            more = _last_number(plan.work.final.draft.numbers if plan.work.final else ())
         case writes.Announcement():
+            draft = plan.delivery.draft if plan.delivery else None
+            more = _last_number(draft.numbers if draft else ())
             state, commit = State.DONE, write.commit
         case writes.Answer():
             state = State.ANSWERED
@@ -119,6 +126,10 @@ def _markers(write: Write, plan: Plan) -> list[str]:
             key = f"check-{plan.origin.number} for {command}"
     version = [f"PLOOMY_VERSION: {commit}"] if commit else []
     return ["PLOOMY_COMMENT", f"PLOOMY_STATE: {state}", f"PLOOMY_KEY: {key}", *version, *more]
+
+
+def _last_number(numbers: Sequence[int]) -> list[str]:
+    return [f"PLOOMY_LAST_NUMBER: {max(numbers)}"] if numbers else []
 
 
 def _mentions(logins: list[str]) -> str:

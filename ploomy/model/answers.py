@@ -27,6 +27,7 @@ from ploomy.model.slips import (
 from ploomy.model.values import Value
 
 MAX_QUESTIONS = 3
+MAX_OPTIONS = 4
 MAX_TESTS = 20
 OPTION_LETTERS = "ABCDEFGH"
 GO_AHEAD = (0, 0)  # the tick that takes every recommendation, as (question, option)
@@ -52,7 +53,7 @@ _RECOMMENDS_AN_OPTION: list[Any] = [
         "recommended",
         {"type": "integer", "minimum": 1, "maximum": size},
     )
-    for size in range(1, len(OPTION_LETTERS) + 1)
+    for size in range(1, MAX_OPTIONS + 1)
 ]
 _SEVERAL_WORDS = r"\S\s+\S"
 _NULLS_NO_WORDS = _where(
@@ -76,7 +77,10 @@ class Question(Value):
     model_config = ConfigDict(json_schema_extra={"allOf": _RECOMMENDS_AN_OPTION})
 
     question: Words
-    options: tuple[Name, ...] = Field(default=(), max_length=len(OPTION_LETTERS))
+    # The model is held to what the prompt asks for. A stored question may have more.
+    options: Annotated[tuple[Name, ...], in_schema(maxItems=MAX_OPTIONS)] = Field(
+        default=(), max_length=len(OPTION_LETTERS)
+    )
     recommended: int = Field(default=0, description="The option you recommend, from 1.")
     why: WordsOrBlank = ""
 
@@ -159,6 +163,7 @@ class FirstDraft(Draft):
 
     summary: Words
     plan: Words
+    authors_choices: tuple[Choice, ...] = ()
     steps: Annotated[tuple[PlanStep, ...], NOT_EMPTY, in_schema(minItems=1)]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ploomy.model.decisions import Decided, Decision
 from ploomy.model.jobs import Exchange, Request
 from ploomy.model.values import digest
 
@@ -14,6 +15,7 @@ class Message:
     text: str
     choices: dict[int, int] | None = None  # where the text is nothing but "1B 2A"
     live: bool = False  # own words that can answer a question
+    answers: tuple[Decision, ...] = ()  # the questions' options among `choices`
 
     @property
     def mark(self) -> str:
@@ -35,7 +37,7 @@ class Conversation:
     files: dict[str, int | None]
     left_out: tuple[str, ...]
     marks: frozenset[str]
-    decided: bool  # someone who may decide has said or ticked something
+    decided: Decided
     answered: bool  # some of the news counts as an answer
     news: tuple[int | None, ...]  # the comments that are new; None for anything else
     from_maintainer: bool  # some of the news is a maintainer's

@@ -36,6 +36,7 @@ class Round(Value):
     # Where the questions were found on the issue: the comment, and how many have options.
     text: str = ""
     count: int = 0
+    recovered: tuple[Question, ...] = ()  # as that comment shows them
     ticks: tuple[tuple[int, int], ...] = ()  # (the question's number, its option from 1)
     ticked_at: datetime | None = None
     go: bool = False
@@ -48,6 +49,11 @@ class Round(Value):
     @property
     def numbered(self) -> dict[int, Question]:
         return dict(enumerate(self.questions, start=self.first))
+
+    @property
+    def offered(self) -> dict[int, Question]:
+        """The questions of design. Whether to plan at all is none."""
+        return {} if self.tried else dict(enumerate(self.questions or self.recovered, self.first))
 
 
 class Frozen(Value):
@@ -65,6 +71,7 @@ class Inbox(Value):
     obeyed: frozenset[str] = frozenset()  # the keys of commands
     maintainers: frozenset[str] = frozenset()  # who have spoken here, so that no crowd hides them
     rounds: tuple[Round, ...] = ()
+    last_number: int = 0  # the highest that our comments gave a question or a choice
     asked_again: Asked | None = None
     revisions: tuple[Request, ...] = ()
     jobs: tuple[Job, ...] = ()

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from ploomy.model.answers import Comparison
+from ploomy.model.decisions import Decided, Decision
 from ploomy.model.evidence import Ran
 from ploomy.model.last_check import LastCheck
 from ploomy.model.roles import ABILITIES, Abilities, AgentName
@@ -21,6 +22,7 @@ class Request(Value):
     text: str
     comment: int | None = None  # on the issue or a pull request, if it was given in one
     thread: int | None = None  # where it is a line comment, whose thread gets a reply
+    decisions: tuple[Decision, ...] = ()  # where it is nothing but options that were taken
 
 
 class Exchange(Value):
@@ -122,7 +124,7 @@ class Run(Value):
     max_usd: float | None = None
     may_ask: bool = False
     may_decline: bool = False  # to plan, where the issue needs no plan
-    decided: bool = False  # people had answered something
+    said: Decided = Decided()  # in its prompt
     planner: AgentName = "claude"  # as it always was in earlier releases
     stand_in_reason: str = ""  # why the planner does this job of the reviewer's
     plan_text: str = ""  # that a check was given, or that tests are fitted to

@@ -6,12 +6,14 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from ploomy.model.answers import Question
 from ploomy.model.jobs import Exchange
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.values import Value
 
 STATUS_KEY = "status"
 DELETED_USER = "ghost"
+UNNUMBERED = 0  # in place of a question's number, for a letter that was typed alone
 READY_LABEL, APPROVED_LABEL = "plan-ready", "plan-approved"
 # An issue's time of update follows a comment by a second or two.
 UPDATE_LAG = timedelta(seconds=5)
@@ -62,7 +64,9 @@ class Ours(Value):
     rejected: dict[int, str] = {}  # the version that was turned down, and who did that
     request_changed: bool = False  # since the plan was written
     plan_link: tuple[str, str, str] | None = None  # the repository, ref and path of its file
-    question_count: int = 0
+    numbers: tuple[int, ...] = ()  # of the options that it offers
+    last_number: int = 0  # of any question or choice of its own, shown or not
+    questions: tuple[Question, ...] = ()
     ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
     alternatives: dict[int, str] = {}
     confirmed: tuple[str, ...] = ()  # the words of each choice whose own box is ticked

@@ -18,10 +18,11 @@ class Trouble(Protocol):
     def public(self) -> str: ...
 
 
-def public_words(trouble: Trouble) -> str:
-    return trouble.public or trouble.cause
+def public_cause(trouble: Trouble) -> str:
+    """With no remedy, for when the work has gone on in another way."""
+    return (trouble.public or trouble.cause).removesuffix(trouble.remedy).rstrip()
 
 
 def on_issue(trouble: Trouble) -> str:
-    words = public_words(trouble)
+    words = trouble.public or trouble.cause
     return words if trouble.remedy in words else f"{words} {OPERATOR_KNOWS}"

@@ -70,7 +70,7 @@ class Effects:
             case steps.StartRun(run):
                 if checkout := self._checkouts.ready(channel.clone_id, run.commit):
                     images = screenshots(self._settings, plan.key)
-                    prompt = build_prompt(plan, step, images)
+                    prompt = build_prompt(plan, step, images, self._store.earlier_choices(plan))
                     yield results.RunStarted(run)
                     shown = any(plan.work.given.materials.images.values())
                     project = Project(plan.origin.project, checkout, step.config.setup)

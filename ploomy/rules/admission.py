@@ -162,7 +162,7 @@ def _take_up(plan: Plan, thread: Thread, posts: list[Comment], by: str, now: dat
         plan = asked_enough(plan)
     if last.ours.state not in AWAITING:
         return plan.enter(State.FAILED, now).but(failure=_STOPPED_EARLIER)
-    plan = plan.with_round(plan.inbox.rounds[-1].but(answered=False))
+    plan = plan.with_round(plan.inbox.rounds[-1].but(answered=False, ticks=()))
     return plan.but(work__given__heard=hear(plan, before).marks).enter(State.AWAITING_USER, now)
 
 
@@ -220,7 +220,10 @@ def _with_round(plan: Plan, post: Comment, version: int) -> Plan:
         version=version,
         questions=(),
         text=post.body,
-        count=post.ours.question_count,
+        first=min(post.ours.numbers, default=1),
+        count=len(post.ours.numbers),
+        recovered=post.ours.questions,
+        ticks=post.ours.ticks,
         answered=True,
     )
     return plan.but(

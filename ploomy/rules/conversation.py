@@ -9,6 +9,7 @@ from ploomy.model.jobs import Exchange, Request
 from ploomy.model.plan import Plan
 from ploomy.model.thread import Command, Comment, Reply, Role, Thread
 from ploomy.model.values import digest
+from ploomy.rules.decisions import answers_in, labels_in, spelt_out, who_decided
 from ploomy.rules.exchanges import MAX_EXCHANGES, as_read, latest
 from ploomy.text.clipping import CUT, clip, named
 from ploomy.text.markdown import as_span
@@ -67,9 +68,9 @@ def freeze_again(thread: Thread, pick_up: Comment) -> Frozen:
 
 def hear(plan: Plan, thread: Thread) -> Conversation:
     title, body = plan.inbox.frozen.issue or (thread.title, clip(thread.body, MAX_ISSUE_CHARS))
-    said = [message for each in thread.comments if (message := _message(each, plan, thread))]
+    said = said_in(plan, thread)
     messages = _fit(said)
-    changes = tuple(as_it_reads_now(request, thread) for request in plan.work.order.changes)
+    changes = tuple(spelt_out(as_it_reads_now(it, thread), plan) for it in plan.work.order.changes)
     known = plan.work.heard
     new = [message for message in said if message.live and message.mark not in known]
     # The issue is news where its text has changed and a maintainer has edited it: both marks.
@@ -121,7 +122,13 @@ def hear(plan: Plan, thread: Thread) -> Conversation:
     # What was said before the questions were posted does not answer them.
     sent = plan.outbox.sent.get(plan.open_round.key) if plan.open_round else None
     questions = thread.comment(sent.id) if sent else None
-    replied = any(each.speaker == "maintainer" or not sent or each.id > sent.id for each in new)
+    # Nor do the labels of earlier questions and choices.
+    first = plan.open_round.first if plan.open_round else 1
+    replied = any(
+        each.speaker == "maintainer" or not sent or each.id > sent.id
+        for each in new
+        if not each.choices or max(each.choices) >= first
+    )
     reworded = edited and not (questions and by_maintainers[-1] < questions.created_at)
     steered = edited or bool(steering - known)
     return Conversation(
@@ -139,13 +146,15 @@ def hear(plan: Plan, thread: Thread) -> Conversation:
             *(f"Linked, and not read: {each}" for each in unread),
         ),
         marks=frozenset({*issue, *steering, *(each.mark for each in said if each.live)}),
-        decided=bool(changes)
-        or any(each.ticks for each in plan.inbox.rounds)
-        or any(m.speaker != "bystander" for m in messages),
+        decided=who_decided(plan, thread, messages, changes),
         answered=replied or reworded,
         news=(*(each.id for each in new), *[None] * steered),
         from_maintainer=steered or any(each.speaker == "maintainer" for each in new),
     )
+
+
+def said_in(plan: Plan, thread: Thread) -> list[Message]:
+    return [message for each in thread.comments if (message := _message(each, plan, thread))]
 
 
 def commands_in(comment: Comment) -> dict[str, Command]:
@@ -200,7 +209,8 @@ def _message(comment: Comment, plan: Plan, thread: Thread) -> Message | None:
         return None
     speaker = "maintainer" if comment.role is Role.MAINTAINER else "issue author"
     live = reply.meant is None or comment.role is not Role.MAINTAINER
-    return Message(comment.id, comment.author, speaker, text, reply.choices, live)
+    labels, answers = labels_in(comment, plan, thread), answers_in(comment, plan, thread)
+    return Message(comment.id, comment.author, speaker, text, labels, live, answers)
 
 
 def may_answer(comment: Comment, thread: Thread) -> bool:

@@ -14,6 +14,7 @@ from ploomy.model.trouble import Trouble, on_issue
 from ploomy.model.values import digest
 from ploomy.model.work import Work
 from ploomy.rules.lifecycle import cancel
+from ploomy.rules.numbering import with_new_round
 from ploomy.rules.questions import takes_recommended, ticked
 from ploomy.text.tests_patch import TestsPatch, read_patch
 
@@ -109,19 +110,17 @@ def _ask(plan: Plan, run: Run, evidence: Evidence, trial: Trial) -> Plan:
     )
     key = f"v{run.version}-questions-{run.id}"
     asked = Round(key=key, version=run.version, questions=(question,), final=True, tried=names)
-    return plan.but(
-        work__evidence=evidence.but(doubt=Doubt(round=key, heard=run.heard)),
-        inbox__rounds=(*plan.inbox.rounds, asked),
-    )
+    doubted = evidence.but(doubt=Doubt(round=key, heard=run.heard))
+    return with_new_round(plan.but(work__evidence=doubted), asked)
 
 
 def _choice(asked: Round, heard: Conversation) -> int | None:
     """None where the answer is in words, which are taken for more facts."""
     for message in reversed([each for each in heard.messages if each.id in heard.news]):
         in_words = (option for option, words in _IN_WORDS.items() if words.fullmatch(message.text))
-        if choice := (message.choices or {}).get(1) or next(in_words, None):
+        if choice := (message.choices or {}).get(asked.first) or next(in_words, None):
             return choice
-    if len(ticks := ticked(asked, 1)) == 1:
+    if len(ticks := ticked(asked, asked.first)) == 1:
         return ticks[0]
     return ANYWAY if takes_recommended(asked) else None
 

@@ -29,7 +29,7 @@ from ploomy.model.jobs import Checkup, Job, Request, Run
 from ploomy.model.outcomes import Answered, Failed, Paused, Report
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, QUEUED_OR_WORKING, State
-from ploomy.model.trouble import on_issue, public_words
+from ploomy.model.trouble import on_issue, public_cause
 from ploomy.model.usage import with_run
 from ploomy.model.work import ReviewerTrouble, Session, Spent
 from ploomy.rules import evidence, writing
@@ -109,7 +109,7 @@ def trouble_after(
 ) -> ReviewerTrouble:
     since = earlier.since if earlier and earlier.agent == run.agent else run.started_at
     lasting = isinstance(fault, Failed)
-    return ReviewerTrouble(agent=run.agent, cause=public_words(fault), since=since, lasting=lasting)
+    return ReviewerTrouble(agent=run.agent, cause=public_cause(fault), since=since, lasting=lasting)
 
 
 def checked(plan: Plan, draft: Draft, check: Check) -> Plan:
@@ -188,15 +188,19 @@ def _compared(plan: Plan, run: Run, answer: Comparison) -> Plan:
 
 _PLAN = ("earlier_questions", "requested_changes", "current_plan", "draft")
 _FAULTS = (*_PLAN, "citation_problems", "failed_edits")
-_ALL = (*_FAULTS, "findings", "test_results", "refused_secrets")
+_TO_ASK = ("recent_issues", "earlier_choices")
+_TO_DRAFT = (*_PLAN, "earlier_choices")
+_ALL = (*_FAULTS, "findings", "test_results", "refused_secrets", "earlier_choices")
 _TO_REVIEW = (*_PLAN, "cases", "test_results")
 _TO_ALIGN = ("requested_changes", "draft", "test_results", "published_tests", "files_not_taken")
 _ASKED = ("current_plan", "earlier_questions", "question", "draft")
 KINDS = {
     "questioning": Kind(
-        Questions, "planner", PLANNER, "reading the code", ("recent_issues",), writing.questioned
+        Questions, "planner", PLANNER, "reading the code", _TO_ASK, writing.questioned
     ),
-    "drafting": Kind(FirstDraft, "planner", PLANNER, "drafting the plan", _PLAN, writing.drafted),
+    "drafting": Kind(
+        FirstDraft, "planner", PLANNER, "drafting the plan", _TO_DRAFT, writing.drafted
+    ),
     "revising": Kind(Revision, "planner", PLANNER, "revising the plan", _PLAN, writing.revised),
     "repairing": Kind(Edits, "planner", PLANNER, "correcting the plan", _FAULTS, writing.repaired),
     "cases": Kind(Cases, "reviewer", "reviewer", "writing test cases", (), writing.listed_cases),

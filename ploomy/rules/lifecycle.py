@@ -52,7 +52,8 @@ def note_own_comments(plan: Plan, thread: Thread) -> Plan:
         key = comment.ours.key
         if key and not (key in outbox.sent and thread.comment(outbox.sent[key].id)):
             outbox = outbox.having_sent(key, comment.id)
-    return plan.but(outbox=outbox)
+    last = max((plan.inbox.last_number, *(each.ours.last_number for each in thread.comments)))
+    return plan.but(outbox=outbox, inbox__last_number=last)
 
 
 def note_labelling(plan: Plan, thread: Thread) -> Plan:

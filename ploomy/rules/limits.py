@@ -9,7 +9,7 @@ from ploomy.model.repo_config import RepoConfig
 from ploomy.model.roles import ABILITIES, TESTER, AgentName
 from ploomy.model.states import State
 from ploomy.model.steps import Budget, Conditions, Wait
-from ploomy.model.trouble import public_words
+from ploomy.model.trouble import public_cause
 from ploomy.model.values import digest
 from ploomy.model.writes import PauseNotice
 from ploomy.templating import counted
@@ -112,13 +112,13 @@ def _stand_in_reason(plan: Plan, conditions: Conditions) -> str:
     if longest and plan.work.draft and len(plan.work.draft.text) > longest:
         return f"The plan is too long for {agent.title()}."
     if (paid := _paid_usage(agent, conditions)) and paid.retry_at > now + patience:
-        return public_words(paid.hold)
+        return public_cause(paid.hold)
     trouble = plan.work.tries.reviewer
     trouble = trouble if trouble and trouble.agent == agent else None
     if trouble and (trouble.lasting or now >= trouble.since + patience):
         return trouble.cause
     hold = lasting_pause(agent, trouble.since if trouble else None, conditions)
-    return public_words(hold) if hold else ""
+    return public_cause(hold) if hold else ""
 
 
 def lasting_pause(agent: AgentName, since: datetime | None, conditions: Conditions) -> Hold | None:

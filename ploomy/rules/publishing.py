@@ -14,6 +14,7 @@ from ploomy.model.values import digest
 from ploomy.model.work import Given, Order, Work, Written
 from ploomy.rules.conversation import commands_in, freeze
 from ploomy.rules.lifecycle import describe, note_own_comments
+from ploomy.rules.numbering import next_number, renumbered
 
 
 def mark_of(private: Plan) -> str:
@@ -71,6 +72,8 @@ def ready_to_commit(
     # Whatever has asked for a plan so far is answered by this one.
     commands = {key for comment in thread.comments for key in commands_in(comment)}
     plan = note_own_comments(describe(plan, thread), thread).enter(State.FINALIZING, now)
+    if any(each.number < next_number(plan) for each in final.draft.choices):
+        work = _with_new_numbers(plan.but(work=work))
     return plan.but(
         work=work,
         published_from=mark_of(private),
@@ -83,6 +86,14 @@ def ready_to_commit(
         outbox__due=(),
         outbox__attempts={},
     )
+
+
+def _with_new_numbers(plan: Plan) -> Work:
+    """Questions on the issue have taken those that its choices had. Its tests still fit it."""
+    work = renumbered(plan).work
+    assert work.final
+    evidence = work.evidence and work.evidence.but(aligned_with=digest(work.final.text))
+    return work.but(evidence=evidence)
 
 
 def _is_moving(plan: Plan) -> bool:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from ploomy.model.answers import GO_AHEAD, OPTION_LETTERS, Question
+from ploomy.model.answers import GO_AHEAD, Question
 from ploomy.model.conversation import Conversation
 from ploomy.model.inbox import Round
 from ploomy.model.jobs import Run
@@ -12,6 +12,7 @@ from ploomy.model.repo_config import RepoConfig
 from ploomy.model.states import AWAITING, QUEUED_OR_WORKING, UNDER_WAY, State
 from ploomy.model.thread import Thread
 from ploomy.model.writes import Reminder
+from ploomy.rules.numbering import with_new_round
 
 LAST_TICK = timedelta(seconds=3)
 REMIND_AFTER = timedelta(days=3)
@@ -24,15 +25,11 @@ def may_ask(plan: Plan, config: RepoConfig) -> bool:
 def ask(plan: Plan, run: Run, questions: tuple[Question, ...], intro: str = "") -> Plan:
     key, final = f"v{run.version}-questions-{run.id}", plan.work.draft is not None
     asked = Round(key=key, version=run.version, questions=questions, final=final, intro=intro)
-    return plan.but(inbox__rounds=(*plan.inbox.rounds, asked))
+    return with_new_round(plan, asked)
 
 
 def asked_enough(plan: Plan) -> Plan:
     return plan.but(work__questions="after review") if plan.work.questions == "any" else plan
-
-
-def label(question: int, option: int) -> str:
-    return f"{question}{OPTION_LETTERS[option - 1]}"
 
 
 def ticked(each: Round, question: int) -> list[int]:

@@ -95,7 +95,7 @@ def _start(
         started_at=conditions.now,
         may_ask=questions.may_ask(plan, source.config),
         may_decline=_may_decline(plan, conditions),
-        decided=heard.decided,
+        said=heard.decided,
         planner=conditions.roles.planner,
         stand_in_reason=reason,
         heard=heard.marks,

@@ -1,12 +1,26 @@
 """What each answer of the planner or the reviewer does to the version that is being written."""
 
 from ploomy.citations.check import tidy
-from ploomy.model.answers import Cases, Draft, Edits, Final, Question, Questions, Review, Revision
+from ploomy.model.answers import (
+    Cases,
+    Choice,
+    Draft,
+    Edits,
+    Final,
+    FirstDraft,
+    Question,
+    Questions,
+    Review,
+    Revision,
+)
 from ploomy.model.jobs import Run
 from ploomy.model.plan import Plan
 from ploomy.model.slips import NAME, WORDS, meets
 from ploomy.model.work import Reviewed, Written
+from ploomy.rules.attribution import attributed
+from ploomy.rules.decisions import other_option
 from ploomy.rules.evidence import is_surprising
+from ploomy.rules.numbering import renumbered
 from ploomy.rules.questions import ask, asked_enough
 from ploomy.text import manuscript
 from ploomy.text.contents import contents
@@ -26,23 +40,25 @@ def questioned(plan: Plan, run: Run, answer: Questions) -> Plan:
     return ask(plan, run, choices) if choices else asked_enough(plan)
 
 
-def drafted(plan: Plan, run: Run, answer: Draft) -> Plan:
-    text = _honest(from_draft(tidy(answer)), plan, run)
-    return plan.but(work__draft=Written(text=text, draft=contents(text)))
+def drafted(plan: Plan, run: Run, answer: FirstDraft) -> Plan:
+    text = attributed(from_draft(tidy(answer)), _decided(plan), run.said, answer.authors_choices)
+    return renumbered(plan.but(work__draft=Written(text=text, draft=contents(text))))
 
 
 def revised(plan: Plan, run: Run, answer: Revision) -> Plan:
     text = opened(plan, plan.work.given.previous or "")
     written = _edited(Written(text=text, base=text, draft=contents(text)), answer, plan, run)
     replies = {each.line_comment: each.reply for each in answer.replies if each.reply}
-    return plan.but(work__draft=written, work__changes=answer.changes, work__replies=replies)
+    plan = plan.but(work__draft=written, work__changes=answer.changes, work__replies=replies)
+    return renumbered(plan)
 
 
 def repaired(plan: Plan, run: Run, answer: Edits) -> Plan:
     before = plan.work.final or plan.work.draft
     assert before
     written = _edited(before, answer, plan, run).but(repaired=True, resent=bool(before.unapplied))
-    return plan.but(work__final=written) if plan.work.final else plan.but(work__draft=written)
+    plan = plan.but(work__final=written) if plan.work.final else plan.but(work__draft=written)
+    return renumbered(plan)
 
 
 def listed_cases(plan: Plan, _run: Run, answer: Cases) -> Plan:
@@ -63,7 +79,8 @@ def reviewed(plan: Plan, run: Run, review: Review) -> Plan:
         read_code=review.could_read_code,
     )
     is_final = not (findings or is_surprising(plan.work))
-    return plan.but(work__review=kept, work__final=plan.work.draft if is_final else None)
+    final = plan.work.draft if is_final else None
+    return renumbered(plan.but(work__review=kept, work__final=final))
 
 
 def finalized(plan: Plan, run: Run, answer: Final) -> Plan:
@@ -75,7 +92,7 @@ def finalized(plan: Plan, run: Run, answer: Final) -> Plan:
     if choices and run.may_ask:
         return ask(plan.but(work__draft=written), run, choices)
     text = manuscript.with_choices(written.text, map(_as_choice, choices))
-    return plan.but(work__final=written.but(text=text, draft=contents(text)))
+    return renumbered(plan.but(work__final=written.but(text=text, draft=contents(text))))
 
 
 def opened(plan: Plan, file: str) -> str:
@@ -95,7 +112,7 @@ def edited_meanwhile(plan: Plan, file: str) -> Plan:
     text, gave_way = merged(final.base, base, final.text)
     unapplied = (*final.unapplied, *gave_way)
     written = Written(text=text, base=base, draft=contents(text), unapplied=unapplied)
-    return plan.but(work__final=written.but(check=final.check))
+    return renumbered(plan.but(work__final=written.but(check=final.check)))
 
 
 def _edited(before: Written, answer: Edits, plan: Plan, run: Run) -> Written:
@@ -105,7 +122,7 @@ def _edited(before: Written, answer: Edits, plan: Plan, run: Run) -> Written:
         text, failed = was, answer.edits
     # Earlier edits stay unmade if the planner was not shown them again, or changed nothing.
     unmade = before.unapplied if before.resent or text == was else ()
-    text = _honest(parse(text).text, plan, run)
+    text = attributed(parse(text).text, _decided(plan), run.said)
     return Written(
         text=text,
         base=before.base,
@@ -128,18 +145,17 @@ def _placeholders(draft: Draft) -> set[str]:
     return found - {""}
 
 
-def _honest(text: str, plan: Plan, run: Run) -> str:
-    """Where nobody has answered anything, a decision is the planner's own guess."""
-    if run.decided or (plan.delivery and plan.delivery.draft and plan.delivery.draft.decisions):
-        return text
-    return manuscript.with_decisions_to_confirm(text)
+def _decided(plan: Plan) -> tuple[str, ...]:
+    """As it stood before this version."""
+    return contents(plan.work.given.previous or "").decisions
 
 
 def _choices(questions: tuple[Question, ...]) -> tuple[Question, ...]:
     return tuple(each for each in questions if each.options)
 
 
-def _as_choice(asked: Question) -> tuple[str, str]:
+def _as_choice(asked: Question) -> Choice:
     """A question that nobody can be asked becomes a choice to confirm, and its alternative."""
     taken = asked.options[asked.recommended - 1]
-    return f"{asked.question} {taken}", next((it for it in asked.options if it != taken), "")
+    other = other_option(asked, asked.recommended)
+    return Choice(text=f"{asked.question} {taken}", alternative=other)

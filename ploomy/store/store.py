@@ -21,6 +21,7 @@ from sqlalchemy import Connection, bindparam, literal
 from sqlmodel import col, delete, insert, select, update
 
 from ploomy.clock import Clock
+from ploomy.model.decisions import EarlierChoice
 from ploomy.model.jobs import Request, Run
 from ploomy.model.outcomes import Report
 from ploomy.model.pauses import Pause, Service
@@ -45,6 +46,8 @@ from ploomy.store.tables import (
 Action = Literal["retry", "cancel", "revise", "resume", "publish"]
 
 log = logging.getLogger(__name__)
+
+MAX_EARLIER_CHOICES = 30
 
 _FIRST_COLUMN = itemgetter(0)
 _TIME = TypeAdapter[datetime | None](Utc | None)
@@ -101,6 +104,20 @@ class Store(Reader):
             SELECT key FROM plans WHERE repo_id = ? AND state = 'FAILED'
             AND json_valid(card) AND json_extract(card, '$.failure.sweeps_left') > 0"""
         return self._read(_FIRST_COLUMN, query, repo_id)
+
+    def earlier_choices(self, plan: Plan) -> list[EarlierChoice]:
+        """On its repository's other issues, the latest first. A terminal knows only the name."""
+        query = """
+            SELECT number, text FROM choices CROSS JOIN plans ON key = plan_key
+            WHERE choices.repo_id = coalesce(?, (
+                    SELECT repo_id FROM plans WHERE repo = ? COLLATE NOCASE AND repo_id NOT NULL
+                    ORDER BY since DESC LIMIT 1))
+                AND key != ? AND json_valid(card)
+                AND json_extract(card, '$.stage') IS NOT 'turned down'
+                AND coalesce(json_extract(card, '$.rejected'), '') = ''
+            ORDER BY id DESC LIMIT ?"""
+        values = (plan.origin.repo_id, plan.origin.repo, plan.key, MAX_EARLIER_CHOICES)
+        return self._read(EarlierChoice._make, query, *values)
 
     def last_entry_at(self) -> datetime | None:
         return _TIME.validate_python(self._read(_FIRST_COLUMN, "SELECT max(at) FROM journal")[0])

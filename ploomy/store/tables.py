@@ -26,6 +26,17 @@ class PlanRow(SQLModel, table=True):
     record: str
 
 
+class ChoiceRow(SQLModel, table=True):
+    """What a maintainer decided in an issue's delivered plan, for the repository's later plans."""
+
+    __tablename__ = "choices"
+
+    id: int | None = Field(default=None, primary_key=True)  # later choices have higher ones
+    repo_id: int = Field(index=True)
+    plan_key: str = Field(index=True)
+    text: str
+
+
 class RunRow(SQLModel, table=True):
     __tablename__ = "runs"
 

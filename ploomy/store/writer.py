@@ -4,14 +4,15 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import bindparam
-from sqlmodel import col, delete, insert, update
+from sqlalchemy import Connection, bindparam
+from sqlmodel import col, delete, insert, select, update
 
 from ploomy.model.outcomes import Report
 from ploomy.model.plan import Plan
+from ploomy.model.who_decided import maintainers_choices
 from ploomy.store import journal
 from ploomy.store.store import Store
-from ploomy.store.tables import PlanRow
+from ploomy.store.tables import ChoiceRow, PlanRow
 
 # Building a statement takes longer than running it.
 _ADD_PLAN = insert(PlanRow)
@@ -38,8 +39,25 @@ def change_plan(
             db.execute(_CHANGE_PLAN, columns | {"plan_key": key})
         else:
             db.execute(_ADD_PLAN, columns)
+        if plan.origin.number and (choices := _choices(plan)) != _choices(old):
+            _keep_choices(db, plan, choices)
         for entry in journal.entries(old, plan, report):
             store.add_entry(key, entry, card)
+
+
+def _choices(plan: Plan | None) -> list[str]:
+    draft = plan.delivery.draft if plan and plan.delivery else None
+    return maintainers_choices(draft.decisions) if draft else []
+
+
+def _keep_choices(db: Connection, plan: Plan, choices: list[str]) -> None:
+    """One that a revision leaves as it was keeps its place in the order."""
+    own, text = col(ChoiceRow.plan_key) == plan.key, col(ChoiceRow.text)
+    db.execute(delete(ChoiceRow).where(own, text.not_in(choices)))
+    kept = set(db.scalars(select(text).where(own)))
+    row = {"repo_id": plan.origin.repo_id, "plan_key": plan.key}
+    for new in (each for each in dict.fromkeys(choices) if each not in kept):
+        db.execute(insert(ChoiceRow), row | {"text": new})
 
 
 def _validated(plan: Plan) -> str:

@@ -45,7 +45,7 @@ class Person(Protocol):
 
     def tell(self, news: str) -> None: ...
 
-    async def answer(self, questions: tuple[Question, ...]) -> str | None:
+    async def answer(self, questions: dict[int, Question]) -> str | None:
         """Their words, or None where they take every recommendation. EOFError: nobody is there."""
 
 

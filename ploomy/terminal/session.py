@@ -20,6 +20,7 @@ from ploomy.model.thread import Thread
 from ploomy.pipeline.driver import Driver
 from ploomy.pipeline.effects import Effects
 from ploomy.pipeline.runs import Runs, installed_agents, publishing_filter
+from ploomy.rules.decisions import spelt_out
 from ploomy.settings import Settings
 from ploomy.store.store import Store
 from ploomy.terminal.channel import REVIEWER_PATIENCE, USER, Person, TerminalChannel
@@ -32,8 +33,9 @@ RESUME = "Run the same command again to go on; finished phases are kept."
 class OpenQuestions(PloomyError):
     """Nobody was there to answer. The plan is kept as it stands."""
 
-    def __init__(self, key: str, questions: tuple[Question, ...]) -> None:
-        remedy = f'Run `ploomy answer {key} "1A …"`, or with --yes to take the recommendations.'
+    def __init__(self, key: str, questions: dict[int, Question]) -> None:
+        command = f'ploomy answer {key} "{min(questions, default=1)}A …"'
+        remedy = f"Run `{command}`, or with --yes to take the recommendations."
         super().__init__("The plan has questions, and no answer came.", remedy)
         self.key = key
         self.questions = questions
@@ -105,10 +107,10 @@ class TerminalSession:
         assert plan and plan.delivery
         if not self._channel.is_begun:
             self._channel.begin(plan.delivery.request or plan.origin.title)
-        asked = [each.text for each in plan.work.order.changes]
-        if plan.state is not State.DONE and asked == [what]:
+        request, asked = revision_request(plan, USER, what), plan.work.order.changes
+        if plan.state is not State.DONE and [each.text for each in asked] == [request.text]:
             return self._resume(plan)
-        return self._driver.record(plan.key, Revise(revision_request(USER, what)))
+        return self._driver.record(plan.key, Revise(request))
 
     def _answer(self, words: str) -> None:
         plan = self._store.plan(self._channel.key)
@@ -158,7 +160,7 @@ class TerminalSession:
     async def _ask(self, key: str, asked: Round) -> None:
         clean = self.runs.clean
         redacted = clean.redact_all([each.model_dump(mode="json") for each in asked.questions])
-        questions = tuple(map(Question.model_validate, redacted))
+        questions = dict(enumerate(map(Question.model_validate, redacted), start=asked.first))
         try:
             words = await self._person.answer(questions)
         except EOFError:
@@ -169,9 +171,9 @@ class TerminalSession:
             self._driver.record(key, GoAhead())
 
 
-def revision_request(by: str, what: str) -> Request:
+def revision_request(plan: Plan, by: str, what: str) -> Request:
     # A request's key starts with the id of its comment, and this one has none.
-    return Request(key=f"0-revise-{uuid.uuid4().hex}", by=by, text=what)
+    return spelt_out(Request(key=f"0-revise-{uuid.uuid4().hex}", by=by, text=what), plan)
 
 
 async def sit_out(hold: Hold, until: datetime | None, runs: Runs, person: Person) -> None:

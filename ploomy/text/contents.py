@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from ploomy.model.answers import Draft, FileChange, PlanStep, Row
+from ploomy.model.answers import Choice, Draft, FileChange, PlanStep, Row
 from ploomy.text.markdown import CELL, blocks
 from ploomy.text.plan_file import UNTITLED, PlanDocument, parse
 from ploomy.text.step_files import files_of
 
-MAX_CHOICES = 99
+_MAX_CHOICES = 99
+_MAX_NUMBER = 500  # a higher one is a slip, such as a year at the start of a line
 
 _READ_SECTIONS = ("why", "behaviour", "to confirm", "decided", "risks", "left out")
 # Where steps differ on a file, the first of these counts.
 _ACTIONS = ("create", "delete", "modify", "read")
-_ITEM_MARK = re.compile(r" *+(?:[-*+]|(\d++)[.)])")
-_ALTERNATIVE = re.compile(r"(?mi)^\s*+(?:[-*+] ++)?\**Alternative(?:\s++(\d{1,2})B)?\**:\**")
+ITEM_MARK = re.compile(r" *+(?:[-*+]|(\d++)[.)])")
+CHOICE_LABEL = re.compile(r"((?:\[[ xX]\] |[^\w*]{1,3})?)\*\*(\d{1,3})A\*\* *")
+ALTERNATIVE_MARK = re.compile(r"(?mi)^\s*+(?:[-*+] ++)?\**Alternative(?:\s++(\d{1,3})B)?\**:\**")
 _SIDE = re.compile(r"(?mi)^ *+(?:[-*+] ++)?[*_]*+(After|Today)[*_]*+:(?:[*_]++(?!\S))?")
 _CHECK = re.compile(r"(?m)^\*\*Check(?::\*\*|\*\*:)")
 
@@ -25,15 +27,16 @@ def contents(text: str) -> Draft:
     why, behaviour, to_confirm, decided, risks, left_out = (
         section_body(document, name) for name in _READ_SECTIONS
     )
-    assumptions, alternatives = _choices(to_confirm)
+    choices = [choice for _, choice in choice_items(to_confirm)]
     steps, files = _steps_and_files(document)
     return Draft(
         title="" if document.title == UNTITLED else document.title,
         summary=document.summary,
         plan=why,
         behaviour=tuple(_rows(behaviour)),
-        assumptions=assumptions,
-        alternatives=alternatives,
+        assumptions=tuple(each.text for each in choices),
+        alternatives=tuple(each.alternative for each in choices),
+        numbers=tuple(each.number for each in choices),
         decisions=_bullets(decided),
         steps=steps,
         files=files,
@@ -75,34 +78,41 @@ def _steps_and_files(document: PlanDocument) -> tuple[tuple[PlanStep, ...], tupl
     return tuple(steps), tuple(it.but(action=actions[it.path].action) for it in files.values())
 
 
-def _choices(body: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Each stands at its number, with blanks for those that were deleted, so `2B` stays `2B`."""
-    choices: dict[int, tuple[str, str]] = {}
-    last = 0
-    for written, item in _items(body):
-        choice, label, other = [*_ALTERNATIVE.split(item, maxsplit=1), None, ""][:3]
-        if not choice and last:  # an alternative that has lost its indent
-            choice = choices.pop(last)[0]
-            written = last
-        wanted = (int(label or 0), written, max(choices, default=0) + 1)
-        last = next(number for number in wanted if number and number not in choices)
-        choices[last] = " ".join((choice or "").split()), " ".join((other or "").split())
-    highest = max((number for number in choices if number <= MAX_CHOICES), default=0)
-    pairs = [choices.get(number, ("", "")) for number in range(1, highest + 1)]
-    return tuple(choice for choice, _ in pairs), tuple(other for _, other in pairs)
+def choices_in(text: str) -> list[Choice]:
+    return [choice for _, choice in choice_items(section_body(parse(text), "to confirm"))]
+
+
+def choice_items(body: str) -> list[tuple[slice, Choice]]:
+    """Each has the number that it is written with, as `**3A**`, `3.` or `Alternative 3B`."""
+    found: list[tuple[slice, Choice]] = []
+    for place, written, item in list_items(body):
+        words, label, other = [*ALTERNATIVE_MARK.split(item, maxsplit=1), None, ""][:3]
+        if not words and found:  # an alternative that has lost its indent
+            above, choice = found.pop()
+            place, words, written = slice(above.start, place.stop), choice.text, choice.number
+        if own := CHOICE_LABEL.match(words or ""):
+            written, words = int(own[2]), own[1] + own.string[own.end() :]
+        used = {choice.number for _, choice in found}
+        wanted = (each for each in (int(label or 0), written) if 0 < each <= _MAX_NUMBER)
+        number = next((each for each in wanted if each not in used), max(used, default=0) + 1)
+        text, alternative = (" ".join((each or "").split()) for each in (words, other))
+        if text:
+            found.append((place, Choice(number=number, text=text, alternative=alternative)))
+    return found[:_MAX_CHOICES]
 
 
 def _bullets(body: str) -> tuple[str, ...]:
     """A section that is no list counts as one entry."""
-    return tuple(item for _, item in _items(body)) or ((body,) if body else ())
+    return tuple(item for *_, item in list_items(body)) or ((body,) if body else ())
 
 
-def _items(body: str) -> Iterator[tuple[int, str]]:
-    """Each outermost list item's number, or 0, and its text."""
+def list_items(body: str) -> Iterator[tuple[slice, int, str]]:
+    """Each outermost list item's place, its number or 0, and its text."""
     for start, end, token in blocks(body, html=False):
         is_item = token.type == "list_item_open" and token.level == 1
-        if is_item and (mark := _ITEM_MARK.match(body, start)):
-            yield int(mark[1] or 0), dedent(" " * len(mark[0]) + body[mark.end() : end]).strip()
+        if is_item and (mark := ITEM_MARK.match(body, start)):
+            text = dedent(" " * len(mark[0]) + body[mark.end() : end]).strip()
+            yield slice(start, start + len(body[start:end].rstrip())), int(mark[1] or 0), text
 
 
 def _rows(body: str) -> Iterator[Row]:
@@ -124,7 +134,7 @@ def _rows_of_table(table: str) -> Iterator[Row]:
 def _rows_of_list(text: str) -> Iterator[Row]:
     """An item with neither After nor Today is someone's note, and no row."""
     entries: list[tuple[str, dict[str, str]]] = []
-    for _, item in _items(text):
+    for *_, item in list_items(text):
         situation, *rest = (" ".join(each.split()) for each in _SIDE.split(item))
         sides = dict(zip(map(str.lower, rest[::2]), rest[1::2], strict=True))
         if not situation and entries and not sides.keys() & entries[-1][1].keys():

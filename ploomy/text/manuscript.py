@@ -5,16 +5,23 @@ Ploomy adds the provenance line, the citations' links, and the notes on what cou
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from urllib.parse import quote
 
-from ploomy.model.answers import Draft, FileChange
+from ploomy.model.answers import Choice, Draft, FileChange
 from ploomy.model.citations import IN_SUBMODULE, MISSING, OUTSIDE, Check
 from ploomy.model.plan import Plan
 from ploomy.model.work import Written
 from ploomy.templating import render
-from ploomy.text.contents import contents, section_body
+from ploomy.text.contents import (
+    ALTERNATIVE_MARK,
+    CHOICE_LABEL,
+    ITEM_MARK,
+    choice_items,
+    list_items,
+    section_body,
+)
 from ploomy.text.edits import filtered
 from ploomy.text.filter import Filter
 from ploomy.text.first_draft import FOLLOW_THE_CHOICES, LAYOUT, from_draft
@@ -73,30 +80,76 @@ def to_file(plan: Plan, clean: Filter) -> str:
     return clean.redact(_joined(heading, provenance, rest))
 
 
-def with_choices(text: str, choices: Iterable[tuple[str, str]]) -> str:
-    """With these added under To confirm, each with its alternative or ""."""
-    first, lines = len(contents(text).assumptions) + 1, []
-    for number, (choice, other) in enumerate(choices, start=first):
-        lines.append(f"{number}. {LAYOUT.line(choice)}")
-        lines += [f"   - Alternative {number}B: {LAYOUT.line(other)}"] * bool(other)
+def with_choices(text: str, choices: Iterable[Choice]) -> str:
+    """With these added under To confirm. They are yet to be numbered."""
+    lines = []
+    for choice in choices:
+        lines.append(f"- {LAYOUT.line(choice.text)}")
+        lines += [f"  - Alternative: {LAYOUT.line(choice.alternative)}"] * bool(choice.alternative)
     if not lines:
         return text
-    was = section_body(parse(text), "to confirm")
-    ends_in_list = re.match(r"\d+[.)] | +[-*+] ", was.rpartition("\n")[2])
-    body = was + ("\n" if ends_in_list else "\n\n") + "\n".join(lines)
-    if FOLLOW_THE_CHOICES not in body and "- Alternative " in body:
+    body = _with_items(section_body(parse(text), "to confirm"), lines)
+    if FOLLOW_THE_CHOICES not in body and "- Alternative" in body:
         body = _joined(FOLLOW_THE_CHOICES, body)
-    return _with_section(text, "To confirm", body, above="Steps")
+    return _with_section(text, "To confirm", body, above=("Decided", "Steps"))
 
 
-def with_decisions_to_confirm(text: str) -> str:
-    guesses = [(each, "") for each in contents(text).decisions]
-    return with_choices(_with_section(text, "Decided", ""), guesses) if guesses else text
+def without_choices(text: str, is_settled: Callable[[Choice], bool]) -> str:
+    was = section_body(parse(text), "to confirm")
+    body = _replaced(was, [(place, "") for place, it in choice_items(was) if is_settled(it)])
+    if body == was:
+        return text
+    return _with_section(text, "To confirm", "" if body.strip() == FOLLOW_THE_CHOICES else body)
 
 
-def _with_section(text: str, title: str, body: str, above: str = "") -> str:
+def with_numbers(text: str, numbers: Sequence[int]) -> str:
+    """The choices are bullets with a label, since Markdown renumbers an ordered list."""
+    was = section_body(parse(text), "to confirm")
+    places = zip((place for place, _ in choice_items(was)), numbers, strict=True)
+    body = _replaced(was, [(place, _labelled(was[place], number)) for place, number in places])
+    return text if body == was else _with_section(text, "To confirm", body)
+
+
+def with_decisions(text: str, kept: Mapping[str, str], added: Iterable[str]) -> str:
+    """Of the entries under Decided, only those in `kept` stay, in the words that it gives."""
+    was = section_body(parse(text), "decided")
+    items = [(place, item) for place, _, item in list_items(was)] or [(slice(0, len(was)), was)]
+    changes = [
+        (place, f"- {LAYOUT.item(kept[item])}" if item in kept else "")
+        for place, item in items
+        if kept.get(item) != item
+    ]
+    body = _with_items(_replaced(was, changes), [f"- {LAYOUT.line(each)}" for each in added])
+    return text if body == was else _with_section(text, "Decided", body, above=("Steps",))
+
+
+def _labelled(item: str, number: int) -> str:
+    words = ITEM_MARK.sub("", item, count=1).lstrip(" ")
+    own = CHOICE_LABEL.match(words)
+    tick, words = (own[1], words[own.end() :]) if own else ("", words)
+    words = ALTERNATIVE_MARK.sub(
+        lambda mark: re.sub(r"(?i)(?<=alternative)(\s+\d+B)?", f" {number}B", mark[0]), words, 1
+    )
+    return f"- {tick}**{number}A** {words}"
+
+
+def _replaced(body: str, changes: Sequence[tuple[slice, str]]) -> str:
+    """An item that is replaced by nothing takes its line with it."""
+    for place, new in reversed(changes):
+        rest = body[place.stop :]
+        body = body[: place.start] + (new + rest if new else rest.removeprefix("\n"))
+    return body.strip("\n")
+
+
+def _with_items(body: str, lines: Sequence[str]) -> str:
+    ends_in_list = re.match(r"\d+[.)] | *[-*+] ", body.rpartition("\n")[2])
+    return (body + ("\n" if ends_in_list else "\n\n") + "\n".join(lines)).strip("\n")
+
+
+def _with_section(text: str, title: str, body: str, above: Sequence[str] = ()) -> str:
     """Sets a section's body. An empty one removes the section; a new one goes `above` or last."""
-    start, end = _span(text, title) or [(_span(text, above) or [len(text)])[0]] * 2
+    below = next(filter(None, (_span(text, each) for each in above)), [len(text)])
+    start, end = _span(text, title) or [below[0]] * 2
     return _joined(text[:start], _joined(f"## {title}", body) if body.strip() else "", text[end:])
 
 

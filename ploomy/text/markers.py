@@ -5,7 +5,7 @@ Every released format must go on being understood here.
 
 import re
 
-from ploomy.model.answers import APPROVE, GO_AHEAD, OPTION_LETTERS
+from ploomy.model.answers import APPROVE, GO_AHEAD, OPTION_LETTERS, Question
 from ploomy.model.thread import Ours
 
 _MARKER = re.compile(r"^<!-- (\w+): (\S+) -->", re.MULTILINE)
@@ -13,7 +13,9 @@ _KEY = re.compile(r"v(\d{1,6})-(?:(?P<part>part-)|(?P<gave_up>failure-|plan-cap-
 _APPROVER = re.compile(r"^\*\*Approved\*\* by `([^`]+)`", re.MULTILINE)
 _PLAN_LINK = re.compile(r"/([\w.-]+/[\w.-]+)/blob/([\w/-]+)/(\.plans/\d+\.plan\.md)\)")
 _TICK = re.compile(r"^ *[-*] \[[xX]\] \*\*(?:(\d{1,3})([A-H])|Go ahead)\*\*", re.MULTILINE)
-_FIRST_OPTION = re.compile(r"^[-*] \[[ xX]\] \*\*\d{1,3}A\*\*", re.MULTILINE)
+_OPTION = re.compile(r"^ *[-*] \[[ xX]\] \*\*(\d{1,3})[A-H]\*\* ([^\r\n]*)", re.MULTILINE)
+_QUESTION = re.compile(r"^#+ (\d{1,3})\. ([^\r\n]*)", re.MULTILINE)
+_RECOMMENDED = "**(recommended)**"
 _ALTERNATIVE = re.compile(
     r"^ +[-*] \[[ xX]\] \*\*(\d{1,3})B\*\* (?:Instead: )?([^\r\n]*)", re.MULTILINE
 )
@@ -29,6 +31,8 @@ def read_ours(body: str) -> Ours:
     of_version, approver = _KEY.match(key or ""), _APPROVER.search(body)
     link = _PLAN_LINK.search(body)
     rejected, _, rejected_by = markers.get("PLOOMY_REJECTED", "").partition(":")
+    last = markers.get("PLOOMY_LAST_NUMBER", "")
+    numbers = tuple(sorted({int(each) for each, _ in _OPTION.findall(_before_folds(body))}))
     return Ours(
         key=key,
         state=markers.get("PLOOMY_STATE"),
@@ -44,7 +48,9 @@ def read_ours(body: str) -> Ours:
         approved_commit=markers.get("PLOOMY_APPROVED"),
         approved_by=approver[1] if approver else None,
         plan_link=(link[1], link[2], link[3]) if link else None,
-        question_count=len(_FIRST_OPTION.findall(body)),
+        numbers=numbers,
+        last_number=int(last[:3]) if last.isdecimal() else max(numbers, default=0),
+        questions=_questions(body),
         ticks=ticks_in(body),
         confirmed=tuple(_CONFIRMED.findall(_before_folds(body))),
         alternatives={
@@ -61,6 +67,16 @@ def ticks_in(body: str) -> tuple[tuple[int, int], ...]:
     )
     last_line = body.rstrip().rpartition("\n")[2]
     return (*options, APPROVE) if _APPROVE_TICK.match(last_line) else options
+
+
+def _questions(body: str) -> tuple[Question, ...]:
+    options, found = _OPTION.findall(_before_folds(body)), []
+    for number, question in _QUESTION.findall(_before_folds(body)):
+        own = [text for its, text in options if its == number][: len(OPTION_LETTERS)]
+        best = next((n for n, text in enumerate(own, start=1) if _RECOMMENDED in text), 1)
+        texts = tuple(text.replace(_RECOMMENDED, "").strip() for text in own)
+        found.append(Question(question=question, options=texts, recommended=best))
+    return tuple(found)
 
 
 def _before_folds(body: str) -> str:

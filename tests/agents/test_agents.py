@@ -101,7 +101,7 @@ async def test_a_provider_that_cannot_be_used_is_reported(environment, home, pro
 
 
 async def test_the_address_of_codexs_account_is_a_secret(environment, tmp_path):
-    token = jwt.encode({"email": "maintainer@example.com"}, "k" * 32)
+    token = jwt.encode({"email": "maintainer@example.com"}, jwt.Key.load("k" * 32, "HS256"))
     (tmp_path / "auth.json").write_text(json.dumps({"tokens": {"id_token": token}}))
     agent = Codex(environment | {"CODEX_HOME": str(tmp_path)}, None, Clock())
     assert await agent.secrets() == {"maintainer@example.com"}

@@ -11,7 +11,7 @@ from ploomy.agents import claude, codex
 from ploomy.agents.claude import Claude
 from ploomy.agents.codex import Codex
 from ploomy.clock import Clock
-from ploomy.model.answers import Draft, Explanation, Final, FirstDraft, Questions, Review
+from ploomy.model.answers import Explanation, Final, FirstDraft, Questions, Review
 from ploomy.model.outcomes import Answered, Interrupted
 from tests.support.models import CLAUDE_KEY, CODEX_KEY, Refused, Tool, Unfinished, shell
 from tests.support.phases import DEFAULT_ANSWERS, DRAFT, edits
@@ -61,7 +61,7 @@ async def test_claude_gives_every_kind_of_answer_in_one_conversation(real, model
 async def test_a_plan_of_a_megabyte_comes_through_claude_whole(real, models, ask):
     plan = '"é\\\n' * 250_000
     models.answer("draft", DRAFT | {"plan": plan})
-    report = await Claude(real, None, Clock()).run(ask(Draft))
+    report = await Claude(real, None, Clock()).run(ask(FirstDraft))
     assert report.outcome.answer.plan == plan
 
 

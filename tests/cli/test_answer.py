@@ -40,12 +40,27 @@ def test_open_questions_are_json_and_their_answer_goes_on_from_any_folder(world,
     assert "has no open question" in run("answer", "1B").stderr
 
 
+def test_choices_are_numbered_after_the_questions_and_revise_takes_either(world, run):
+    world.clis.answer("draft", DRAFT | {"assumptions": ["Plain."], "alternatives": ["Shout."]})
+    run("plan", "--json", "Greet people")
+    made = printed(run("answer", "--json", "1B"), 0)
+    shout = {"number": 2, "text": "Plain.", "alternative": "Shout.", "label": "2B"}
+    assert made["choices"] == [shout]
+    assert "follows 1B already" in run("revise", "1B").stderr
+    assert "no alternative 3B" in run("revise", "3B").stderr
+    assert "revise" not in world.phases
+    made = printed(run("revise", "--json", "1A 2B"), 0)
+    assert (made["choices"], [each[:6] for each in made["decisions"]]) == ([], ["**1A**", "**2B**"])
+
+
 def test_an_answer_is_not_taken_for_the_next_round(world, run):
     later = QUESTION | {"question": "And the title?"}
     world.clis.answer("questions", ASKS, READY | {"questions": [later]}, READY)
     run("plan", "--json", "Greet people")
     again = printed(run("answer", "--json", stdin="Only on `$Sundays`\n"), 3)
     assert again["questions"][0]["question"] == "And the title?"
+    assert again["questions"][0]["recommended"] == "2A"
+    assert "Choose from 2A, 2B" in run("answer", "1B").stderr
     assert run("answer", "--yes").stdout.startswith("# Greet by name")
     assert world.said("draft")[0] == "Only on `$Sundays`"
 
@@ -58,9 +73,9 @@ def test_a_revisions_question_is_answered_too(world, run):
     world.clis.answer("final", final | {"questions": [QUESTION]}, final)
     world.clis.answer("revise", DEFAULT_ANSWERS["revise"] | new_summary("Greet loudly."))
     asked = printed(run("revise", "--json", "Louder"), 3)
-    assert printed(run("answer", "--json", "1B"), 0)["ref"] == asked["ref"]
+    assert printed(run("answer", "--json", "2B"), 0)["ref"] == asked["ref"]
     assert printed(run("read", "--json"), 0)["version"] == 2
-    assert "1B" in world.said("final")
+    assert "2B" in world.said("final")
 
 
 @pytest.mark.parametrize(

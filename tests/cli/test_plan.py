@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 
 import pytest
@@ -52,7 +53,7 @@ def test_questions_take_a_letter_a_default_or_words(world, checkout):
     result = plan(world, checkout, "Greet people", stdin="z\nb\n\nOnly on Sundays\n")
     assert result.returncode == 0, result.stderr
     assert "B  Required" in result.stderr
-    assert world.said("draft") == ["1B\n2A\n3: Only on Sundays"]
+    assert world.said("draft") == ["1B\n3: Only on Sundays"]
 
 
 def test_with_nobody_to_answer_it_stops_and_yes_goes_on_without_paying_again(world, checkout):
@@ -140,9 +141,9 @@ def test_revise_takes_an_alternative_and_leaves_the_rest_word_for_word(world, ch
     first = plan(world, checkout, "Greet people")
     assert "`ploomy revise 1B`" in first.stderr
     second = world.command("revise", "1B", cwd=checkout)
-    assert second.stdout == first.stdout.replace("Optional.", "Mandatory.").replace(
-        "Written", "Version 2. Written"
-    )
+    above, _, below = re.split(r"(?s)(## To confirm.*)(?=## Steps)", first.stdout)
+    decided = "## Decided\n\n- **1B** Required. (In place of: Optional.) (decided by a maintainer)"
+    assert second.stdout == f"{above.replace('Written', 'Version 2. Written')}{decided}\n\n{below}"
     assert world.material("revise")["requested_changes"] == [
         "Do this: Required.\nIn place of: Optional."
     ]

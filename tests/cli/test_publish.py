@@ -202,7 +202,8 @@ def test_a_secret_that_github_finds_is_taken_out_by_hand_and_not_by_a_run(world,
     run("edit", EDITOR="printf '\\nUse hunter2.\\n' >>")
     run("publish", "1", "--yes")
     deliver(run)
-    assert "publish again" in world.posts(issue, "FAILED")[0].body
+    assert "Nothing of it was published" in world.posts(issue, "FAILED")[0].body
+    assert "publish again" in " ".join(run("board").stdout.split())
     run("edit", EDITOR="printf '# Greet\\n\\nUse no password.\\n' >")
     assert run("publish", "1", "--yes").returncode == 0
     deliver(run)

@@ -17,7 +17,7 @@ from tests.support.world import READY
 
 def troubles(world):
     with daemon_lock(world.settings.db_path):
-        return " ".join(board._read(world.reader, False, world.clock.now()).troubles)
+        return " ".join(board._read(world.settings, None, False, world.clock.now()).troubles)
 
 
 async def test_a_locked_database_is_waited_for_and_the_agent_works_on(world):

@@ -103,7 +103,7 @@ async def test_a_run_does_not_start_on_what_another_process_took_a_moment_before
     world.overrides |= {"max_daily_usd": usd, "max_daily_runs": runs}
     issue, others = world.labelled(), RunLocks(world.settings.db_path)
 
-    def overtaken(plan, step, images):
+    def overtaken(plan, step, *_):
         other = step.run.but(id="other")
         others.hold(other.id)
         with world.store() as store:

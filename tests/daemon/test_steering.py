@@ -79,7 +79,7 @@ async def test_a_finished_plan_still_hears_commands_once_its_label_is_removed(wo
         assert len(world.posts(issue, "DONE")) == 2
     issue.say("/ploomy help")
     await world.once()
-    assert "| `/ploomy ask" in world.posts(issue)[-1].body
+    assert "- `/ploomy ask" in world.posts(issue)[-1].body
 
 
 async def test_a_revision_makes_a_deleted_branch_again(world):

@@ -116,7 +116,7 @@ def test_a_secret_that_an_edit_failed_to_take_out_is_not_repeated():
 def test_a_persons_version_keeps_known_blobs_and_has_its_own_alternatives():
     choices = {"assumptions": ["Optional.", "Plain."], "alternatives": ["Require it.", "Shout it."]}
     desk = delivered(THREE_STEPS | choices)
-    text = re.sub(r"1\. Optional.\n.*\n", "", desk.file.text).replace("Shout", "Whisper")
+    text = re.sub(r"- \*\*1A\*\* Optional.\n.*\n", "", desk.file.text).replace("Shout", "Whisper")
     text = re.sub(r"\[`README.md`\]\(.*\)", "`NEWS` (new)", text)
     delivery = desk.record(results.Edited(text)).plan.delivery
     assert [delivery.draft.alternative(n) for n in (1, 2)] == ["", "Whisper it."]

@@ -372,11 +372,11 @@ def test_an_alternative_reaches_the_planner_spelt_out():
 
 @pytest.mark.parametrize("answered", [False, True])
 def test_a_guess_is_never_shown_as_a_decision(answered):
-    desk = (asked().say("1A") if answered else asked().say("/ploomy go")).answer(
+    desk = (asked().say("Leave it free") if answered else asked().say("/ploomy go")).answer(
         "drafting", DRAFT | {"decisions": ["It is optional."]}
     )
     assert (
-        "## Decided\n\n- It is" if answered else "## To confirm\n\n1. It is"
+        "## Decided\n\n- It is" if answered else "## To confirm\n\n- **2A** It is"
     ) in desk.go().file.text
 
 

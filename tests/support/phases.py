@@ -17,6 +17,7 @@ DRAFT = {
     "assumptions": [],
     "alternatives": [],
     "decisions": [],
+    "authors_choices": [],
     "risks": [],
     "out_of_scope": [],
 }

@@ -38,7 +38,7 @@ def client(hub, secret, transport=None):
 def mint(hub, repo, **narrowing):
     now = int(hub.clock.now().timestamp())
     claims = {"iss": str(hub.app_id), "iat": now - 60, "exp": now + 540}
-    app = client(hub, jwt.encode(claims, hub.private_key, "RS256"))
+    app = client(hub, jwt.encode(claims, jwt.Key.load(hub.private_key, "RS256")))
     return app.post(f"/app/installations/{repo.installation.id}/access_tokens", json=narrowing)
 
 

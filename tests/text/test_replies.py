@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ploomy.model.thread import Command, Reply
+from ploomy.model.thread import UNNUMBERED, Command, Reply
 from ploomy.text.replies.read import read_reply, visible
 
 OURS = """<!-- PLOOMY_COMMENT -->
@@ -190,7 +190,7 @@ def test_an_answer_above_or_under_the_copy_is_kept(copy, answer):
 def test_a_copy_is_known_however_it_is_wrapped(width, quote):
     copy = mailed(OURS, width)
     body = f"b\n\n{HEADER}\n{quoted(copy) if quote else copy}\n\n{FOOTER}"
-    assert read(body) == Reply("b", True, (), {1: 2})
+    assert read(body) == Reply("b", True, (), {UNNUMBERED: 2})
 
 
 @pytest.mark.parametrize("answer", ["A file, please", "To stdout", "2A", "?", "https://x.io/spec"])
@@ -341,8 +341,8 @@ def test_typed_choices_are_read(body):
     assert read_reply(body).choices == {1: 2, 2: 1}
 
 
-def test_a_lone_letter_answers_the_first_question():
-    assert read_reply("b.").choices == {1: 2}
+def test_a_lone_letter_names_no_question():
+    assert read_reply("b.").choices == {UNNUMBERED: 2}
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ DRAFT = {
     ],
     "assumptions": ["The first line is the header `title,author`."],
     "alternatives": ["Print no header, so that exports can be joined."],
-    "decisions": ["Notes are left out of the export.", "The CSV goes to stdout."],
+    "decisions": [],
     "steps": [
         {
             "title": "Write the CSV",
@@ -155,11 +155,11 @@ EXPLANATION = {"answer": "Yes. `csv.writer` quotes any cell with a comma, and a 
 REVISION = {
     "edits": [
         {
-            "find": f"## To confirm\n\n{FOLLOW_THE_CHOICES}\n\n1. {DRAFT['assumptions'][0]}\n"
-            f"   - Alternative 1B: {DRAFT['alternatives'][0]}\n\n",
+            "find": f"## To confirm\n\n{FOLLOW_THE_CHOICES}\n\n"
+            f"- **3A** {DRAFT['assumptions'][0]}\n"
+            f"  - Alternative 3B: {DRAFT['alternatives'][0]}\n\n",
             "replace": "",
         },
-        {"find": "goes to stdout.", "replace": "goes to stdout.\n- There is no header."},
         {"find": "A header, then a line", "replace": "A line"},
     ],
     "changes": ["The export has no header."],

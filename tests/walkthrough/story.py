@@ -59,8 +59,8 @@ async def play(world, tell):
         issue.say("/ploomy ask Will a title with a comma survive?")
         await scene("maintainer has a question")
         summary = world.posts(issue, "DONE")[0]
-        summary.edit(summary.body.replace("[ ] **1B", "[x] **1B"))
-        await scene("maintainer ticks the alternative 1B", seconds=45)
+        summary.edit(summary.body.replace("[ ] **3B", "[x] **3B"))
+        await scene("maintainer ticks the alternative 3B", seconds=45)
         edited = script.FILES["shelf/cli.py"].replace("dest=", "required=True, dest=")
         repo.push({"shelf/cli.py": edited})
         await scene("Somebody changes shelf/cli.py on main", seconds=150)
@@ -89,5 +89,5 @@ async def play(world, tell):
 
 def _board(world):
     with redirect_stdout(StringIO()) as board:
-        print_board(world.settings.db_path, everything=False, watch=False, as_json=False)
+        print_board(world.settings, None, everything=False, watch=False, as_json=False)
     return board.getvalue()

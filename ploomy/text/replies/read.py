@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ploomy.model.thread import Command, Reply
+from ploomy.model.thread import UNNUMBERED, Command, Reply
 from ploomy.text.markdown import code_and_comments, normalise
 from ploomy.text.replies.attempts import TAKE_TEXT, attempted_verb
 from ploomy.text.replies.copies import mark_copies
@@ -28,7 +28,7 @@ _MAX_COMMANDS = 50
 _NOT_THEIRS = (Kind.QUOTE, Kind.COPY, Kind.MAIL)
 # Options stop at J, so that "y", "n" and "k" are read as words.
 _CHOICE = re.compile(
-    r"(?:[Q#]?([1-9][0-9]?)[\s.:)=-]*+)?\(?([A-J])(?![A-Z])(?:[\s.,;!)/&、。]|and\b)*+",
+    r"(?:[Q#]?([1-9][0-9]{0,2})[\s.:)=-]*+)?\(?([A-J])(?![A-Z])(?:[\s.,;!)/&、。]|and\b)*+",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -118,7 +118,7 @@ def _choices(
         if not choice[1] and (choice[0] != typed or any(w.kind is Kind.QUOTE for w in words)):
             return None
         option = ord(choice[2].upper()) - ord("A") + 1
-        if choices.setdefault(int(choice[1] or 1), option) != option:
+        if choices.setdefault(int(choice[1] or UNNUMBERED), option) != option:
             return None
         position = choice.end()
     return choices if choices and position == len(typed) else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ploomy.text.replies.copies import BOX, letters
 from ploomy.text.replies.lines import Kind, Line
 
-_LABEL = r"[1-9][0-9]?[A-J]|Go ahead"
+_LABEL = r"[1-9][0-9]{0,2}[A-J]|Go ahead"
 # A box that is quoted twice was ticked by whoever is being quoted.
 _TICKED = re.compile(rf"\s*+>?\s*+(?:[-*+•]\s*+)?(?:{BOX})\s*+[*_]*+(?P<label>{_LABEL})(?![^\W_])")
 _OFFERED = re.compile(rf"^- \[([ xX])\] (\*\*({_LABEL})\*\*.*)", re.MULTILINE)

@@ -31,7 +31,7 @@ def private_pem():
 @lru_cache(maxsize=4096)
 def _claims(token):
     try:
-        return json.loads(jwt.PyJWS().decode(token, _key().public_key(), algorithms=["RS256"]))
+        return json.loads(jwt.PyJWS().decode(token, jwt.Key.load(_key().public_key(), "RS256")))
     except jwt.PyJWTError:
         raise Refusal(401, "A JSON web token could not be decoded") from None
 

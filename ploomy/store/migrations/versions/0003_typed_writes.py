@@ -27,6 +27,14 @@ def upgrade() -> None:
         sa.Column("id", sa.String, primary_key=True),
         sa.Column("usd", sa.Float, nullable=False),
     )
+    # It starts empty, since earlier plans do not say who decided.
+    op.create_table(
+        "choices",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("repo_id", sa.Integer, nullable=False, index=True),
+        sa.Column("plan_key", sa.String, nullable=False, index=True),
+        sa.Column("text", sa.String, nullable=False),
+    )
 
 
 def _give_cards_a_stage() -> None:

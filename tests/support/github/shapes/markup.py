@@ -7,7 +7,7 @@ import jwt
 from markdown_it import MarkdownIt
 
 MARKDOWN = MarkdownIt()
-SIGNING_KEY = "signs the stand-in's attachment links"
+SIGNING_KEY = jwt.Key.load("signs the stand-in's attachment links", "HS256")
 SIGNED_SECONDS = 300
 
 
