@@ -11,7 +11,6 @@ from typing import Any
 import httpx
 import jwt
 from cachetools import TTLCache
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from githubkit import GitHubCore
 from githubkit.auth import BaseAuthStrategy
 from githubkit.auth.app import AppAuth
@@ -45,7 +44,7 @@ class Signer:
             expires = issued + JWT_LIFE + timedelta(minutes=2)
             claims = {"iss": self.credentials.app_id, "iat": issued, "exp": expires}
             key = _signing_key(self.credentials.private_key)
-            signed = self._kept["jwt"] = jwt.encode(claims, key, algorithm="RS256")
+            signed = self._kept["jwt"] = jwt.encode(claims, key)
         return signed
 
     def forget(self) -> None:
@@ -123,6 +122,6 @@ class _Flow(AppAuth):
 
 
 @cache
-def _signing_key(pem: str) -> Any:
+def _signing_key(pem: str) -> jwt.Key:
     """Loading a key takes some 40 ms, during which the daemon would stand still."""
-    return load_pem_private_key(pem.encode(), password=None)
+    return jwt.Key.load(pem, "RS256")
