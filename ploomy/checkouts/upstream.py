@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 
 from ploomy.checkouts.git import CommitGone, Git, GitFailed
 from ploomy.checkouts.local import OWNER_AND_NAME
+from ploomy.citations.paths import leaves_the_checkout
 
 _PREFERRED = ("upstream", "origin")
 # With ssh's other names for it: ssh.github.com, and aliases such as github.com-work or work.
@@ -95,7 +96,9 @@ class Upstream:
 
     async def objects(self, commit: str, paths: Collection[str]) -> dict[str, str]:
         """The blob or tree at each of these paths that exists."""
-        listed = await self._run("ls-tree", "--full-tree", "-r", "-t", "-z", commit)
+        inside = [path for path in paths if "\0" not in path and not leaves_the_checkout(path)]
+        command = ("--literal-pathspecs", "ls-tree", "--full-tree", "-t", "-z", commit, "--")
+        listed = await self._run(*command, *inside)
         entries = (each.partition("\t") for each in listed.decode(errors="replace").split("\0"))
         return {path: about.split()[2] for about, _, path in entries if about and path in paths}
 
