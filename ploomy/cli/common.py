@@ -21,7 +21,7 @@ Ref = Annotated[str, typer.Argument(metavar="REF", help="owner/repo#42, or the i
 OptionalRef = Annotated[
     str | None,
     typer.Argument(
-        metavar="[REF]", help="42 or owner/repo#42. Without it, this checkout's latest plan."
+        metavar="REF", help="42 or owner/repo#42. Without it, this checkout's latest plan."
     ),
 ]
 AppName = Annotated[

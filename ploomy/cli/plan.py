@@ -30,7 +30,7 @@ def plan(
     request: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[REQUEST]",
+            metavar="REQUEST",
             help="What you want planned, or an issue: owner/repo#42. Without it, stdin is read.",
         ),
     ] = None,
