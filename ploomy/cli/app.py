@@ -5,6 +5,7 @@ import errno
 import gc
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -54,6 +55,8 @@ def _keep_private(context: typer.Context) -> None:
         make_private(home)
     if context.invoked_subcommand in ("plan", "revise", "edit"):
         # These keep the user's umask, for --output and the editor, and are tidied up after.
+        with suppress(OSError):  # the command names the cause when it first writes there
+            home.mkdir(mode=0o700, exist_ok=True)
         context.call_on_close(lambda: make_private(home, deep=True))
     else:
         users = os.umask(0o077)

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import signal
 
 import pytest
@@ -46,6 +47,17 @@ def test_the_planner_is_told_the_subfolder_and_obeys_its_uncommitted_deny_rule(w
     materials = [world.material(call.phase) for call in world.clis.calls]
     assert {each["asked_from_folder"] for each in materials} == {"web"}
     assert all("not read: `web/list.csv`" in str(each["not_in_checkout"]) for each in materials)
+
+
+def test_the_very_first_plan_keeps_its_copy_of_the_code_from_other_users(world, checkout):
+    home = world.home / ".ploomy"
+    shutil.rmtree(home, ignore_errors=True)
+    world.clis.answer("draft", Held(DRAFT))
+    with world.start("plan", "Greet people", cwd=checkout) as process:
+        eventually(lambda: "draft" in world.phases)
+        assert home.stat().st_mode & 0o777 == 0o700
+        process.send_signal(signal.SIGINT)
+        process.wait()
 
 
 def test_questions_take_a_letter_a_default_or_words(world, checkout):
