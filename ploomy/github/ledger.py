@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from ploomy.files import write_whole
 from ploomy.github.pacer import Cost, Pacer
 
 MINUTE, HOUR = 61, 3601
@@ -32,9 +33,7 @@ class Ledger:
                     for whose, at, each in self._read()
                     if abs(now - at) < (HOUR if each.is_write else MINUTE)
                 )
-                draft = self._path.with_suffix(".tmp")
-                draft.write_text("".join(kept))
-                draft.replace(self._path)
+                write_whole(self._path, "".join(kept).encode())
             self._new_lines += 1
             with self._path.open("a") as file:
                 file.write(f"{installation_id} {now} {cost}\n")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from ploomy.files import write_whole
 from ploomy.model.jobs import Exchange
 from ploomy.rules.exchanges import latest
 
@@ -18,6 +19,4 @@ def asked_in(folder: Path) -> tuple[Exchange, ...]:
 
 
 def keep_asked(folder: Path, exchanges: Sequence[Exchange]) -> None:
-    draft = (folder / _FILE).with_suffix(".tmp")
-    draft.write_bytes(_EXCHANGES.dump_json(latest(exchanges)))
-    draft.replace(folder / _FILE)
+    write_whole(folder / _FILE, _EXCHANGES.dump_json(latest(exchanges)))

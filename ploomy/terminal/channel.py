@@ -11,6 +11,7 @@ from typing import Protocol
 from ploomy.agents.prompting import Background, background_of
 from ploomy.checkouts import Remote
 from ploomy.clock import Clock
+from ploomy.files import write_whole
 from ploomy.model import writes
 from ploomy.model.answers import Question
 from ploomy.model.jobs import Job, Run
@@ -202,9 +203,7 @@ class TerminalChannel:
         return comment
 
     def _write(self, thread: Thread) -> None:
-        draft = self._file.with_suffix(".tmp")
-        draft.write_text(thread.model_dump_json(), encoding="utf-8")
-        draft.replace(self._file)
+        write_whole(self._file, thread.model_dump_json().encode())
 
     def _thread(self) -> Thread:
         return Thread.model_validate_json(self._file.read_bytes())
