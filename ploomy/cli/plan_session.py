@@ -46,7 +46,7 @@ from ploomy.store.reader import issue_named
 from ploomy.store.store import Store
 from ploomy.templating import counted
 from ploomy.terminal.channel import USER, TerminalChannel, copy_of, terminal_key
-from ploomy.terminal.jobs import JobAnswer, PlanText, run_job
+from ploomy.terminal.jobs import JobAnswer, JobRunner, PlanText
 from ploomy.terminal.place import Place, place_in, place_of_plan, work_in
 from ploomy.terminal.run_tests import run_on_work
 from ploomy.terminal.session import RESUME, OpenQuestions, TerminalSession, revision_request
@@ -224,7 +224,7 @@ async def _run_job(
             channel = TerminalChannel(settings, store.clock, plan.key, code, keyboard)
             if channel.is_begun:
                 about = replace(about, background=partial(channel.background, plan))
-        return await run_job(settings, store, keyboard, about, code, job, is_reusable)
+        return await JobRunner(settings, store, keyboard, about, code, job).run(is_reusable)
 
 
 def _at_keyboard(

@@ -39,6 +39,7 @@ from ploomy.terminal.place import Place
 from ploomy.terminal.session import sit_out, terminal_driver
 
 NO_ANSWER = "No answer came."
+_UNCHANGED = "Nothing has changed since this was last asked, so it costs nothing."
 _AT_CAP = "`ploomy revise` starts a new count."
 _AT_CHECKS_CAP = (
     "Stop, and report this. Checks are counted afresh each day, "
@@ -65,30 +66,7 @@ class JobAnswer(NamedTuple):
     by: AgentName
 
 
-async def run_job(
-    settings: Settings,
-    store: Store,
-    person: Person,
-    plan: PlanText,
-    code: Place,
-    job: Job,
-    is_reusable: Callable[[JobAnswer], bool] = bool,
-) -> JobAnswer:
-    """The agent reads `code` at its source's commit. The same job again is not paid for twice."""
-    runner = _Runner(settings, store, person, plan, code, job)
-    async with working_on(settings, runner.driver, plan.key):
-        known = runner.stored_answers()
-        if known and is_reusable(known[0]):
-            person.tell("Nothing has changed since this was last asked, so it costs nothing.")
-            return runner.remember(known[0])
-        if fault := await runner.runs.preflight(runner.runs.roles.planner):
-            raise PloomyError(fault.cause, fault.remedy)
-        while (answers := runner.stored_answers()) == known:
-            await runner.take_step()
-        return runner.remember(answers[0])
-
-
-class _Runner:
+class JobRunner:
     def __init__(
         self,
         settings: Settings,
@@ -99,9 +77,9 @@ class _Runner:
         job: Job,
     ) -> None:
         self._folder = folder = terminal_folder(settings, plan.key)
-        self.driver = terminal_driver(settings, store, folder, person)
-        self.runs = self.driver.effects.runs
-        self._store, self._person = store, person
+        self._driver = terminal_driver(settings, store, folder, person)
+        self._runs = self._driver.effects.runs
+        self._settings, self._store, self._person = settings, store, person
         self._plan, self._code, self._job = plan, code, job
         self._checkouts = Checkouts(folder, settings.environment)
         self._images = screenshots(settings, plan.key)
@@ -114,19 +92,32 @@ class _Runner:
         self._prepared: tuple[Path, Background] | None = None
         self._reviewer_trouble: ReviewerTrouble | None = None
 
-    def stored_answers(self) -> list[JobAnswer]:
+    async def run(self, is_reusable: Callable[[JobAnswer], bool] = bool) -> JobAnswer:
+        """The agent reads `code` at its source's commit. The same job is not paid for twice."""
+        async with working_on(self._settings, self._driver, self._plan.key):
+            known = self._stored_answers()
+            if known and is_reusable(known[0]):
+                self._person.tell(_UNCHANGED)
+                return self._remember(known[0])
+            if fault := await self._runs.preflight(self._runs.roles.planner):
+                raise PloomyError(fault.cause, fault.remedy)
+            while (answers := self._stored_answers()) == known:
+                await self._take_step()
+            return self._remember(answers[0])
+
+    def _stored_answers(self) -> list[JobAnswer]:
         """The latest first."""
         tries = self._store.tries_at(self._plan.key, self._fingerprint)
         return [JobAnswer(each.answer, each.agent) for each in tries if each.answer]
 
-    def remember(self, answer: JobAnswer) -> JobAnswer:
+    def _remember(self, answer: JobAnswer) -> JobAnswer:
         """Keeps a question and its answer, for the next question and for a revision."""
         if self._question:
             said = Exchange(question=self._question, answer=answer.fields["answer"])
             keep_asked(self._folder, (*self._earlier, said))
         return answer
 
-    async def take_step(self) -> None:
+    async def _take_step(self) -> None:
         """Clears one obstacle or, with none left, makes one try."""
         standing, conditions, config = (
             self._standing(),
@@ -138,9 +129,9 @@ class _Runner:
         if wait and wait.hold:
             if wait.hold.kind == "plan-cap":
                 raise PloomyError(wait.hold.cause, _AT_CHECKS_CAP if self._job.change else _AT_CAP)
-            await sit_out(wait.hold, wait.until, self.runs, self._person)
+            await sit_out(wait.hold, wait.until, self._runs, self._person)
         elif agent not in conditions.working_agents:
-            await self.runs.preflight(agent)
+            await self._runs.preflight(agent)
         elif self._prepared is None:
             self._prepared = await self._prepare()
         else:
@@ -160,7 +151,7 @@ class _Runner:
                 run = run.but(max_usd=limits.allowance(standing, config, conditions.budget))
             # Stored first, so that the run is counted even if this process is killed.
             with self._store.transaction():
-                if not self.runs.reserve(run):
+                if not self._runs.reserve(run):
                     return
                 card = journal.card(standing)
                 self._store.start_job_run(self._plan.key, run, self._fingerprint, card)
@@ -172,7 +163,7 @@ class _Runner:
             checkout = await self._checkouts.prepare(clone, commit, self._code.remote)
             absent = (*self._code.absent, *await self._checkouts.absent(clone, commit))
         except (CommitGone, GitFailed, Unreachable) as error:
-            cause = f"git could not check out the code: {self.runs.clean.redact(str(error))}"
+            cause = f"git could not check out the code: {self._runs.clean.redact(str(error))}"
             raise PloomyError(cause, "Run `ploomy doctor`.") from error
         if plan.background:
             background = await plan.background(self._job, self._images)
@@ -185,7 +176,7 @@ class _Runner:
         prompt = prompt_about_text(run, background, self._earlier, self._code.source.config, images)
         has_images = any(background.materials.images.values())
         origin = self._plan.origin
-        self.runs.start(
+        self._runs.start(
             key,
             origin,
             run,
@@ -195,10 +186,10 @@ class _Runner:
         )
         try:
             self._person.show((run,))
-            await asyncio.wait([self.runs.started[run.id].task])
+            await asyncio.wait([self._runs.started[run.id].task])
         finally:
-            await self.runs.stop_all()
-            report = collect_job_run(self.driver, key, run)
+            await self._runs.stop_all()
+            report = collect_job_run(self._driver, key, run)
             self._person.show(())
         return report
 
@@ -217,7 +208,7 @@ class _Runner:
 
     def _standing(self) -> Plan:
         """What the rules for caps and the journal's card read. It is never stored."""
-        plan, today = self._plan, self.runs.budget().tomorrow - timedelta(days=1)
+        plan, today = self._plan, self._runs.budget().tomorrow - timedelta(days=1)
         on_jobs = self._store.spent_on_jobs(plan.key, plan.version, checks_since=today)
         work = Work(
             version=plan.version,
@@ -232,14 +223,14 @@ class _Runner:
     def _conditions(self) -> Conditions:
         return Conditions(
             now=self._store.clock.now(),
-            pauses=self.runs.pauses(),
-            budget=self.runs.budget(),
-            working_agents=frozenset(self.runs.working),
+            pauses=self._runs.pauses(),
+            budget=self._runs.budget(),
+            working_agents=frozenset(self._runs.working),
             live_runs={},
             slots=1,
             queued=None,
             checked_out=self._prepared is not None,
-            roles=self.runs.roles,
+            roles=self._runs.roles,
             reviewer_patience=REVIEWER_PATIENCE,
             always_plans=True,
             runs_tests=False,

@@ -12,7 +12,7 @@ from ploomy.cli.keyboard import Keyboard
 from ploomy.errors import PloomyError
 from ploomy.model.jobs import Change, Job
 from ploomy.model.plan import Origin
-from ploomy.terminal.jobs import PlanText, run_job
+from ploomy.terminal.jobs import JobRunner, PlanText
 from ploomy.terminal.place import place_in
 from tests.support.checkout import ploomy
 from tests.support.clis import Held, Recording
@@ -32,7 +32,7 @@ async def check(world, checkout, diff, **limits):
     async with place_in(settings, await local_checkout(checkout, settings.environment)) as code:
         job = Job(kind="checking", change=Change(diff=diff, head=code.source.commit))
         with world.store() as store, closing(Keyboard(None, yes=True)) as keyboard:
-            return await run_job(settings, store, keyboard, UNKNOWN, code, job)
+            return await JobRunner(settings, store, keyboard, UNKNOWN, code, job).run()
 
 
 async def test_a_plan_that_was_never_stored_is_checked_counted_and_capped(world, checkout):
