@@ -99,7 +99,7 @@ def ask(
 ) -> None:
     """Ask about a plan. Nothing is changed, and nothing is posted."""
     from ploomy.cli import paper
-    from ploomy.cli.plan_session import ask_about
+    from ploomy.cli.job_session import ask_about
     from ploomy.cli.views.screen import print_json
 
     chosen, question = _chosen_and_words(context, env_file, words)
@@ -122,7 +122,8 @@ def revise(
     """Write the next version of a plan: say what to change, or name an alternative such as 1B."""
     from ploomy.cli.answering import refuse_idle_labels
     from ploomy.cli.plan import present
-    from ploomy.cli.plan_session import Asking, queue_revision, revise_plan
+    from ploomy.cli.plan_session import queue_revision, revise_plan
+    from ploomy.cli.sitting import Asking
     from ploomy.cli.steering import when_carried_out
     from ploomy.cli.views.screen import print_json
 
@@ -187,7 +188,7 @@ def check(
     Without --run-tests, it runs none of the code.
     """
     from ploomy.cli.anywhere import choose_anywhere
-    from ploomy.cli.plan_session import check_work
+    from ploomy.cli.job_session import check_work
     from ploomy.cli.views.checkup import print_checkup
 
     try:

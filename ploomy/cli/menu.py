@@ -10,7 +10,9 @@ from ploomy.cli.answering import refuse_idle_labels
 from ploomy.cli.chosen import Chosen, choose
 from ploomy.cli.common import warn
 from ploomy.cli.editing import edit_plan
-from ploomy.cli.plan_session import Asking, ask_about, revise_plan
+from ploomy.cli.job_session import ask_about
+from ploomy.cli.plan_session import revise_plan
+from ploomy.cli.sitting import Asking
 from ploomy.cli.views import screen
 from ploomy.cli.views.screen import Line, wrapped
 from ploomy.cli.views.text import plain

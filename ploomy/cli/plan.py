@@ -56,7 +56,8 @@ def plan(
     env_file: EnvFile = None,
 ) -> None:
     """Plan a change to the checkout you are in. Needs Claude or Codex, and no GitHub App."""
-    from ploomy.cli.plan_session import Asking, make_plan
+    from ploomy.cli.plan_session import make_plan
+    from ploomy.cli.sitting import Asking
     from ploomy.store.files import PlanFiles
 
     settings = _settings(chosen_env_file(context, env_file), model, effort)
@@ -92,7 +93,8 @@ def answer(
     env_file: EnvFile = None,
 ) -> None:
     """Answer the questions that `plan` or `revise` left open, and go on."""
-    from ploomy.cli.plan_session import Asking, answer_plan
+    from ploomy.cli.plan_session import answer_plan
+    from ploomy.cli.sitting import Asking
 
     settings = _settings(chosen_env_file(context, env_file), model, effort)
     ref, text = ref_and_words(words or [])
