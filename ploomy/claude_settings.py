@@ -37,6 +37,10 @@ def settings_at(file: Path) -> dict[str, Any]:
         return {}
 
 
+def variables_in(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return settings["env"] if isinstance(settings.get("env"), dict) else {}
+
+
 def settings_in(content: bytes) -> dict[str, Any]:
     """Empty where they make no sense, since Claude then takes nothing from them either."""
     try:

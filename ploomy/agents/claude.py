@@ -16,7 +16,7 @@ from ploomy.agents.faults import last_line
 from ploomy.agents.process import Command
 from ploomy.agents.schema import schema_of
 from ploomy.agents.spool import json_object
-from ploomy.claude_settings import managed_settings, settings_at, users_folder
+from ploomy.claude_settings import managed_settings, settings_at, users_folder, variables_in
 from ploomy.model.outcomes import Paused
 
 # A resumed conversation remembers none of these.
@@ -179,7 +179,7 @@ def variables_needed(environment: Mapping[str, str]) -> list[str]:
     ]
     switches = dict(environment)
     for settings in files:
-        switches |= settings["env"] if isinstance(settings.get("env"), dict) else {}
+        switches |= variables_in(settings)
     patterns = list(USERS_VARIABLES)
     for switch, variables in CLOUD_VARIABLES.items():
         if str(switches.get(switch, "")).lower() not in ("", "0", "false"):

@@ -16,10 +16,10 @@ from ploomy.agents import codex_events
 from ploomy.agents.accounts import LOST_RACE
 from ploomy.agents.agent import AgentRequest, Confinement
 from ploomy.agents.cli_agent import USUAL_EFFORT, Call, CliAgent, Probe, Unavailable
-from ploomy.agents.codex_config import Config, toml, users_config
+from ploomy.agents.codex_config import Config, own_file, toml, users_config
 from ploomy.agents.codex_events import FAULTS
 from ploomy.agents.corrections import correction_for
-from ploomy.agents.environment import allowed, secrets_in, settings_file
+from ploomy.agents.environment import allowed, secrets_in
 from ploomy.agents.faults import last_line
 from ploomy.agents.process import Command
 from ploomy.agents.schema import schema_of
@@ -124,7 +124,7 @@ class Codex(CliAgent):
             credentials = config.credentials.values()
             found = found.union(*(secrets_in({"KEY": value}) for value in credentials))
         with suppress(OSError, jwt.PyJWTError):
-            login = settings_file(self._environment, "CODEX_HOME", ".codex", "auth.json")
+            login = own_file(self._environment, "auth.json")
             match json_object(login):
                 case {"tokens": {"id_token": str(token)}}:
                     claims = jwt.decode(token, options={"verify_signature": False})

@@ -44,12 +44,21 @@ class Config:
 
 def users_config(environment: Mapping[str, str]) -> Config:
     try:
-        text = settings_file(environment, "CODEX_HOME", ".codex", "config.toml").decode()
-        dotenv = settings_file(environment, "CODEX_HOME", ".codex", ".env").decode(errors="replace")
+        dotenv = own_file(environment, ".env").decode(errors="replace")
         own = dotenv_values(stream=StringIO(dotenv))
-        return _config(tomllib.loads(text), environment, {n: v for n, v in own.items() if v})
+        return _config(
+            users_settings(environment), environment, {n: v for n, v in own.items() if v}
+        )
     except (OSError, ValueError, TypeError, AttributeError):
         raise Unavailable(FAULTS.bad_settings("config.toml", "cannot be read")) from None
+
+
+def users_settings(environment: Mapping[str, str]) -> dict[str, Any]:
+    return tomllib.loads(own_file(environment, "config.toml").decode())
+
+
+def own_file(environment: Mapping[str, str], name: str) -> bytes:
+    return settings_file(environment, "CODEX_HOME", ".codex", name)
 
 
 def _config(users: dict[str, Any], environment: Mapping[str, str], own: dict[str, str]) -> Config:

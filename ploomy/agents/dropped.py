@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ploomy.agents import claude, codex_config
-from ploomy.agents.environment import matches, settings_file
-from ploomy.claude_settings import PROJECT_SETTINGS, settings_at, users_folder
+from ploomy.agents.environment import matches
+from ploomy.claude_settings import PROJECT_SETTINGS, settings_at, users_folder, variables_in
 from ploomy.model.roles import ABILITIES, AgentName
 
 _CHOOSES = re.compile(r"model|provider|login|auth|credential|helper|base_url", re.IGNORECASE)
@@ -33,9 +33,10 @@ def _claudes(environment: Mapping[str, str], projects: list[Path]) -> dict[str, 
     found = {str(own): [n for n in _choosing(settings_at(own)) if n not in claude.USERS_SETTINGS]}
     for file in (project / name for project in projects for name in PROJECT_SETTINGS):
         settings = settings_at(file)
-        variables = settings["env"] if isinstance(settings.get("env"), dict) else {}
         found[str(file)] = _choosing(settings) + [
-            name for name in variables if matches(name, ("ANTHROPIC_*", "CLAUDE_CODE_USE_*"))
+            name
+            for name in variables_in(settings)
+            if matches(name, ("ANTHROPIC_*", "CLAUDE_CODE_USE_*"))
         ]
     return found
 
@@ -43,9 +44,9 @@ def _claudes(environment: Mapping[str, str], projects: list[Path]) -> dict[str, 
 def _codexs(environment: Mapping[str, str], projects: list[Path]) -> dict[str, list[str]]:
     found = {}
     with suppress(OSError, ValueError):
-        text = settings_file(environment, "CODEX_HOME", ".codex", "config.toml").decode()
+        users = codex_config.users_settings(environment)
         kept = ("model", "model_providers", *codex_config.PASSED_BACK)
-        found["Codex's config.toml"] = [n for n in _choosing(tomllib.loads(text)) if n not in kept]
+        found["Codex's config.toml"] = [n for n in _choosing(users) if n not in kept]
     for file in (project / ".codex/config.toml" for project in projects):
         with suppress(OSError, ValueError):
             found[str(file)] = _choosing(tomllib.loads(file.read_text(encoding="utf-8")))

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from ploomy.errors import PloomyError
+
 DEADLINE_SECONDS = 1800
 
 _PASSED_ON = re.compile(
@@ -89,6 +91,11 @@ class Git:
     @property
     def program(self) -> str | None:
         return shutil.which("git", path=self.environment.get("PATH"))
+
+    def require_installed(self) -> None:
+        if not self.program:
+            cause = "git is not installed, or is not on PATH."
+            raise PloomyError(cause, "Install git 2.31 or later.")
 
     def configured(self, config: Mapping[str, str]) -> Self:
         return replace(self, config={**self.config, **config})

@@ -29,8 +29,7 @@ class LocalCheckout:
 
 async def local_checkout(folder: Path, environment: Mapping[str, str]) -> LocalCheckout:
     git = Git.as_user(environment)
-    if not git.program:
-        raise PloomyError("git is not installed, or is not on PATH.", "Install git 2.31 or later.")
+    git.require_installed()
     try:
         return await _inspect(git, folder.absolute())
     except GitFailed as error:

@@ -58,6 +58,10 @@ class Chosen:
             warn("The plan's branch could not be read, so this is the plan as it was delivered.")
         return self.delivery.text
 
+    def agreed_text(self) -> str:
+        """What is handed off, and what work is held to: the approved text, where there is one."""
+        return self.delivery.approval.text if self.delivery.approval else self.text()
+
     def tests(self) -> TestsPatch:
         """As they are handed off. An issue's words have steered them, so they need its approval."""
         if self.delivery.tests and self.card.number and not self.delivery.approval:

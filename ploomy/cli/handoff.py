@@ -110,7 +110,7 @@ def hand_off(chosen: "Chosen", label: str | None = None) -> str:
     from ploomy.text.plan_file import parse
 
     plan, delivery = chosen.plan, chosen.delivery
-    text = delivery.approval.text if delivery.approval else chosen.text()
+    text = chosen.agreed_text()
     document = parse(text)
     step = document.step(label) if label is not None else None
     # Without its database, a plan that went to comments has no text to look in.

@@ -59,7 +59,7 @@ async def _code_of(chosen: Chosen) -> AbstractAsyncContextManager[Place]:
 
 def check_work(chosen: Chosen, base: str | None = None, *, run_tests: bool = False) -> Checkup:
     settings, delivery = chosen.settings, chosen.delivery
-    text = delivery.approval.text if delivery.approval else chosen.text()
+    text = chosen.agreed_text()
     patch = read_patch(delivery.tests)
     if run_tests and not chosen.tests().tests:
         remedy = "Leave out --run-tests. They come from `plan --run-tests` or PLANNER_RUN_TESTS."

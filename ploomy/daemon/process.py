@@ -1,14 +1,13 @@
 """The daemon as a process: its lock, its resources and its signals."""
 
 import asyncio
-import shutil
 from contextlib import closing, nullcontext, suppress
 
 from ploomy.checkouts import Checkouts
+from ploomy.checkouts.git import Git
 from ploomy.clock import Clock
 from ploomy.daemon.daemon import Daemon
 from ploomy.daemon.stall import RETRY_SECONDS, Stall
-from ploomy.errors import PloomyError
 from ploomy.github.connection import connect
 from ploomy.pipeline.plancia_feed import feeding_plancia
 from ploomy.pipeline.runs import installed_agents
@@ -20,8 +19,7 @@ from ploomy.terminal.claims import cancel_abandoned
 
 async def serve(settings: Settings, credentials: Credentials, *, once: bool) -> None:
     """The caller holds the daemon's lock."""
-    if not shutil.which("git", path=settings.environment.get("PATH")):
-        raise PloomyError("git is not installed, or is not on PATH.", "Install git 2.31 or later.")
+    Git.isolated(settings.environment).require_installed()
     cancel_on_signals()
     clock = Clock()
     starting = Stall(settings.db_path, clock)

@@ -56,7 +56,7 @@ async def visiting(
     clock = Clock()
     try:
         async with connect(settings, clock) as connection:
-            found = await _as_app(settings, connection, clock, name) if settings.has_app else None
+            found = await _as_app(settings, connection, clock, name)
             yield found or await _as_visitor(settings, connection, clock, name, number)
     except (Rejected, Unavailable) as error:
         remedy = "Check its name. For a private one, or past GitHub's limit, run `gh auth login`."
@@ -69,7 +69,7 @@ async def client_for(settings: Settings, name: str) -> AsyncIterator[tuple[Clien
     """With the name of this machine's App, where it is the App that reads."""
     clock = Clock()
     async with connect(settings, clock) as connection:
-        if found := await _as_app(settings, connection, clock, name) if settings.has_app else None:
+        if found := await _as_app(settings, connection, clock, name):
             directory, repo = found
             yield directory.client(repo), directory.identity.slug
         else:
@@ -79,6 +79,8 @@ async def client_for(settings: Settings, name: str) -> AsyncIterator[tuple[Clien
 async def _as_app(
     settings: Settings, connection: Connection, clock: Clock, name: str
 ) -> tuple[Directory, Repo] | None:
+    if not settings.has_app:
+        return None
     directory = Directory(App(connection, settings.credentials(), clock), frozenset())
     await directory.refresh()
     repos = (each for each in directory.repos.values() if each.name.casefold() == name.casefold())
