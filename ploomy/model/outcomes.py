@@ -37,9 +37,9 @@ class Failed:
     public: str = ""  # what an issue is told; see model/trouble.py
 
     @classmethod
-    def for_maintainers(cls, cause: str, remedy: str, *, retry: bool = False) -> Self:
+    def for_maintainers(cls, cause: str, remedy: str) -> Self:
         """One that can be put right from the issue or the repository."""
-        return cls(cause, remedy, retry, public=f"{cause} {remedy}")
+        return cls(cause, remedy, retry=False, public=f"{cause} {remedy}")
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-# An older daemon may still be using the file, so its rows are shown as the migrations would leave
-# them. Each entry is a table that is missing from older files, and the views that make up for it.
+# A view migrates nothing, so an older file's rows are shown as the migrations would leave them.
+# Each entry is a table that is missing from older files, and the views that make up for it.
 _FOR_OLDER_FILES = {
     "set_aside": "CREATE TEMP TABLE set_aside (at, key, repo, number);",
     "job_runs": """

@@ -195,9 +195,9 @@ class World:
         prompt = [call.prompt for call in self.clis.calls if call.phase == phase][index]
         return json.loads(prompt.partition("\n## Material\n")[2])
 
-    def said(self, phase, index=-1):
+    def said(self, phase):
         """What people had said, as a prompt of this phase told it."""
-        turns = self.material(phase, index).get("conversation", [])
+        turns = self.material(phase).get("conversation", [])
         return [turn["text"] for turn in turns if "text" in turn]
 
     async def asked(self, **options):

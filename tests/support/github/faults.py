@@ -37,8 +37,6 @@ class Limit:
     kind: str
     until: int
     retry_after: bool
-    status: int
-    installation: object
 
 
 @dataclass
@@ -55,21 +53,21 @@ class RateLimits:
         self._windows = {}
 
     def check(self, installation, now):
-        limit = self._imposed_on(installation, now)
+        limit = self._imposed_at(now)
         if not limit and self._window(installation, now).used < _quota(installation):
             return
         message = f"API rate limit exceeded for installation ID {installation.id}."
         if not limit:
             raise Refusal(403, message)
         headers = {"retry-after": limit.until - now} if limit.retry_after else {}
-        raise Refusal(limit.status, SECONDARY if limit.kind == "secondary" else message, headers)
+        raise Refusal(403, SECONDARY if limit.kind == "secondary" else message, headers)
 
     def charge(self, installation, now):
         self._window(installation, now).used += 1
 
     def headers(self, installation, now):
         quota, window = _quota(installation), self._window(installation, now)
-        limit = self._imposed_on(installation, now)
+        limit = self._imposed_at(now)
         if limit and limit.kind == "primary":
             window = Window(limit.until, quota)
         return {
@@ -80,11 +78,8 @@ class RateLimits:
             "x-ratelimit-resource": "core",
         }
 
-    def _imposed_on(self, installation, now):
-        for limit in self.imposed:
-            if now < limit.until and limit.installation in (None, installation):
-                return limit
-        return None
+    def _imposed_at(self, now):
+        return next((limit for limit in self.imposed if now < limit.until), None)
 
     def _window(self, installation, now):
         if installation not in self._windows or self._windows[installation].reset <= now:

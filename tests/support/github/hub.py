@@ -133,12 +133,12 @@ class StandInGitHub:
         self._faults.append(fault)
         return fault
 
-    def limit(self, kind, seconds, retry_after=None, *, status=403, installation=None):
+    def limit(self, kind, seconds, retry_after=None):
         """Refuse installation tokens. By default only a secondary limit sends `retry-after`."""
         usual = {"primary": False, "secondary": True}[kind]
         until = math.ceil(self.now().timestamp() + seconds)
         retry_after = usual if retry_after is None else retry_after
-        self.rate_limits.imposed.append(Limit(kind, until, retry_after, status, installation))
+        self.rate_limits.imposed.append(Limit(kind, until, retry_after))
 
     def transport(self):
         return httpx.MockTransport(self._handle_in_process)
