@@ -28,10 +28,11 @@ _Branch = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_br
 class RepoConfig(Value):
     model_config = ConfigDict(extra="forbid")
 
-    app: str | None = Field(default=None, pattern=r"^[\w-]{1,100}(\[bot\])?$")
+    # A length inside a pattern, such as \w{1,100}, compiles to megabytes.
+    app: str | None = Field(default=None, max_length=100, pattern=r"^[\w-]+(\[bot\])?$")
     instructions: str = Field(default="", max_length=MAX_INSTRUCTIONS)
     base_branch: _Branch | None = None
-    language: str | None = Field(default=None, pattern=r"^\w[\w ()-]{0,39}$")
+    language: str | None = Field(default=None, max_length=40, pattern=r"^\w[\w ()-]*$")
     setup: str = Field(default="", max_length=MAX_SETUP, pattern=r"^[^\x00]*$")
     question_rounds: int = Field(default=3, ge=0, le=3)
     max_plan_usd: float | None = Field(default=None, gt=0, allow_inf_nan=False)
