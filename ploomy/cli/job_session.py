@@ -1,11 +1,7 @@
 """The course of `ploomy ask` and `ploomy check`, each one job about a delivered plan."""
 
 from collections.abc import Callable
-from contextlib import (
-    AbstractAsyncContextManager,
-    nullcontext,
-    suppress,
-)
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path

@@ -1,9 +1,7 @@
 """The course of `ploomy plan`, `revise` and `answer`, which each make a version of a plan."""
 
 import re
-from contextlib import (
-    closing,
-)
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

@@ -4,10 +4,7 @@ import asyncio
 import os
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import (
-    asynccontextmanager,
-    closing,
-)
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from typing import BinaryIO, TypeVar
 
