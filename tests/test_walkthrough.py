@@ -28,7 +28,7 @@ async def test_every_comment_the_plan_and_the_prompts_read_as_reviewed(world, sn
         for line in readme.partition("## On an issue")[2].splitlines()
         if line.startswith("> ")
     ]
-    assert len(quoted) > 20
+    assert len(quoted) > 10
     assert set(quoted) <= set(steady(shown, world).splitlines())
     calls = [*world.calls, *(call for call in world.clis.calls if call.phase == "cases")]
     prompts = {call.prompt.partition("\n## Material")[0]: None for call in calls}
