@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from ploomy.model.answers import Answer
 
@@ -70,6 +70,11 @@ class Report:
     """False where the run answered without one successful look at the code."""
     counts_whole_session: bool = False
     """Whether the tokens include those of the earlier runs in `session`."""
+
+    @property
+    def answer_as_json(self) -> dict[str, Any] | None:
+        it = self.outcome
+        return it.answer.model_dump(mode="json") if isinstance(it, Answered) else None
 
     @property
     def only_met_a_pause(self) -> bool:

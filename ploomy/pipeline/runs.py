@@ -19,7 +19,7 @@ from ploomy.clock import Clock
 from ploomy.errors import stops_everything
 from ploomy.model.answers import Answer
 from ploomy.model.jobs import Run
-from ploomy.model.outcomes import Answered, Failed, Paused, Report
+from ploomy.model.outcomes import Failed, Paused, Report
 from ploomy.model.pauses import Pause, Service, extend, until_reset
 from ploomy.model.plan import Origin
 from ploomy.model.results import RunEnded
@@ -228,11 +228,8 @@ class Runs:
             self.clean.redact(file.read_text("utf-8", "replace")) if file.exists() else ""
             for file in (Spool(self._folder(run.id)).stdin, self._folder(run.id) / ACTIVITY)
         )
-        outcome = report.outcome
-        answer = outcome.answer.model_dump(mode="json") if isinstance(outcome, Answered) else None
-        kept = Transcript(
-            prompt=prompt, read=tuple(read.splitlines()), answer=self.clean.redact_all(answer)
-        )
+        answer = self.clean.redact_all(report.answer_as_json)
+        kept = Transcript(prompt=prompt, read=tuple(read.splitlines()), answer=answer)
         Transcripts(self.settings.home).keep(run.id, kept, self.store.clock.now())
 
     async def _preflight(self, name: AgentName) -> Paused | None:

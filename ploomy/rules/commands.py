@@ -88,7 +88,7 @@ def _obey(
         return plan
     if command.verb == MEANT:
         return _answer(plan, comment, writes.Mistyped(key=reply_key(key), verb=command.text))
-    if refusal := _refusal(plan, command, comment, thread):
+    if refusal := _refusal(plan, command, comment):
         return _answer(plan, comment, writes.Reply(key=reply_key(key), reason=refusal))
     request = Request(key=key, by=comment.author, text=command.text, comment=comment.id)
     if command.verb == "help":
@@ -110,9 +110,7 @@ def acknowledge(plan: Plan, comment: Comment) -> Plan:
     return plan.enqueue(writes.React(key=f"reaction-{comment.id}", comment=comment.id))
 
 
-def _refusal(
-    plan: Plan, command: Command, comment: Comment, thread: Thread
-) -> writes.Reason | None:
+def _refusal(plan: Plan, command: Command, comment: Comment) -> writes.Reason | None:
     """The reply to a command that cannot be carried out; see comments/reply.md.j2."""
     verb = command.verb
     under_way = plan.state in UNDER_WAY

@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 from ploomy.checkouts import Checkouts
 from ploomy.errors import PloomyError
 from ploomy.model.jobs import Run
-from ploomy.model.outcomes import Answered, Report
+from ploomy.model.outcomes import Report
 from ploomy.model.results import Cancel
 from ploomy.model.steps import Update
 from ploomy.pipeline.driver import Driver
@@ -56,15 +56,14 @@ def collect_job_run(driver: Driver, key: str, run: Run) -> Report:
     """Stores what the run cost and answered. A stored plan's total cost includes it."""
     store, runs = driver.store, driver.effects.runs
     for _, report, _ in runs.collect(run):
-        outcome = report.outcome
-        answer = outcome.answer.model_dump(mode="json") if isinstance(outcome, Answered) else None
+        answer = runs.clean.redact_all(report.answer_as_json)
         session = report.session if report.resumable else None
         session = run.resume if report.only_met_a_pause else session
         with store.transaction():
             if plan := store.plan(key):
                 paid = plan.but(total_cost=plan.total_cost + (report.cost or 0))
                 driver.record(key, Update(plan, paid))
-            store.end_job_run(key, run, report, session, runs.clean.redact_all(answer))
+            store.end_job_run(key, run, report, session, answer)
     return report
 
 
