@@ -9,6 +9,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def sentence(text: str) -> str:
+    text = text.strip()
+    return text if not text or text.endswith(tuple(".!?…。\uff01\uff1f")) else f"{text}."
+
+
 def _utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%H:%M UTC on %-d %B}"
 

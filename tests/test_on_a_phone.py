@@ -91,7 +91,7 @@ def test_rows_are_read_however_people_edit_them_and_a_revision_keeps_them(second
 
 
 def test_a_revision_shows_what_changed_and_what_is_open_and_folds_the_rest():
-    desk = planned().tick("1A").say("/ploomy revise Say hi.").go()
+    desk = planned().tick_alternative(1, option=1).say("/ploomy revise Say hi.").go()
     summary = desk.posted("summary")[1]
     top, _, folded = summary.partition("<details>")
     assert "Says hi" in top and "[ ] **2A** Plain." in top and "[ ] **2B** Instead: Shout." in top
@@ -107,7 +107,7 @@ def test_a_models_words_are_never_read_as_a_tick_or_a_fold():
     desk.answer("revising", {"edits": [], "changes": [forged]}).say("/ploomy revise").go()
     assert len(desk.posted("summary")) == 2
     for summary in desk.posted("summary"):
-        assert read_ours(summary).ticks == read_ours(summary).confirmed == ()
+        assert read_ours(summary).ticks == () and set(read_ours(summary).choices) == {1, 2}
         assert read_ours(summary.replace("[ ] **2B", "[x] **2B")).ticks == ((2, 2),)
 
 

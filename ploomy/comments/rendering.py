@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ploomy.model import writes
-from ploomy.model.answers import Choice
 from ploomy.model.decisions import label
 from ploomy.model.delivery import Delivery
 from ploomy.model.plan import Plan
@@ -50,7 +49,6 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter) -> str:
         in_one_line=in_one_line,
         rows_seen=rows_seen,
         choice_limit=MAX_CHOICE_CHARS,
-        confirmed_choices=lambda: _confirmed_choices(plan, thread, clean),
         folded_review=folded_review,
         handoff=lambda: _handoff(plan, thread),
         handoff_of_approved=lambda: _handoff_of_approved(plan),
@@ -61,15 +59,6 @@ def comment(write: Write, plan: Plan, thread: Thread, clean: Filter) -> str:
 
 def title(step: writes.CreateSubIssue, plan: Plan, clean: Filter) -> str:
     return clean.for_comment(plan.origin.repo_url, None).line(step.title, 200)
-
-
-def _confirmed_choices(plan: Plan, thread: Thread, clean: Filter) -> list[Choice]:
-    """Those that were ticked in an earlier summary, and still read as they did there."""
-    assert plan.work.final
-    summaries = (each.ours for each in thread.comments if each.ours.state == State.DONE)
-    ticked = {text for each in summaries for text in each.confirmed}
-    choices = plan.work.final.draft.choices
-    return [each for each in choices if clean.line(each.text, MAX_CHOICE_CHARS) in ticked]
 
 
 def _handoff(plan: Plan, thread: Thread) -> str:

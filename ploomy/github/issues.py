@@ -15,7 +15,7 @@ from ploomy.github.errors import Rejected
 from ploomy.github.replicas import NewestReads, Revision
 from ploomy.github.repos import Access, Directory, Repo
 from ploomy.github.shapes import Account, Event, Issue, RawComment
-from ploomy.model.answers import APPROVE, OTHER_COURSE
+from ploomy.model.answers import APPROVE, GO_AHEAD, OTHER_COURSE
 from ploomy.model.states import State
 from ploomy.model.thread import (
     APPROVED_LABEL,
@@ -90,16 +90,21 @@ class Issues:
             if each.kind == "closed" or (each.kind, each.label) == ("unlabeled", self._label)
         )
         comments = await asyncio.to_thread(list, self._comments(raw_comments, access))
-        for place, comment in enumerate(comments):
-            if comment.ours.state == State.DONE and comment.ours.ticks:
-                ticked = await self._with_tickers(repo, issue, raw_comments[place], comment)
-                comments[place] = ticked or comment
-                lacks_edits |= ticked is None
         writers = {who.login for who, may in access.items() if may.can_write}
-        for comment in comments:
-            for login in comment.ticked_by.values():
-                if await self._can_write(repo, issue, Account(login), hash(comment.body)):
-                    writers.add(login)
+        for place, comment in enumerate(comments):
+            if not set(comment.ours.ticks) - {GO_AHEAD}:
+                continue
+            ticked = await self._with_tickers(repo, issue, raw_comments[place], comment)
+            comments[place] = ticked or comment
+            # A tick on a question counts even while GitHub does not say who made it.
+            if comment.ours.state == State.DONE:
+                lacks_edits |= ticked is None
+                others = (
+                    it for it in comments[place].ticked_by.values() if it.option == OTHER_COURSE
+                )
+                for login in {each.by for each in others}:
+                    if await self._can_write(repo, issue, Account(login), hash(comment.body)):
+                        writers.add(login)
         return (await self._thread(repo, issue, access[issue.author])).but(
             writers=frozenset(writers),
             closed_by_writer=await self._is_closed_by_writer(repo, issue, events),
@@ -296,7 +301,7 @@ class Issues:
     async def _with_tickers(
         self, repo: Repo, issue: Issue, raw: RawComment, comment: Comment
     ) -> Comment | None:
-        """A version's comment, with who ticked each box. None where GitHub does not say yet."""
+        """A comment of ours, with who ticked each box. None where GitHub does not say yet."""
         if (edits := await self._edits.of_comment(repo, raw)) is None:
             return None
         bodies = [*(each.body for each in edits[:-1]), raw.body]
@@ -304,17 +309,16 @@ class Issues:
         for edit, body in zip(edits, bodies, strict=False):
             if body is not None:  # a revision's text can be deleted
                 ticks = {box: ticks.get(box, edit) for box in ticks_in(body)}
-        # Of a choice's two boxes, the one that was ticked last counts.
-        latest: dict[int, tuple[int, str]] = {}
+        # Of the boxes that share a number, the one that was ticked last counts.
+        latest: dict[int, Tick] = {}
         for box, edit in sorted(ticks.items(), key=lambda each: edits.index(each[1])):
-            login = edit.editor.login
+            tick = Tick(by=edit.editor.login, at=edit.edited_at)
             access = await self._access(repo, issue, edit.editor, hash((raw.id, len(edits))))
             if box == APPROVE and access.can_write:
-                comment = comment.but(approve_tick=Tick(by=login, at=edit.edited_at))
-            elif box != APPROVE and access.role is Role.MAINTAINER:
-                latest[box[0]] = box[1], login
-        taken = {number: by for number, (option, by) in latest.items() if option == OTHER_COURSE}
-        return comment.but(ticked_by=taken)
+                comment = comment.but(approve_tick=tick)
+            elif box not in (APPROVE, GO_AHEAD) and access.role is Role.MAINTAINER:
+                latest[box[0]] = tick.but(option=box[1])
+        return comment.but(ticked_by=latest)
 
     def _comments(
         self, raw_comments: list[RawComment], access: Mapping[Account, Access]

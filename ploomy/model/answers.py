@@ -32,7 +32,7 @@ MAX_TESTS = 20
 OPTION_LETTERS = "ABCDEFGH"
 GO_AHEAD = (0, 0)  # the tick that takes every recommendation, as (question, option)
 APPROVE = (0, 1)
-OTHER_COURSE = 2  # option B of a choice under To confirm
+AGREED, OTHER_COURSE = 1, 2  # options A and B of a choice under To confirm
 
 # The model is held to three. A stored plan may have more, such as a question left unasked.
 # One that says nothing keeps its place, so that each choice stays beside its alternative.

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ploomy.model.answers import OPTION_LETTERS
 from ploomy.model.values import Value
+from ploomy.templating import sentence
 
 
 def label(number: int, option: int) -> str:
@@ -15,7 +16,7 @@ class Decision(Value):
 
     number: int
     option: int  # from 1; 0 where the author answered in words
-    question: str = ""  # empty for an alternative under To confirm
+    question: str = ""  # empty for a choice under To confirm
     text: str
     other: str  # the course that was not taken
     by: str = ""  # a maintainer's login, where it is known
@@ -23,6 +24,10 @@ class Decision(Value):
     @property
     def label(self) -> str:
         return label(self.number, self.option)
+
+    @property
+    def words(self) -> str:
+        return f"{sentence(self.question)} {sentence(self.text)}".strip()
 
 
 class Decided(Value):

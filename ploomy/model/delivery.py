@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal, Self
 
 from ploomy.model.answers import Draft
+from ploomy.model.decisions import Decision
 from ploomy.model.jobs import Checkup
 from ploomy.model.last_check import LastCheck
 from ploomy.model.values import Value
@@ -78,6 +79,7 @@ class Delivery(Value):
     earlier: dict[int, str] = {}  # the texts of other versions
     acted_on: bool = False  # handed off, or checked against
     draft: Draft | None = None
+    confirmed: tuple[Decision, ...] = ()  # of its choices; a revision has them under Decided
     request: str = ""  # where a maintainer wrote it
     reviews: tuple[Reviewed, ...] = ()  # of this version and those before it
     files: tuple[PlannedFile, ...] = ()

@@ -68,13 +68,14 @@ class Ours(Value):
     last_number: int = 0  # of any question or choice of its own, shown or not
     questions: tuple[Question, ...] = ()
     ticks: tuple[tuple[int, int], ...] = ()  # (question, option), both from 1
+    choices: dict[int, str] = {}  # under To confirm
     alternatives: dict[int, str] = {}
-    confirmed: tuple[str, ...] = ()  # the words of each choice whose own box is ticked
 
 
 class Tick(Value):
     by: str
     at: datetime
+    option: int = 0  # from 1, of a question or a choice
 
 
 class Comment(Value):
@@ -87,7 +88,7 @@ class Comment(Value):
     reply: Reply = Field(default=Reply("", False, ()), exclude=True)
     ours: Ours = Field(default=Ours(), exclude=True)
     can_write: bool = False
-    ticked_by: dict[int, str] = {}  # in a summary: the alternatives that maintainers ticked
+    ticked_by: dict[int, Tick] = {}  # by question or choice, the last tick that a maintainer made
     approve_tick: Tick | None = None  # in a version's comment, by someone with write access
     on_pull: bool = False  # a command on the plan's own pull request
     plan_text: str = ""  # of a version in the repository that the issue was transferred from

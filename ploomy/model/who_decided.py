@@ -2,7 +2,9 @@
 
 import re
 
+from ploomy.model.answers import OTHER_COURSE
 from ploomy.model.decisions import Decision
+from ploomy.templating import sentence
 
 _BY = re.compile(r"\s*\(decided by (?:`?([\w.\[\]-]+)`?|a maintainer)\)\.?\Z", re.IGNORECASE)
 _LABEL = re.compile(r"\*\*(\d{1,3})([A-H])\*\* ")
@@ -10,7 +12,7 @@ _AUTHORS = re.compile(r"Chosen by the issue's author(?: \(question (\d{1,3})\))?
 
 
 def signed(line: str, login: str) -> str:
-    return f"{unsigned(line)} (decided by {f'`{login}`' if login else 'a maintainer'})"
+    return f"{sentence(unsigned(line))} (decided by {f'`{login}`' if login else 'a maintainer'})"
 
 
 def unsigned(line: str) -> str:
@@ -23,9 +25,9 @@ def signer(line: str) -> str | None:
 
 
 def maintainers_line(it: Decision) -> str:
-    replaced = _AUTHORS.sub("", it.other)
-    words = f"{it.question} {it.text}" if it.question else f"{it.text} (In place of: {replaced})"
-    return signed(f"**{it.label}** {words}", it.by)
+    is_alternative = it.option == OTHER_COURSE and not it.question
+    replaced = f" This replaces: {unmarked(it.other)}" if is_alternative else ""
+    return signed(f"**{it.label}** {it.words}{replaced}", it.by)
 
 
 def number_in(line: str) -> int | None:
@@ -35,7 +37,11 @@ def number_in(line: str) -> int | None:
 
 def as_the_authors(choice: str, question: int | None = None) -> str:
     where = f" (question {question})" if question else ""
-    return f"Chosen by the issue's author{where}: {_AUTHORS.sub('', choice)}"
+    return f"Chosen by the issue's author{where}: {unmarked(choice)}"
+
+
+def unmarked(choice: str) -> str:
+    return _AUTHORS.sub("", choice)
 
 
 def is_the_authors(choice: str) -> bool:

@@ -1,48 +1,39 @@
-"""Changing a delivered plan by a label: an alternative under To confirm, or another answer."""
+"""Labels and ticks on a delivered plan: each confirms what it says, or revises it."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import reduce
 
-from ploomy.model.answers import OTHER_COURSE, Choice
 from ploomy.model.decisions import Decision
 from ploomy.model.jobs import Request
 from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, State
-from ploomy.model.thread import Comment, Role, Thread
+from ploomy.model.thread import Role, Thread
 from ploomy.model.who_decided import number_in, question_in
 from ploomy.rules import decisions
-from ploomy.rules.commands import ask_for_revision
+from ploomy.rules.commands import acknowledge, ask_for_revision, reply_once
 from ploomy.rules.conversation import said_in
-from ploomy.rules.numbering import gist
+from ploomy.rules.labels import Taken, last_words, latest_summary, standing, taken
 
 # Ticks that are made together make one revision.
 LAST_TICK = timedelta(seconds=15)
 
 
+def courses(plan: Plan, thread: Thread) -> Iterator[tuple[Taken, Decision]]:
+    """What maintainers have taken that the delivered plan does not follow."""
+    for each, decision in last_words(plan, thread):
+        if not _is_followed(decision, plan, thread):
+            yield each, decision
+
+
 def picked(plan: Plan, thread: Thread) -> dict[str, Request]:
-    """Every other course that a maintainer has taken since the latest summary, as a revision."""
-    summaries = (each for each in reversed(thread.comments) if each.ours.state == State.DONE)
-    summary, delivery = next(summaries, None), plan.delivery
-    if not (summary and delivery and summary.ours.key == f"v{delivery.version}-summary"):
-        return {}
-    taken_by = dict(summary.ticked_by)
-    answers: dict[int, tuple[Comment, Decision]] = {}
-    for comment in thread.comments:
-        if comment.id > summary.id and comment.role is Role.MAINTAINER:
-            own = {it.number: (comment, it) for it in decisions.answers_in(comment, plan, thread)}
-            answers |= own
-            for number, option in (decisions.labels_in(comment, plan, thread) or {}).items():
-                if option == OTHER_COURSE and number not in own:
-                    taken_by[number] = comment.author
-    requests = [*_alternatives(plan, summary, taken_by)]
-    for comment, answer in answers.values():
-        if not is_in_plan(answer, plan, thread.but(comments=_up_to(summary, thread))):
-            key = f"{comment.id}-answer-{answer.label}"
-            request = Request(key=key, by=comment.author, text="", comment=comment.id)
-            requests.append(decisions.taking(request, answer))
-    return {request.key: request for request in requests}
+    return {
+        each.key: decisions.taking(
+            Request(key=each.key, by=it.by, text="", comment=each.comment.id), it
+        )
+        for each, it in courses(plan, thread)
+    }
 
 
 def take(plan: Plan, thread: Thread, now: datetime) -> Plan:
@@ -56,20 +47,50 @@ def take(plan: Plan, thread: Thread, now: datetime) -> Plan:
         return plan
     plan = plan.but(inbox__obeyed=plan.inbox.obeyed.union(new), inbox__ticked=None)
     # A version that is under way hears an answer as it hears any other comment.
-    wanted = (it for it in new.values() if plan.state in FINISHED or not it.decisions[0].question)
-    return reduce(ask_for_revision, list(wanted), plan)
+    said = () if plan.state in FINISHED else said_in(plan, thread)
+    heard = {(each.id, answer) for each in said for answer in each.answers}
+    wanted = [it for it in new.values() if (it.comment, it.decisions[0]) not in heard]
+    return reduce(ask_for_revision, wanted, plan)
+
+
+def note_confirmed(plan: Plan, thread: Thread) -> Plan:
+    """It costs no run. The list holds still during a revision, whose text starts from it."""
+    if not (plan.delivery and plan.state in FINISHED and thread.open):
+        return plan
+    agreed = (it for _, it in last_words(plan, thread) if _stands(it, plan, thread))
+    return plan.but(delivery__confirmed=tuple(agreed))
+
+
+def answer_idle(plan: Plan, thread: Thread) -> Plan:
+    """A label or a tick that starts no revision must not look as if it had been missed."""
+    summary = latest_summary(plan, thread)
+    if not (summary and plan.state is State.DONE and thread.open):
+        return plan
+    for each in taken(plan, thread):
+        is_typed = each.comment.role is Role.MAINTAINER
+        if not (each.comment.id > summary.id if is_typed else each.at > summary.created_at):
+            continue
+        if each.decision is None:
+            plan = reply_once(
+                plan, f"{each.comment.id}-idle", "no-option" if is_typed else "old-box"
+            )
+        elif is_typed and _is_followed(each.decision, plan, thread):
+            plan = acknowledge(plan, each.comment)
+    return plan
 
 
 def is_in_plan(answer: Decision, plan: Plan, thread: Thread | None = None) -> bool:
-    """Whether the delivered plan is known to follow this answer to a question."""
+    """Whether the delivered plan is known to follow this option."""
     assert plan.delivery
     draft = plan.delivery.draft
     for line in draft.decisions if draft else ():
         if number_in(line) == answer.number:
             return line.startswith(f"**{answer.label}**")
-    for choice in draft.assumptions if draft else ():
-        if question_in(choice) == answer.number:
-            return gist(choice).endswith(gist(f"{answer.question} {answer.text}"))
+    for choice in draft.choices if draft else ():
+        if (is_made := decisions.is_made_by(choice, answer)) or question_in(
+            choice.text
+        ) == answer.number:
+            return is_made
     rounds = decisions.posted_rounds(plan)
     at = max((at for at, each in rounds.items() if answer.number in each.offered), default=None)
     if at is None or not answer.question or not (thread or rounds[at].go):
@@ -79,7 +100,7 @@ def is_in_plan(answer: Decision, plan: Plan, thread: Thread | None = None) -> bo
     if draft and not is_revised:
         said = [each for each in said if each.mark in plan.work.heard]
     theirs = decisions.by_author(at, plan, thread, said) if thread else ()
-    given = (*theirs, *decisions.by_maintainers({at: rounds[at]}, said))
+    given = (*theirs, *decisions.by_maintainers({at: rounds[at]}, thread, said))
     if taken := [each.option for each in given if each.number == answer.number]:
         return taken[-1] == answer.option and not is_revised
     # The recommendation stands, unless someone's words may have changed it.
@@ -89,19 +110,15 @@ def is_in_plan(answer: Decision, plan: Plan, thread: Thread | None = None) -> bo
     return answer.option == rounds[at].offered[answer.number].recommended
 
 
-def _alternatives(plan: Plan, summary: Comment, taken_by: dict[int, str]) -> Iterator[Request]:
-    """Of a plan that was found on its issue, only what the summary shows is known."""
-    draft = plan.delivery.draft if plan.delivery else None
-    shown = (
-        Choice(number=number, text=f"choice {number} under To confirm", alternative=other)
-        for number, other in summary.ours.alternatives.items()
+def _is_followed(decision: Decision, plan: Plan, thread: Thread) -> bool:
+    summary = latest_summary(plan, thread)
+    before = tuple(each for each in thread.comments if summary and each.id <= summary.id)
+    return _stands(decision, plan, thread) or is_in_plan(
+        decision, plan, thread.but(comments=before)
     )
-    for choice in draft.choices if draft else shown:
-        if choice.alternative and choice.number in taken_by:
-            key, by = f"{summary.id}-alternative-{choice.number}", taken_by[choice.number]
-            request = Request(key=key, by=by, text="", comment=summary.id)
-            yield decisions.taking(request, decisions.alternative(choice, by))
 
 
-def _up_to(last: Comment, thread: Thread) -> tuple[Comment, ...]:
-    return tuple(each for each in thread.comments if each.id <= last.id)
+def _stands(decision: Decision, plan: Plan, thread: Thread) -> bool:
+    summary = latest_summary(plan, thread)
+    choices = standing(plan, summary, summary).values() if summary else ()
+    return any(decisions.is_made_by(each, decision) for each in choices)

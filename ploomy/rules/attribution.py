@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from ploomy.model import who_decided as marks
 from ploomy.model.answers import Choice
 from ploomy.model.decisions import Decided, Decision
+from ploomy.rules.decisions import is_made_by
 from ploomy.rules.numbering import gist
 from ploomy.text import manuscript
 from ploomy.text.contents import choices_in, contents
@@ -42,6 +43,14 @@ def attributed(
     return manuscript.with_choices(_with_authors_choices(text, said, authors), guesses)
 
 
+def with_confirmed(text: str, confirmed: tuple[Decision, ...]) -> str:
+    """Those that still stand under To confirm move to Decided."""
+    choices = choices_in(text)
+    standing = tuple(it for it in confirmed if any(is_made_by(each, it) for each in choices))
+    said = Decided(by_maintainers=standing)
+    return attributed(text, contents(text).decisions, said) if standing else text
+
+
 def _with_authors_choices(text: str, said: Decided, account: tuple[Choice, ...]) -> str:
     known = [_to_confirm(each) for each in said.by_author if each.option]
     in_words = [each for each in said.by_author if not each.option]
@@ -60,11 +69,15 @@ def _with_authors_choices(text: str, said: Decided, account: tuple[Choice, ...])
     replaced = {gist(each.text) for each in said.by_maintainers if not each.question}
 
     def is_settled(choice: Choice) -> bool:
-        return marks.question_in(choice.text) in answered or gist(choice.alternative) in replaced
+        return (
+            marks.question_in(choice.text) in answered
+            or gist(choice.alternative) in replaced
+            or any(is_made_by(choice, each) for each in said.by_maintainers)
+        )
 
     return manuscript.with_choices(manuscript.without_choices(text, is_settled), [*known, *told])
 
 
 def _to_confirm(it: Decision) -> Choice:
-    words = marks.as_the_authors(f"{it.question} {it.text or _AS_REPLIED}", it.number)
+    words = marks.as_the_authors(it.but(text=it.text or _AS_REPLIED).words, it.number)
     return Choice(text=words, alternative=it.other or _SET_ASIDE)

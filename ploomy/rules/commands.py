@@ -202,6 +202,17 @@ def reply(plan: Plan, key: str, reason: writes.Reason) -> Plan:
     return _limited(plan, writes.Reply(key=reply_key(key), reason=reason))
 
 
+def reply_once(plan: Plan, key: str, reason: writes.Reason) -> Plan:
+    """For what is no command, and so is seen again at every reading."""
+    if has_reply(plan, key):
+        return plan
+    return reply(plan.but(inbox__obeyed=plan.inbox.obeyed | {key}), key, reason)
+
+
+def has_reply(plan: Plan, key: str) -> bool:
+    return key in plan.inbox.obeyed or was_refused(plan, key)
+
+
 def _answer(plan: Plan, comment: Comment, write: writes.Write) -> Plan:
     """An outsider has a count of their own. A maintainer gets at least a reaction."""
     if comment.role is not Role.MAINTAINER:

@@ -156,11 +156,13 @@ def _changes(plan: Plan, seen: Snapshot, now: datetime) -> Iterator[Plan]:
     so_far = thread.but(labelling=None) if command_precedes_label(plan, thread) else thread
     yield lifecycle.note_labelling(plan, so_far)
     yield approval.note_ticks(plan, thread)
+    yield alternatives.note_confirmed(plan, thread)
     yield undoing.refuse_label(plan, so_far)
     yield lifecycle.start_again(plan, so_far, now)
     yield undoing.refuse_alternatives(plan, thread)
     yield alternatives.take(plan, undoing.without_refused(plan, thread), seen.at)
     yield obey(plan, thread, now)
+    yield alternatives.answer_idle(plan, thread)
     yield undoing.explain_lost_label(plan, thread)
     yield versions.note_request(plan, thread)
     yield lifecycle.withdraw(plan, thread, now)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ploomy.model.answers import GO_AHEAD, OPTION_LETTERS, OTHER_COURSE, Choice, Question
+from ploomy.model.answers import AGREED, GO_AHEAD, OPTION_LETTERS, OTHER_COURSE, Choice, Question
 from ploomy.model.conversation import Message
 from ploomy.model.decisions import Decided, Decision
 from ploomy.model.inbox import Round
@@ -11,6 +11,9 @@ from ploomy.model.jobs import Request
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
 from ploomy.model.thread import UNNUMBERED, Comment, Role, Thread
+from ploomy.model.who_decided import question_in, unmarked
+from ploomy.rules.numbering import gist
+from ploomy.text.contents import choices_in
 
 _LABELS = re.compile(r"(?i)(\d{1,3}[a-h][ ,.]*)+")
 _PLAIN_YES = re.compile(r"(?i)\W*(?:(?:y|yes|ok|okay|sure|lgtm|go ahead|please|thanks)\b\W*){1,4}")
@@ -57,7 +60,7 @@ def who_decided(
     since = max((each.id for each in summaries if each), default=0) if changes else 0
     messages = [each for each in messages if each.id > since and each.speaker != "bystander"]
     rounds = {at: each for at, each in posted_rounds(plan).items() if at > since}
-    settled = {each.number: each for each in by_maintainers(rounds, messages)}
+    settled = {each.number: each for each in by_maintainers(rounds, thread, messages)}
     settled |= {each.number: each for request in changes for each in request.decisions}
     in_words = [each for each in messages if has_own_words(each)]
     speakers = [each.author for each in in_words if each.speaker == "maintainer"]
@@ -83,12 +86,16 @@ def who_decided(
     )
 
 
-def by_maintainers(rounds: dict[int, Round], messages: Sequence[Message]) -> Iterator[Decision]:
+def by_maintainers(
+    rounds: dict[int, Round], thread: Thread | None, messages: Sequence[Message]
+) -> Iterator[Decision]:
     """The later outweighs the earlier. Only someone with write access can tick a box."""
-    for asked in rounds.values():
+    for at, asked in rounds.items():
+        posted = thread.comment(at) if thread else None
+        by = {(n, it.option): it.by for n, it in posted.ticked_by.items()} if posted else {}
         numbers = [number for number, _ in asked.ticks]
         ticks = (each for each in asked.ticks if numbers.count(each[0]) == 1)
-        yield from filter(None, (_answer(asked, *each) for each in ticks))
+        yield from filter(None, (_answer(asked, *each, by.get(each, "")) for each in ticks))
     yield from (it for each in messages if each.speaker == "maintainer" for it in each.answers)
 
 
@@ -127,7 +134,9 @@ def has_own_words(message: Message) -> bool:
 def named(typed: str, plan: Plan, by: str = "") -> list[Decision | None]:
     """What each of labels such as `1B 3b` takes on a delivered plan. Empty for other words."""
     labels = re.findall(r"(\d+)([A-H])", typed.upper()) if _LABELS.fullmatch(typed) else ()
-    return [_option(plan, int(n), OPTION_LETTERS.index(x) + 1, _name(by, plan)) for n, x in labels]
+    return [
+        option_of(plan, int(n), OPTION_LETTERS.index(x) + 1, _name(by, plan)) for n, x in labels
+    ]
 
 
 def spelt_out(request: Request, plan: Plan) -> Request:
@@ -140,23 +149,47 @@ def taking(request: Request, *decisions: Decision) -> Request:
     words = (
         f"{it.question}\nThe answer is now: {it.text}"
         if it.question
-        else f"Do this: {it.text}\nIn place of: {it.other}"
+        else f"Do this: {it.text}" + f"\nIn place of: {it.other}" * bool(it.other)
         for it in decisions
     )
     return request.but(text="\n\n".join(words), decisions=decisions)
 
 
-def alternative(choice: Choice, by: str) -> Decision:
-    number, text = choice.number, choice.alternative
-    return Decision(number=number, option=OTHER_COURSE, text=text, other=choice.text, by=by)
+def option_of(plan: Plan, number: int, option: int, by: str) -> Decision | None:
+    """A label keeps its meaning after its choice has left To confirm."""
+    delivery = plan.delivery
+    standing = delivery.draft.choices if delivery and delivery.draft else ()
+    if choice := next((each for each in standing if each.number == number), None):
+        return on_choice(choice, option, plan, by)
+    if asked := _round_of(plan, number):
+        return _answer(asked, number, option, by)
+    texts = sorted(delivery.earlier.items(), reverse=True) if delivery else ()
+    earlier = (each for _, text in texts for each in choices_in(text) if each.number == number)
+    return next((on_choice(each, option, plan, by) for each in earlier), None)
 
 
-def _option(plan: Plan, number: int, option: int, by: str) -> Decision | None:
-    choices = plan.delivery.draft.choices if plan.delivery and plan.delivery.draft else ()
-    if choice := next((each for each in choices if each.number == number), None):
-        return alternative(choice, by) if option == OTHER_COURSE and choice.alternative else None
-    asked = next((each for each in reversed(plan.inbox.rounds) if number in each.numbers), None)
-    return _answer(asked, number, option, by) if asked else None
+def on_choice(choice: Choice, option: int, plan: Plan, by: str) -> Decision | None:
+    """Where the issue's author had answered a question, it is that question that gets settled."""
+    sides = {AGREED: unmarked(choice.text), OTHER_COURSE: choice.alternative}
+    if not (text := sides.pop(option, "")):
+        return None
+    number = question_in(choice.text)
+    if number and (asked := _round_of(plan, number)):
+        for each in range(1, len(OPTION_LETTERS) + 1):
+            answer = _answer(asked, number, each, by)
+            if answer and gist(text) in (gist(answer.text), gist(answer.words)):
+                return answer
+    [other] = sides.values()
+    return Decision(number=choice.number, option=option, text=text, other=other, by=by)
+
+
+def is_made_by(choice: Choice, decision: Decision) -> bool:
+    """Whether this choice under To confirm says just what was decided."""
+    return gist(unmarked(choice.text)) == gist(decision.words)
+
+
+def _round_of(plan: Plan, number: int) -> Round | None:
+    return next((each for each in reversed(plan.inbox.rounds) if number in each.numbers), None)
 
 
 def _answer(asked: Round, number: int, option: int, by: str = "") -> Decision | None:

@@ -9,6 +9,7 @@ from itertools import count
 from ploomy.model.answers import Choice
 from ploomy.model.inbox import Round
 from ploomy.model.plan import Plan
+from ploomy.model.who_decided import number_in
 from ploomy.model.work import Written
 from ploomy.text import manuscript
 from ploomy.text.contents import choices_in, contents
@@ -19,7 +20,10 @@ def next_number(plan: Plan) -> int:
     asked = (number for each in plan.inbox.rounds for number in each.numbers)
     earlier = plan.delivery.texts.values() if plan.delivery else ()
     choices = (*_standing(plan), *(each for text in earlier for each in choices_in(text)))
-    return 1 + max((plan.inbox.last_number, *asked, *(each.number for each in choices)))
+    # A plan that was made in a terminal brings the numbers of the questions that it asked there.
+    draft = plan.delivery.draft if plan.delivery else None
+    decided = (number_in(line) or 0 for line in (draft.decisions if draft else ()))
+    return 1 + max((plan.inbox.last_number, *asked, *decided, *(each.number for each in choices)))
 
 
 def with_new_round(plan: Plan, asked: Round) -> Plan:

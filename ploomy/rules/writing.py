@@ -13,15 +13,17 @@ from ploomy.model.answers import (
     Review,
     Revision,
 )
+from ploomy.model.delivery import Delivery
 from ploomy.model.jobs import Run
 from ploomy.model.plan import Plan
 from ploomy.model.slips import NAME, WORDS, meets
 from ploomy.model.work import Reviewed, Written
-from ploomy.rules.attribution import attributed
+from ploomy.rules.attribution import attributed, with_confirmed
 from ploomy.rules.decisions import other_option
 from ploomy.rules.evidence import is_surprising
 from ploomy.rules.numbering import renumbered
 from ploomy.rules.questions import ask, asked_enough
+from ploomy.templating import sentence
 from ploomy.text import manuscript
 from ploomy.text.contents import contents
 from ploomy.text.edits import edited, merged
@@ -97,7 +99,8 @@ def finalized(plan: Plan, run: Run, answer: Final) -> Plan:
 
 def opened(plan: Plan, file: str) -> str:
     """The plan's file as the planner edits it."""
-    return manuscript.from_file(file, plan.delivery.draft if plan.delivery else None)
+    was = plan.delivery or Delivery(version=0)
+    return with_confirmed(manuscript.from_file(file, was.draft), was.confirmed)
 
 
 def edited_meanwhile(plan: Plan, file: str) -> Plan:
@@ -147,7 +150,7 @@ def _placeholders(draft: Draft) -> set[str]:
 
 def _decided(plan: Plan) -> tuple[str, ...]:
     """As it stood before this version."""
-    return contents(plan.work.given.previous or "").decisions
+    return contents(opened(plan, plan.work.given.previous or "")).decisions
 
 
 def _choices(questions: tuple[Question, ...]) -> tuple[Question, ...]:
@@ -158,4 +161,4 @@ def _as_choice(asked: Question) -> Choice:
     """A question that nobody can be asked becomes a choice to confirm, and its alternative."""
     taken = asked.options[asked.recommended - 1]
     other = other_option(asked, asked.recommended)
-    return Choice(text=f"{asked.question} {taken}", alternative=other)
+    return Choice(text=f"{sentence(asked.question)} {sentence(taken)}", alternative=other)

@@ -9,7 +9,7 @@ from sqlmodel import col, delete, insert, select, update
 
 from ploomy.model.outcomes import Report
 from ploomy.model.plan import Plan
-from ploomy.model.who_decided import maintainers_choices
+from ploomy.model.who_decided import maintainers_choices, maintainers_line
 from ploomy.store import journal
 from ploomy.store.store import Store
 from ploomy.store.tables import ChoiceRow, PlanRow
@@ -46,8 +46,10 @@ def change_plan(
 
 
 def _choices(plan: Plan | None) -> list[str]:
-    draft = plan.delivery.draft if plan and plan.delivery else None
-    return maintainers_choices(draft.decisions) if draft else []
+    if not (plan and plan.delivery):
+        return []
+    decided = plan.delivery.draft.decisions if plan.delivery.draft else ()
+    return maintainers_choices((*decided, *map(maintainers_line, plan.delivery.confirmed)))
 
 
 def _keep_choices(db: Connection, plan: Plan, choices: list[str]) -> None:

@@ -19,7 +19,7 @@ _RECOMMENDED = "**(recommended)**"
 _ALTERNATIVE = re.compile(
     r"^ +[-*] \[[ xX]\] \*\*(\d{1,3})B\*\* (?:Instead: )?([^\r\n]*)", re.MULTILINE
 )
-_CONFIRMED = re.compile(r"^ +[-*] \[[xX]\] \*\*\d{1,3}A\*\* ([^\r\n]*)", re.MULTILINE)
+_CHOICE = re.compile(r"^ +[-*] \[[ xX]\] \*\*(\d{1,3})A\*\* ([^\r\n]*)", re.MULTILINE)
 _APPROVE_TICK = re.compile(r"[-*] \[[xX]\] \*\*Approve\*\*")
 
 
@@ -52,7 +52,7 @@ def read_ours(body: str) -> Ours:
         last_number=int(last[:3]) if last.isdecimal() else max(numbers, default=0),
         questions=_questions(body),
         ticks=ticks_in(body),
-        confirmed=tuple(_CONFIRMED.findall(_before_folds(body))),
+        choices={int(number): text for number, text in _CHOICE.findall(_before_folds(body))},
         alternatives={
             int(number): text for number, text in _ALTERNATIVE.findall(_before_folds(body))
         },

@@ -154,7 +154,7 @@ def test_revise_takes_an_alternative_and_leaves_the_rest_word_for_word(world, ch
     assert "`ploomy revise 1B`" in first.stderr
     second = world.command("revise", "1B", cwd=checkout)
     above, _, below = re.split(r"(?s)(## To confirm.*)(?=## Steps)", first.stdout)
-    decided = "## Decided\n\n- **1B** Required. (In place of: Optional.) (decided by a maintainer)"
+    decided = "## Decided\n\n- **1B** Required. This replaces: Optional. (decided by a maintainer)"
     assert second.stdout == f"{above.replace('Written', 'Version 2. Written')}{decided}\n\n{below}"
     assert world.material("revise")["requested_changes"] == [
         "Do this: Required.\nIn place of: Optional."

@@ -31,6 +31,20 @@ async def test_only_a_human_maintainers_tick_revises_even_if_ploomy_was_not_runn
     ]
 
 
+async def test_decided_names_who_ticked_and_a_tick_after_the_plan_is_answered(world):
+    issue = await world.asked(by="reporter")
+    [questions] = world.posts(issue)
+    tick(questions, "1B")
+    async with world.daemon() as daemon:
+        await world.run(daemon, 30)
+        decided = "- **1B** Should the name be required? Required. (decided by `maintainer`)\n"
+        assert decided in world.plan_file(issue)
+        tick(questions, "1A")
+        await world.run(daemon, 60)
+    assert "That tick changed nothing" in world.posts(issue)[-1].body
+    assert len(world.posts(issue)) == 3 and "revise" not in world.phases
+
+
 async def test_the_cases_are_written_while_the_draft_is(world):
     world.clis.answer("draft", Held(DRAFT))
     issue = world.labelled()

@@ -1,9 +1,11 @@
 """What maintainers decided on one issue reaches the planner of the next."""
 
+import pytest
+
 from tests.support.phases import DRAFT
 from tests.support.world import ASKS, READY
 
-REQUIRED = "Should the name be required? Required"
+REQUIRED = "Should the name be required? Required."
 
 
 async def answered(world, reply, by="maintainer", **options):
@@ -31,11 +33,24 @@ async def test_only_a_maintainers_own_choices_in_this_repository_are_remembered(
     assert await remembered(world) == [(f"#{own.number}", REQUIRED)]
 
 
-async def test_the_choices_of_a_plan_that_was_turned_down_are_forgotten(world):
+@pytest.mark.parametrize("closes", [False, True])
+async def test_the_choices_of_a_plan_that_was_turned_down_are_forgotten(world, closes):
     issue = await answered(world, "1B")
-    issue.say("/ploomy reject")
+    issue.close(reason="not_planned") if closes else issue.say("/ploomy reject")
     await world.once()
     assert await remembered(world) == []
+
+
+async def test_an_outsiders_choice_is_remembered_while_a_maintainers_tick_confirms_it(world):
+    issue = await answered(world, "1B", by="reporter")
+    [summary] = world.posts(issue, "DONE")
+    unticked = summary.body
+    for body, known in [(unticked.replace("[ ] **2A", "[x] **2A"), [REQUIRED]), (unticked, [])]:
+        async with world.daemon() as daemon:
+            await world.run(daemon, 30, beat=5)
+            summary.edit(body)
+            await world.run(daemon, 60, beat=5)
+        assert [choice for _, choice in await remembered(world)] == known
 
 
 async def test_only_the_latest_thirty_reach_the_planner(world):

@@ -16,7 +16,7 @@ from ploomy.model.plan import Origin, Plan
 from ploomy.model.pulls import Pulls
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.roles import Roles
-from ploomy.model.thread import Comment, Edit, Labelling, Role, Source, Thread
+from ploomy.model.thread import Comment, Edit, Labelling, Role, Source, Thread, Tick
 from ploomy.model.work import Materials, Published
 from ploomy.rules.apply import apply
 from ploomy.rules.decide import decide
@@ -109,9 +109,10 @@ class Desk:
             self.correct(f"[ ] **{box}**", f"[x] **{box}**")
         return self.go().wait(4)
 
-    def tick_alternative(self, number, by="maintainer", summary=-1):
+    def tick_alternative(self, number, by="maintainer", summary=-1, option=2):
+        tick = Tick(by=by, at=self.wait(1).now, option=option)
         found = [each for each in self.thread.comments if each.ours.state == "DONE"][summary]
-        ticked = found.but(ticked_by=found.ticked_by | {number: by})
+        ticked = found.but(ticked_by=found.ticked_by | {number: tick})
         return self.change(
             comments=tuple(ticked if c is found else c for c in self.thread.comments)
         )

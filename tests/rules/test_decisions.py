@@ -5,6 +5,7 @@ import re
 import pytest
 
 from ploomy.model import results
+from ploomy.rules.numbering import next_number
 from ploomy.text.contents import contents
 from tests.rules.desk import SLOW, Desk
 from tests.support.phases import DEFAULT_ANSWERS, DRAFT, edits
@@ -13,8 +14,8 @@ from tests.support.world import ASKS, FINDING, QUESTION, READY
 LOUD = {"question": "How loud?", "options": ["Quiet", "Loud"], "recommended": 1}
 CHOICES = {"assumptions": ["It is plain.", "It is English."]}
 CHOICES |= {"alternatives": ["Use colour.", "Translate it."]}
-REQUIRED = "Should the name be required? Required"
-OPTIONAL = f"Should the name be required? {QUESTION['options'][0]}"
+REQUIRED = "Should the name be required? Required."
+OPTIONAL = f"Should the name be required? {QUESTION['options'][0]}."
 
 
 def asked(draft=CHOICES, rounds=(ASKS,), author="reporter"):
@@ -51,7 +52,7 @@ def test_numbers_run_on_through_every_round_and_past_nine():
     ]
     assert to_confirm(desk) == {10: "It is plain."}
     assert decided(desk)[-1] == (
-        "**11B** Translate it. (In place of: It is English.) (decided by `maintainer`)"
+        "**11B** Translate it. This replaces: It is English. (decided by `maintainer`)"
     )
 
 
@@ -61,7 +62,7 @@ def test_a_question_about_the_review_is_numbered_before_the_drafts_choices():
     desk.answer("finalizing", final | {"questions": [LOUD]}, final).say("1A").go()
     assert labels(desk.posted("questions")[1]) == ["2B"]
     assert list(to_confirm(desk.say("b").go())) == [3, 4]
-    assert decided(desk)[1] == "**2B** How loud? Loud (decided by `maintainer`)"
+    assert decided(desk)[1] == "**2B** How loud? Loud. (decided by `maintainer`)"
 
 
 def test_an_earlier_rounds_label_does_not_answer_the_open_one():
@@ -109,7 +110,7 @@ def test_open_questions_keep_their_numbers_after_a_lost_database():
     desk.forget().go().tick("2B").go()
     assert decided(desk) == [
         f"**1B** {REQUIRED} (decided by a maintainer)",
-        "**2B** How loud? Loud (decided by a maintainer)",
+        "**2B** How loud? Loud. (decided by a maintainer)",
     ]
     assert list(to_confirm(desk)) == [3, 4]
 
@@ -146,7 +147,8 @@ def test_an_outside_authors_choice_is_to_be_confirmed_beyond_the_three(reply, ch
     assert decided(desk) == [] and "xyzzy" not in desk.file.text
     assert to_confirm(revised(desk))[5] == theirs.text
     assert list(to_confirm(revised(desk, say="5B"))) == [2, 3, 4]
-    assert decided(desk)[0].startswith(f"**5B** {other}")
+    [line] = decided(desk)
+    assert line.startswith("**1") and line.endswith(f"? {other}. (decided by `maintainer`)")
 
 
 @pytest.mark.parametrize(
@@ -170,6 +172,61 @@ def test_a_maintainer_outweighs_the_author_and_is_named():
     )
     desk = asked({"decisions": ["A name is needed."]}).say("Insist on it").go()
     assert decided(desk) == ["A name is needed. (decided by `maintainer`)"]
+
+
+@pytest.mark.parametrize("forgets", [False, True])
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_confirmed_choice_costs_no_run_and_the_next_version_has_it_decided(typed, forgets):
+    desk = asked().say("1B", by="reporter").go()
+    desk, runs = desk.forget().go() if forgets else desk, len(desk.started)
+    for number in (2, 4):
+        desk.say(f"{number}A") if typed else desk.tick_alternative(number, option=1)
+    assert len(desk.go().wait(60).go().started) == runs
+    assert desk.effects.count("REACTION") == 2 * typed and not desk.posted("reply")
+    assert decided(revised(desk)) == [
+        f"**1B** {REQUIRED} (decided by `maintainer`)",
+        "**2A** It is plain. (decided by `maintainer`)",
+    ]
+    assert to_confirm(desk) == {3: "It is English."}
+
+
+def test_a_revision_may_overturn_a_confirmed_choice():
+    desk = asked().say("1A").go().say("2A").go()
+    revised(desk, ("- **2A** It is plain. (decided by `maintainer`)", "- It is red."))
+    assert decided(desk)[1:] == ["It is red. (decided by `maintainer`)"]
+
+
+def test_a_maintainer_who_changes_their_mind_leaves_one_line_under_decided():
+    desk = asked().say("1B", by="reporter").go()
+    for label, kept in [("4B", "1A"), ("1B", "1B"), ("2B", "1B 2B"), ("2A", "1B 2A")]:
+        assert [each[2:4] for each in decided(revised(desk, say=label))] == kept.split()
+
+
+def test_the_last_word_on_a_choice_counts_whether_typed_or_ticked():
+    desk = asked().say("1A").go().say("2A").tick_alternative(2).tick_alternative(3).say("3A")
+    assert [each[2:4] for each in decided(desk.go().wait(15).go())] == ["1A", "3A", "2B"]
+
+
+def test_an_earlier_summarys_box_counts_only_while_its_choice_stands():
+    desk = revised(asked().say("1A").go(), ("It is plain.", "It is bare."))
+    desk.tick_alternative(2, summary=0).go().wait(60).go()
+    [reply] = desk.posted("reply")
+    assert "That tick changed nothing" in reply and desk.plan.delivery.version == 2
+    desk.answer("revising", DEFAULT_ANSWERS["revise"]).tick_alternative(3, summary=0)
+    assert to_confirm(desk.go().wait(15).go()) == {4: "It is bare."}
+
+
+@pytest.mark.parametrize("label", ["9B", "1F", "2C", "b"])
+def test_a_label_that_names_nothing_is_answered_once(label):
+    desk = asked().say("1A").go().say(label).go().wait(60).go().forget().go()
+    [reply] = desk.posted("reply")
+    assert "no option with that label" in reply and desk.plan.delivery.version == 1
+
+
+def test_questions_on_an_issue_do_not_take_the_numbers_of_a_terminals_decisions():
+    desk = asked({}).say("1B").go()
+    desk.set(plan=desk.plan.but(inbox__rounds=(), inbox__last_number=0))
+    assert next_number(desk.plan) == 2
 
 
 def test_a_persons_notes_among_the_choices_outlast_new_numbers():

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ploomy.cli.views import screen, status
 from ploomy.cli.views.screen import Line, wrapped
-from ploomy.cli.views.text import dollars, listed, moment, sentence
+from ploomy.cli.views.text import dollars, listed, moment
 from ploomy.clock import Clock
 from ploomy.errors import PloomyError
 from ploomy.model.states import State
 from ploomy.store.reader import Entry, Reader
+from ploomy.templating import sentence
 
 BATCH = 500
 BEFORE_FOLLOWING = 10

@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from ploomy.cli.views.text import listed, moment, sentence
+from ploomy.cli.views.text import listed, moment
 from ploomy.model.pauses import Hold, Pause
 from ploomy.model.states import AWAITING, FINISHED, State
 from ploomy.store.reader import Card, CardFailure
-from ploomy.templating import counted
+from ploomy.templating import counted, sentence
 
 START_DAEMON = "Start it with `ploomy run`, or see `ploomy service status`."
 _PHASES = {

@@ -23,11 +23,6 @@ def one_line(text: str) -> str:
     return " ".join(plain(" ".join(text.split())).split())
 
 
-def sentence(text: str) -> str:
-    text = text.strip()
-    return text if not text or text.endswith((".", "!", "?", "…")) else f"{text}."
-
-
 def listed(names: Sequence[str], most: int = 3) -> str:
     if len(names) > most:
         names = [*names[:most], f"{len(names) - most:,} more"]
