@@ -255,6 +255,16 @@ def test_a_backlog_is_one_screen_with_true_counts_and_each_cause_once(world, sna
     assert "No plans in gadget." in view("board", "--repo", "gadget")
 
 
+def test_stale_plans_share_one_note_and_do_not_crowd_out_those_to_approve(world):
+    for number in range(100, 160):
+        drift = (Drift(path=f"{number}.py", change="changed"),) * (number % 3 == 0)
+        world.add(number, state=State.DONE, delivery=Delivery(version=1, drift=drift))
+    board = view("board")
+    assert "Ready for you (60): 20 may be stale" in board
+    stale, fresh = board.split("20 plans: May be stale. `ploomy show REF` says why")
+    assert stale.count("  acme/") == fresh.count("  acme/") == 10
+
+
 def test_a_pause_shows_only_while_it_is_in_force(world):
     now = world.clock.now()
     outage = Hold(kind="github", cause="GitHub is down.")

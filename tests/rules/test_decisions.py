@@ -115,15 +115,18 @@ def test_open_questions_keep_their_numbers_after_a_lost_database():
     assert list(to_confirm(desk)) == [3, 4]
 
 
-def test_choices_that_an_earlier_release_counted_from_one_keep_their_numbers():
+@pytest.mark.parametrize("ticks", [False, True])
+def test_choices_that_an_earlier_release_counted_from_one_keep_their_numbers(ticks):
     desk = asked().say("1A").go()
     old = re.sub(r"- \*\*(\d)A\*\*", lambda it: f"{int(it[1]) - 1}.", desk.file.text)
     old = re.sub(r" - Alternative (\d)B", lambda it: f"  - Alternative {int(it[1]) - 1}B", old)
     draft = desk.plan.delivery.draft.but(numbers=())
     desk.set(plan=desk.plan.but(delivery__draft=draft, delivery__text=old))
     desk.set(file=type(desk.file)(old, on_branch=True))
-    desk.correct("**2B** ", "**1B** ").correct("**3B** ", "**2B** ")
-    revised(desk, say="1B")
+    for number in (1, 2):
+        desk.correct(f" - [ ] **{number + 1}A** ", f"{number}. ")
+        desk.correct(f"**{number + 1}B** Instead: ", f"**{number}B** ")
+    revised(desk.tick_alternative(1) if ticks else desk, say="Thanks" if ticks else "1B")
     assert "Do this: Use colour." in desk.material("revising")["requested_changes"][0]
     assert to_confirm(desk) == {2: "It is English."}
 

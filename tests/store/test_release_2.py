@@ -21,7 +21,7 @@ from ploomy.model.states import State
 from tests.store.release_2_github import restore
 from tests.store.test_release_1 import texts
 from tests.support.checkout import git, ploomy
-from tests.support.phases import edits
+from tests.support.phases import DRAFT, edits
 from tests.support.world import FILES
 
 HERE = Path(__file__).parent
@@ -178,6 +178,14 @@ async def test_people_take_up_each_plan_where_they_left_it(world, issues):
         assert "version 3" in world.plan_file(issues[title])
     assert [len(each.replies) for each in pull.threads] == [1, 1]
     assert "check" not in world.phases
+
+
+async def test_a_posted_question_keeps_its_number_and_the_plans_choices_run_on(world, issues):
+    world.clis.answer("draft", DRAFT | {"assumptions": ["Plain."], "alternatives": ["Shout."]})
+    issues["awaiting an answer"].say("1B")
+    await go_on(world)
+    file = world.plan_file(issues["awaiting an answer"])
+    assert "- **2A** Plain." in file and "- **1B** Should the name be required? Required." in file
 
 
 def test_a_terminals_plans_are_read_and_go_on(world, issues, tmp_path, monkeypatch):

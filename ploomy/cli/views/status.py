@@ -54,6 +54,8 @@ def waits_for(card: Card, now: datetime, *, alone: bool = True) -> Wait:
         return _after_failure(card, card.failure, ref)
     if card.hold:
         return held_by(card.hold, now)
+    if is_stale(card) and not alone:
+        return Wait("May be stale.", "`ploomy show REF` says why, and what to do.")
     if is_stale(card):
         return Wait(
             f"The plan may be stale: {listed(card.stale_because or card.stale)}.",
