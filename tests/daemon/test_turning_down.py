@@ -141,6 +141,24 @@ async def test_an_approval_given_while_ploomy_slept_is_safe_too(world, issue, co
     assert await after(world, issue, command, by="triager") == "approved"
 
 
+async def test_triage_may_agree_but_not_undo_it_by_an_earlier_summarys_box(world):
+    world.repo.roles["triager"] = "triage"
+    world.clis.answer("draft", DEFAULT_ANSWERS["draft"] | WITH_A_CHOICE)
+    issue = await world.planned()
+    [first] = world.posts(issue)
+    await after(world, issue, "revise Less.")
+    await after(world, issue, "approve")
+    posts = len(world.posts(issue))
+    async with world.daemon() as daemon:
+        issue.say("1A", by="triager")
+        await world.run(daemon, 60, beat=10)
+        assert len(world.posts(issue)) == posts
+        first.edit(first.body.replace("[ ] **1B", "[x] **1B"), "triager")
+        await world.run(daemon, 150, beat=30)
+    [told] = world.posts(issue)[posts:]
+    assert "write access" in told.body and world.plan(issue).stage == "approved"
+
+
 async def test_triage_cannot_undo_it_by_retrying_a_cancelled_revision(world, issue):
     await after(world, issue, "revise Less.", "cancel")
     assert (world.plan(issue).state, world.plan(issue).stage) == ("CANCELLED", "ready")
