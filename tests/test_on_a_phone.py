@@ -111,10 +111,10 @@ def test_a_models_words_are_never_read_as_a_tick_or_a_fold():
         assert read_ours(summary.replace("[ ] **2B", "[x] **2B")).ticks == ((2, 2),)
 
 
-def test_a_summary_says_what_will_be_different_before_how_that_is_known():
+def test_a_summary_has_one_line_of_evidence_and_then_what_will_be_different():
     first, second = planned().say("/ploomy revise Say hi.").go().posted("summary")
     for summary, news in ((first, "**After:**"), (second, "Says hi")):
-        assert summary.index(news) < summary.index("was only read") < summary.index("To confirm")
+        assert summary.index("was only read") < summary.index(news) < summary.index("To confirm")
 
 
 def test_a_summary_ends_in_one_line_with_no_price():

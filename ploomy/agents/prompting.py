@@ -15,6 +15,7 @@ from ploomy.model.plan import Plan
 from ploomy.model.repo_config import RepoConfig
 from ploomy.model.states import FINISHED
 from ploomy.model.steps import StartRun
+from ploomy.model.who_decided import maintainers_choices, maintainers_line
 from ploomy.model.work import Materials, Reviewed, Work
 from ploomy.rules import questions
 from ploomy.rules.checking import steps_to_judge
@@ -78,11 +79,13 @@ def build_prompt(
     if plan.state in FINISHED or (secrets and run.job.request):
         draft = None
     review = None if secrets else work.review
+    answered_here = maintainers_choices(tuple(map(maintainers_line, run.said.by_maintainers)))
     of_the_job = {
         "recent_issues": run.may_decline and materials.recent,
         "earlier_choices": [
             {"issue": f"#{each.issue}", "choice": clip(each.text, MAX_CHOICE_CHARS)}
             for each in earlier
+            if each.text not in answered_here
         ],
         "requested_changes": [
             f"Line comment {number}. {each.text}" if each.thread else each.text

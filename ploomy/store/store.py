@@ -106,7 +106,10 @@ class Store(Reader):
         return self._read(_FIRST_COLUMN, query, repo_id)
 
     def earlier_choices(self, plan: Plan) -> list[EarlierChoice]:
-        """On its repository's other issues, the latest first. A terminal knows only the name."""
+        """In its repository, the latest first. A terminal knows only the repository's name.
+
+        A revision starts from a text that has its own already. A plan made afresh does not.
+        """
         query = """
             SELECT number, text FROM choices CROSS JOIN plans ON key = plan_key
             WHERE choices.repo_id = coalesce(?, (
@@ -116,7 +119,8 @@ class Store(Reader):
                 AND json_extract(card, '$.stage') IS NOT 'turned down'
                 AND coalesce(json_extract(card, '$.rejected'), '') = ''
             ORDER BY id DESC LIMIT ?"""
-        values = (plan.origin.repo_id, plan.origin.repo, plan.key, MAX_EARLIER_CHOICES)
+        left_out = plan.key if plan.work.order.changes else ""
+        values = (plan.origin.repo_id, plan.origin.repo, left_out, MAX_EARLIER_CHOICES)
         return self._read(EarlierChoice._make, query, *values)
 
     def last_entry_at(self) -> datetime | None:

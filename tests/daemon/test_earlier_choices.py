@@ -59,3 +59,15 @@ async def test_only_the_latest_thirty_reach_the_planner(world):
     world.clis.answer("questions", ASKS, READY)
     await answered(world, "Here is all that I want.")
     assert [choice for _, choice in await remembered(world)] == lines[:1:-1]
+
+
+async def test_a_plan_made_afresh_is_told_of_the_alternative_that_was_taken(world):
+    world.clis.answer("draft", DRAFT | {"assumptions": ["Plain."], "alternatives": ["Shout."]})
+    issue = await answered(world, "1B")
+    issue.say("/ploomy revise 2B")
+    await world.once()
+    issue.say("/ploomy plan")
+    await world.once()
+    assert world.material("draft")["earlier_choices"] == [
+        {"issue": f"#{issue.number}", "choice": "Shout. This replaces: Plain."}
+    ]
