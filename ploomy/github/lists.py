@@ -56,8 +56,12 @@ def _may_command(body: object) -> bool:
     return mentions_ploomy(str(body)) and not str(body).startswith("<!-- PLOOMY_")
 
 
+def _is_our_post(body: object) -> bool:
+    return "PLOOMY_STATE: " in str(body)[:100]
+
+
 def _our_ticks(body: object) -> tuple[tuple[int, int], ...]:
-    return ticks_in(str(body)) if "PLOOMY_STATE: " in str(body)[:100] else ()
+    return ticks_in(str(body)) if _is_our_post(body) else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,11 +96,18 @@ class _ChangedFile:
 class ListedComment:
     id: int
     issue: Annotated[int, at("issue_url"), BeforeValidator(lambda url: str(url).rpartition("/")[2])]
+    created_at: Time
     updated_at: Time
     body: Annotated[int, BeforeValidator(lambda body: hash(str(body or "")))] = hash("")
     url: Annotated[Text, at("html_url")] = ""
+    is_our_post: Annotated[bool, at("body"), BeforeValidator(_is_our_post)] = False
     ticks: Annotated[tuple[tuple[int, int], ...], at("body"), BeforeValidator(_our_ticks)] = ()
     may_command: Annotated[bool, at("body"), BeforeValidator(_may_command)] = False
+
+    @property
+    def may_be_ticked(self) -> bool:
+        """Or unticked, which leaves no trace but its time. Ploomy never edits such a post."""
+        return bool(self.ticks) or (self.is_our_post and self.updated_at > self.created_at)
 
 
 class Lists:

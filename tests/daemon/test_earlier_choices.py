@@ -53,6 +53,18 @@ async def test_an_outsiders_choice_is_remembered_while_a_maintainers_tick_confir
         assert [choice for _, choice in await remembered(world)] == known
 
 
+async def test_a_tick_that_is_taken_back_while_the_daemon_is_stopped_decides_nothing(world):
+    issue = await answered(world, "1B", by="reporter")
+    [summary] = world.posts(issue, "DONE")
+    unticked = summary.body
+    for body in (unticked.replace("[ ] **2A", "[x] **2A"), unticked):
+        world.clock.advance(600)
+        summary.edit(body)
+        async with world.daemon() as daemon:
+            await world.run(daemon, 120, beat=5)
+    assert await remembered(world) == []
+
+
 async def test_only_the_latest_thirty_reach_the_planner(world):
     lines = [f"Choice {number} holds." for number in range(32)]
     world.clis.answer("draft", DRAFT | {"decisions": lines}, DRAFT)

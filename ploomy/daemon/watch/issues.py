@@ -124,9 +124,8 @@ class Watcher:
         before = self._comments.get(repo.id, [])
         since = before[0].updated_at if before else self._last_awake
         now = await self._lists.latest_comments(repo, since)
-        ticked = {each.id for each in (*before, *now) if each.ticks}
         for comment in sorted(set(now) - set(before), key=lambda each: each.updated_at):
-            if comment.updated_at < since or not (comment.id in ticked or comment.may_command):
+            if comment.updated_at < since or not (comment.may_be_ticked or comment.may_command):
                 continue
             is_on_pull = "/pull/" in comment.url
             if not (key := await self._plan_of_pull(repo, comment.issue) if is_on_pull else None):
