@@ -201,6 +201,11 @@ class Reader:
     def unfinished_cards(self) -> list[Card]:
         return self._cards(f"{_UNFINISHED} ORDER BY since")
 
+    def asking_cards(self) -> list[Card]:
+        """Those that wait for `ploomy answer`."""
+        where = "state = 'CANCELLED' AND json_extract(card, '$.cancelled_because') = ?"
+        return self._cards(f"{where} ORDER BY since", QUESTIONS_OPEN)
+
     def stale_cards(self) -> list[Card]:
         return self._cards("followed AND json_array_length(card, '$.stale') ORDER BY since DESC")
 

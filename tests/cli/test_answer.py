@@ -104,6 +104,13 @@ def test_a_secret_in_a_question_is_withheld(world, run):
     assert asked.returncode == 3 and "hunter" not in asked.stdout + asked.stderr
 
 
+def test_the_recap_says_that_a_plan_waits_for_an_answer(run):
+    run("plan", "--json", "Greet people")
+    recap = printed(run("recap", "--json"), 0)
+    assert "your answers" in recap["text"] and "ploomy answer" in recap["next"][0]
+    assert recap["cancelled"] == []
+
+
 def test_a_plan_that_waits_for_an_answer_needs_you_until_it_is_cancelled(world, run):
     ref = printed(run("plan", "--json", "Greet people"), 3)["ref"]
     run("plan", "--yes", "Something else")

@@ -81,7 +81,8 @@ def _happened(entries: list[Entry]) -> dict[str, list[Card]]:
     for entry in entries:
         for kind in _happenings(entry):
             card = latest[entry.plan_key]
-            if kind != "cancelled" or card.state is State.CANCELLED:
+            is_cancelled = card.state is State.CANCELLED and not card.waits_for_answer
+            if kind != "cancelled" or is_cancelled:
                 found[kind][card.key] = card
     return {kind: list(plans.values()) for kind, plans in found.items()}
 
@@ -105,8 +106,8 @@ def _happenings(entry: Entry) -> Iterator[str]:
 
 def _open_cards(reader: Reader) -> list[Card]:
     ready = reader.finished_cards(None, ready=True)
-    # By key: a plan that two of these reads find is counted once.
-    cards = {card.key: card for card in (*reader.unfinished_cards(), *reader.stale_cards(), *ready)}
+    found = (*reader.unfinished_cards(), *reader.asking_cards(), *reader.stale_cards(), *ready)
+    cards = {card.key: card for card in found}  # a plan that two reads find is counted once
     return [card for card in cards.values() if card.state is not State.HELD]
 
 

@@ -75,7 +75,7 @@ def the_work(cards: list[Card], pauses: list[Pause], unserved: int) -> str:
 
 
 def _wait(card: Card) -> str | None:
-    if card.state in AWAITING:
+    if card.state in AWAITING or card.waits_for_answer:
         return "answers"
     if card.needs_person:
         return "help"
