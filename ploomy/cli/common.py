@@ -18,11 +18,13 @@ EnvFile = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Ref = Annotated[str, typer.Argument(metavar="REF", help="owner/repo#42, or the issue's URL.")]
+_OR_LATEST = "Without it, this checkout's latest plan."
+StoredRef = Annotated[
+    str | None, typer.Argument(metavar="REF", help=f"owner/repo#42. {_OR_LATEST}")
+]
 OptionalRef = Annotated[
     str | None,
-    typer.Argument(
-        metavar="REF", help="42 or owner/repo#42. Without it, this checkout's latest plan."
-    ),
+    typer.Argument(metavar="REF", help=f"42 or owner/repo#42. {_OR_LATEST}"),
 ]
 AppName = Annotated[
     str | None,

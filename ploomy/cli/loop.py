@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ploomy.cli.common import AppName, AsJson, EnvFile, OptionalRef, Yes, settings_in_checkout, warn
+from ploomy.cli.common import (
+    AppName,
+    AsJson,
+    EnvFile,
+    OptionalRef,
+    StoredRef,
+    Yes,
+    settings_in_checkout,
+    warn,
+)
 from ploomy.cli.sandbox import what_to_allow
 from ploomy.errors import PloomyError
 
@@ -146,7 +155,7 @@ def revise(
 
 def edit(
     context: typer.Context,
-    ref: OptionalRef = None,
+    ref: StoredRef = None,
     as_json: AsJson = False,
     env_file: EnvFile = None,
 ) -> None:

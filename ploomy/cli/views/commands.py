@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ploomy.cli.common import AsJson, EnvFile, OptionalRef, settings_for
+from ploomy.cli.common import AsJson, EnvFile, StoredRef, settings_for
 
 
 def register(app: typer.Typer) -> None:
@@ -31,7 +31,7 @@ def board(
 
 def show(
     context: typer.Context,
-    ref: OptionalRef = None,
+    ref: StoredRef = None,
     run: Annotated[
         int | None, typer.Option(metavar="N", help="That run's prompt, reading and answer.")
     ] = None,
