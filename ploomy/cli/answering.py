@@ -11,8 +11,7 @@ from ploomy.model.answers import OTHER_COURSE, Draft, Question
 from ploomy.model.decisions import label
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
-from ploomy.rules.alternatives import is_in_plan
-from ploomy.rules.decisions import named
+from ploomy.rules.labels import why_idle
 from ploomy.settings import Settings
 from ploomy.store.store import Store
 
@@ -57,14 +56,12 @@ def choices_data(draft: Draft) -> list[dict[str, Any]]:
 
 
 def refuse_idle_labels(typed: str, plan: Plan) -> None:
-    """A revision is not paid for where a label names nothing, or only what was decided already."""
-    found = named(typed, plan)
-    if not all(found) and plan.delivery and plan.delivery.draft:
-        raise PloomyError(
-            f"The plan has no alternative {typed}.", "`ploomy read` shows those it has."
-        )
-    if found and all(each and is_in_plan(each, plan) for each in found):
-        raise PloomyError(f"The plan follows {typed} already.", "Say what else should change.")
+    match why_idle(typed, plan):
+        case "no-option":
+            remedy = "`ploomy read` shows those it has."
+            raise PloomyError(f"The plan has no alternative {typed}.", remedy)
+        case "followed":
+            raise PloomyError(f"The plan follows {typed} already.", "Say what else should change.")
 
 
 def answer_in(typed: str, questions: dict[int, Question]) -> str:

@@ -17,7 +17,7 @@ Reason = Literal[
     "nothing-to-retry", "no-plan", "no-question", "under-way", "superseded", "no-branch",
     "needs-permission", "no-pull", "pull-unread", "too-large", "already-split", "no-steps",
     "holds-code", "on-pull", "pull-unknown",
-    "approved", "label-taken", "turned-down", "no-option", "old-box",
+    "approved", "label-taken", "turned-down", "no-option", "old-box", "followed",
 ]  # fmt: skip
 # Comments that the planner has not seen. None stands for an edit or a tick.
 Late = tuple[int | None, ...]

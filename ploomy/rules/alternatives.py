@@ -10,11 +10,10 @@ from ploomy.model.pauses import after
 from ploomy.model.plan import Plan
 from ploomy.model.states import FINISHED, State
 from ploomy.model.thread import Role, Thread
-from ploomy.model.who_decided import number_in, question_in
 from ploomy.rules import decisions
 from ploomy.rules.commands import acknowledge, ask_for_revision, reply_once
 from ploomy.rules.conversation import said_in
-from ploomy.rules.labels import Taken, last_words, latest_summary, standing, taken
+from ploomy.rules.labels import Taken, is_in_plan, last_words, latest_summary, standing, taken
 
 # Ticks that are made together make one revision.
 LAST_TICK = timedelta(seconds=15)
@@ -77,37 +76,6 @@ def answer_idle(plan: Plan, thread: Thread) -> Plan:
         elif is_typed and _is_followed(each.decision, plan, thread):
             plan = acknowledge(plan, each.comment)
     return plan
-
-
-def is_in_plan(answer: Decision, plan: Plan, thread: Thread | None = None) -> bool:
-    """Whether the delivered plan is known to follow this option."""
-    assert plan.delivery
-    draft = plan.delivery.draft
-    for line in draft.decisions if draft else ():
-        if number_in(line) == answer.number:
-            return line.startswith(f"**{answer.label}**")
-    for choice in draft.choices if draft else ():
-        if (is_made := decisions.is_made_by(choice, answer)) or question_in(
-            choice.text
-        ) == answer.number:
-            return is_made
-    rounds = decisions.posted_rounds(plan)
-    at = max((at for at, each in rounds.items() if answer.number in each.offered), default=None)
-    if at is None or not answer.question or not (thread or rounds[at].go):
-        return False
-    said = [each for each in said_in(plan, thread) if each.id > at] if thread else []
-    is_revised = bool(draft) and plan.delivery.version > rounds[at].version
-    if draft and not is_revised:
-        said = [each for each in said if each.mark in plan.work.heard]
-    theirs = decisions.by_author(at, plan, thread, said) if thread else ()
-    given = (*theirs, *decisions.by_maintainers({at: rounds[at]}, thread, said))
-    if taken := [each.option for each in given if each.number == answer.number]:
-        return taken[-1] == answer.option and not is_revised
-    # The recommendation stands, unless someone's words may have changed it.
-    since = draft.decisions if draft and is_revised else ()
-    if any(map(decisions.has_own_words, said)) or not all(map(number_in, since)):
-        return False
-    return answer.option == rounds[at].offered[answer.number].recommended
 
 
 def _is_followed(decision: Decision, plan: Plan, thread: Thread) -> bool:

@@ -10,6 +10,7 @@ from ploomy.model.states import QUEUED_OR_WORKING, UNDER_WAY, State
 from ploomy.model.thread import Command, Comment, Role, Thread
 from ploomy.rules.conversation import MEANT, commands_in, may_answer
 from ploomy.rules.jobs import answer_key
+from ploomy.rules.labels import why_idle
 from ploomy.rules.lifecycle import can_retry, cancel, retry
 from ploomy.rules.rejecting import reject
 from ploomy.text.replies.attempts import ACTS, VERBS
@@ -127,7 +128,10 @@ def _refusal(plan: Plan, command: Command, comment: Comment) -> writes.Reason | 
         "approved": undoes and not comment.can_write and _is_approved(plan, comment.updated_at),
         "no-question": verb == "ask" and not command.text.strip(),
     }
-    return next((name for name, applies in refusals.items() if applies), None)
+    # Another version that is coming may change what the plan follows.
+    is_settled = verb == "revise" and not (under_way or plan.inbox.revisions)
+    idle = why_idle(command.text.strip(), plan) if is_settled else None
+    return next((name for name, applies in refusals.items() if applies), idle)
 
 
 def refusal_to_revise(plan: Plan, at: datetime, *, can_write: bool) -> writes.Reason | None:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ploomy.model.answers import OTHER_COURSE, Choice
 from ploomy.model.decisions import Decision
 from ploomy.model.plan import Plan
 from ploomy.model.states import State
 from ploomy.model.thread import Comment, Role, Thread, Tick
+from ploomy.model.who_decided import number_in, question_in
 from ploomy.rules import decisions
+from ploomy.rules.conversation import said_in
 from ploomy.text.contents import choices_in
 
 
@@ -104,3 +106,42 @@ def latest_summary(plan: Plan, thread: Thread) -> Comment | None:
     summaries = (each for each in reversed(thread.comments) if each.ours.state == State.DONE)
     summary, key = next(summaries, None), plan.delivery and plan.delivery.announcement_key
     return summary if summary and key and summary.ours.key == key else None
+
+
+def is_in_plan(answer: Decision, plan: Plan, thread: Thread | None = None) -> bool:
+    """Whether the delivered plan is known to follow this option."""
+    assert plan.delivery
+    draft = plan.delivery.draft
+    for line in draft.decisions if draft else ():
+        if number_in(line) == answer.number:
+            return line.startswith(f"**{answer.label}**")
+    for choice in draft.choices if draft else ():
+        is_made = decisions.is_made_by(choice, answer)
+        if is_made or question_in(choice.text) == answer.number:
+            return is_made
+    rounds = decisions.posted_rounds(plan)
+    at = max((at for at, each in rounds.items() if answer.number in each.offered), default=None)
+    if at is None or not answer.question or not (thread or rounds[at].go):
+        return False
+    said = [each for each in said_in(plan, thread) if each.id > at] if thread else []
+    is_revised = bool(draft) and plan.delivery.version > rounds[at].version
+    if draft and not is_revised:
+        said = [each for each in said if each.mark in plan.work.heard]
+    theirs = decisions.by_author(at, plan, thread, said) if thread else ()
+    given = (*theirs, *decisions.by_maintainers({at: rounds[at]}, thread, said))
+    if taken := [each.option for each in given if each.number == answer.number]:
+        return taken[-1] == answer.option and not is_revised
+    # The recommendation stands, unless someone's words may have changed it.
+    since = draft.decisions if draft and is_revised else ()
+    if any(map(decisions.has_own_words, said)) or not all(map(number_in, since)):
+        return False
+    return answer.option == rounds[at].offered[answer.number].recommended
+
+
+def why_idle(typed: str, plan: Plan) -> Literal["no-option", "followed"] | None:
+    """A revision is not paid for where a label names nothing, or only what the plan does."""
+    if not (plan.delivery and plan.delivery.draft and (found := decisions.named(typed, plan))):
+        return None
+    if not all(found):
+        return "no-option"
+    return "followed" if all(each and is_in_plan(each, plan) for each in found) else None

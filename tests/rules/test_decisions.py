@@ -226,6 +226,16 @@ def test_a_label_that_names_nothing_is_answered_once(label):
     assert "no option with that label" in reply and desk.plan.delivery.version == 1
 
 
+@pytest.mark.parametrize(
+    ("label", "why"), [("9B", "no option"), ("1A", "follows"), ("2a", "follows")]
+)
+def test_a_revision_to_no_option_or_to_one_that_is_followed_costs_nothing(label, why):
+    desk = asked().say("1A").go()
+    runs = len(desk.started)
+    [reply] = desk.say(f"/ploomy revise {label}").go().posted("reply")
+    assert why in reply and len(desk.started) == runs
+
+
 def test_questions_on_an_issue_do_not_take_the_numbers_of_a_terminals_decisions():
     desk = asked({}).say("1B").go()
     desk.set(plan=desk.plan.but(inbox__rounds=(), inbox__last_number=0))
