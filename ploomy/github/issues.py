@@ -92,7 +92,7 @@ class Issues:
         comments = await asyncio.to_thread(list, self._comments(raw_comments, access))
         writers = {who.login for who, may in access.items() if may.can_write}
         for place, comment in enumerate(comments):
-            if not set(comment.ours.ticks) - {GO_AHEAD}:
+            if not comment.ours.ticks:
                 continue
             ticked = await self._with_tickers(repo, issue, raw_comments[place], comment)
             comments[place] = ticked or comment
@@ -318,7 +318,10 @@ class Issues:
                 comment = comment.but(approve_tick=tick)
             elif box not in (APPROVE, GO_AHEAD) and access.role is Role.MAINTAINER:
                 latest[box[0]] = tick.but(option=box[1])
-        return comment.but(ticked_by=latest)
+        # A bot can edit our comments. Its tick on Approve stays, or it would read as an untick.
+        by_bots = {box for box, edit in ticks.items() if edit.editor.is_bot} - {APPROVE}
+        by_people = tuple(box for box in comment.ours.ticks if box not in by_bots)
+        return comment.but(ticked_by=latest, ours=comment.ours.but(ticks=by_people))
 
     def _comments(
         self, raw_comments: list[RawComment], access: Mapping[Account, Access]

@@ -45,6 +45,19 @@ async def test_decided_names_who_ticked_and_a_tick_after_the_plan_is_answered(wo
     assert len(world.posts(issue)) == 3 and "revise" not in world.phases
 
 
+@pytest.mark.parametrize("box", ["1B", "Go ahead"])
+async def test_a_bots_tick_answers_no_question_and_is_in_no_maintainers_way(world, box):
+    issue = await world.asked()
+    [questions] = world.posts(issue)
+    tick(questions, box, by="tidy[bot]")
+    async with world.daemon() as daemon:
+        await world.run(daemon, 30)
+        assert world.plan(issue).state == "AWAITING_USER"
+        tick(questions, "1A")
+        await world.run(daemon, 30)
+    assert "- **1A** Should the name be required?" in world.plan_file(issue)
+
+
 async def test_the_cases_are_written_while_the_draft_is(world):
     world.clis.answer("draft", Held(DRAFT))
     issue = world.labelled()
